@@ -1,0 +1,11 @@
+version: "2"
+linters:
+  default: standard
+  enable: [bodyclose, errorlint, gocritic, misspell, nilerr, revive, unconvert, unparam]
+  settings:
+    misspell:
+      ignore-rules: [licence]
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt]

@@ -1,0 +1,24 @@
+// Seconder has OpenCode review a plan, inspect a change or build one.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"seconder/cmd"
+)
+
+func main() {
+	self, selfErr := os.Executable()
+	dir, dirErr := os.Getwd()
+	if err := errors.Join(selfErr, dirErr); err != nil {
+		fmt.Fprintln(os.Stderr, "seconder:", err)
+		os.Exit(2)
+	}
+	os.Exit(cmd.Main(context.Background(), cmd.System{
+		Args: os.Args[1:], Self: self, Dir: dir, Env: os.Environ(),
+		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+	}))
+}
