@@ -1,0 +1,130 @@
+// Package hook speaks to the coding agents that host the gate. Parse reads the
+// event that a host sends before a tool call, Event.Answer replies in the
+// host's format, and Ask puts one question to a host's model.
+//
+// A hook sees only the calls that its host reports: it does not cover file
+// tools, or input typed into a program that is already running.
+package hook
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/tidwall/gjson"
+)
+
+// Event is a tool call that a host is about to make.
+type Event struct {
+	Host    Host
+	Tool    string
+	Shell   string // the dialect of Command, bash or powershell; "" if the tool runs no command
+	Command string
+	Dir     string // where the command would start; "" if the host does not say
+	Err     error  // why the event cannot be read; the answer must be a denial
+
+	// An installed hook takes silence for a broken gate, so it is always answered.
+	installed bool
+}
+
+// Parse reads stdin if it is hook JSON, whole or damaged, and tells the host from its fields.
+func Parse(stdin []byte) (event Event, ok bool) {
+	if !opensObject(stdin) {
+		return Event{}, false
+	}
+	host := Claude
+	if gjson.GetBytes(stdin, "turn_id").Exists() {
+		host = Codex
+	}
+	return read(host, stdin), true
+}
+
+// Event reads what the hook installed in this host has sent, whatever it looks like.
+func (h Host) Event(stdin []byte) Event {
+	event := read(h, stdin)
+	event.installed = true
+	return event
+}
+
+// opensObject tells JSON from a shell group, which starts with a brace as well: { "$tool" -v; }.
+func opensObject(text []byte) bool {
+	rest, ok := bytes.CutPrefix(bytes.TrimSpace(text), []byte("{"))
+	if !ok {
+		return false
+	}
+	if bytes.HasPrefix(rest, []byte(`"`)) || json.Valid(text) {
+		return true
+	}
+	parts := bytes.SplitN(rest, []byte(`"`), 3)
+	return len(parts) == 3 && len(bytes.TrimSpace(parts[0])) == 0 && bytes.HasPrefix(bytes.TrimSpace(parts[2]), []byte(":"))
+}
+
+// read uses gjson because encoding/json would let a key "Command" stand in for "command".
+func read(host Host, stdin []byte) Event {
+	if !json.Valid(stdin) {
+		return Event{Host: host, Err: errors.New("the hook event is not valid JSON")}
+	}
+	fields := gjson.ParseBytes(stdin)
+	event := Event{Host: host, Tool: fields.Get("tool_name").Str, Dir: fields.Get("cwd").Str}
+	switch {
+	case cmp.Or(fields.Get("hook_event_name").Str, preToolUse) != preToolUse:
+		return event
+	case event.Tool == "":
+		event.Err = errors.New("the hook event has no tool_name")
+		return event
+	case event.Tool == "PowerShell":
+		event.Shell = "powershell"
+	case slices.Contains([]string{"Bash", "bash", "shell", "Monitor"}, event.Tool):
+		event.Shell = "bash"
+	default:
+		return event
+	}
+	command := fields.Get("tool_input.command")
+	if command.Type != gjson.String {
+		event.Err = errors.New("the hook event has no text in tool_input.command")
+	}
+	event.Command = command.Str
+	return event
+}
+
+const preToolUse = "PreToolUse"
+
+// Permission is what a host is told about a call.
+type Permission string
+
+// Pass leaves the call to the host's own permissions, while Approve skips them.
+const (
+	Pass    Permission = ""
+	Approve Permission = "allow"
+	Confirm Permission = "ask"
+	Block   Permission = "deny"
+)
+
+// Answer writes the reply to the event. The process must then exit with 0, or the host ignores it.
+func (e Event) Answer(w io.Writer, permission Permission, reason string) error {
+	// Codex runs the command after an ask or an allow, which it counts as a failed hook.
+	if e.Host == Codex && permission == Confirm {
+		permission = Block
+	}
+	if e.Host == Codex && permission == Approve {
+		permission = Pass
+	}
+	if permission == Pass && !e.installed {
+		return nil
+	}
+	type decision struct {
+		Event      string     `json:"hookEventName"`
+		Permission Permission `json:"permissionDecision"`
+		Reason     string     `json:"permissionDecisionReason"`
+	}
+	var reply struct {
+		Decision decision `json:"hookSpecificOutput,omitzero"`
+	}
+	if permission != Pass {
+		reply.Decision = decision{preToolUse, permission, reason}
+	}
+	return json.NewEncoder(w).Encode(reply)
+}
