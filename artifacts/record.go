@@ -5,7 +5,10 @@
 // came; package report makes it safe to show.
 package artifacts
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Format is the version of what a Store writes.
 const Format = 1
@@ -31,6 +34,16 @@ const (
 	Violation Status = "violation"
 )
 
+// Cause marks a failure that came before any model was called.
+type Cause string
+
+// The causes.
+const (
+	BadInput   Cause = "input"
+	Conflict   Cause = "conflict"
+	NoApproval Cause = "approval"
+)
+
 // Record is the result of a run, stored as its result.json. It describes the latest round.
 type Record struct {
 	Format int    `json:"format"`
@@ -40,6 +53,7 @@ type Record struct {
 	Model  string `json:"model"` // several are joined with ", "
 	Status Status `json:"status"`
 	Error  string `json:"error,omitempty"`
+	Cause  Cause  `json:"cause,omitempty"`
 
 	Verdict            // of a build: the builder's prose in Summary, and the rest from --inspect
 	Reviews  []Review  `json:"reviews,omitempty"` // one for each model that was asked for a verdict
@@ -101,17 +115,19 @@ type Usage struct {
 
 // Round is what remains of a round once the next has begun.
 type Round struct {
-	Round     int       `json:"round"`
-	Message   string    `json:"message,omitempty"` // the user's reply that began it
-	Status    Status    `json:"status"`
-	Error     string    `json:"error,omitempty"`
-	Verdict   Word      `json:"verdict,omitempty"`
-	Summary   string    `json:"summary,omitempty"`
-	Open      int       `json:"open"` // findings not resolved
-	Tree      string    `json:"tree,omitempty"`
-	BuiltTree string    `json:"built_tree,omitempty"`
-	Proof     *Proof    `json:"proof,omitempty"`
-	Ended     time.Time `json:"ended"`
+	Round      int       `json:"round"`
+	Message    string    `json:"message,omitempty"` // the user's reply that began it
+	Status     Status    `json:"status"`
+	Error      string    `json:"error,omitempty"`
+	Verdict    Word      `json:"verdict,omitempty"`
+	Summary    string    `json:"summary,omitempty"`
+	Open       int       `json:"open"` // findings not resolved
+	PlanSHA256 string    `json:"plan_sha256,omitempty"`
+	Base       string    `json:"base,omitempty"`
+	Tree       string    `json:"tree,omitempty"`
+	BuiltTree  string    `json:"built_tree,omitempty"`
+	Proof      *Proof    `json:"proof,omitempty"`
+	Ended      time.Time `json:"ended"`
 }
 
 // Exit is the status that the command line ends with for this Record.
@@ -121,12 +137,25 @@ func (r *Record) Exit() int {
 		return 4
 	case r.Status == Violation:
 		return 5
+	case r.Cause == BadInput:
+		return 2
+	case r.Cause != "":
+		return 1
 	case r.Status != Finished:
 		return 3
-	case r.Proof != nil && r.Proof.Exit != 0:
+	case r.Proof != nil && r.Proof.Exit != 0, r.Role == Builder && len(r.Files) == 0:
 		return 1
 	case r.Word == Approved, r.Role == Builder && r.Word == "":
 		return 0
 	}
 	return 1
+}
+
+// JSON is the Record as it is stored and printed. Its lists are never null.
+func (r *Record) JSON() []byte {
+	whole := *r
+	whole.Limitations = append([]string{}, r.Limitations...)
+	whole.Findings = append([]Finding{}, r.Findings...)
+	data, _ := json.MarshalIndent(whole, "", "  ") // A Record holds nothing that can fail to encode.
+	return append(data, '\n')
 }

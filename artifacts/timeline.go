@@ -1,6 +1,12 @@
 package artifacts
 
-import "time"
+import (
+	"encoding/json"
+	"io"
+	"math"
+	"os"
+	"time"
+)
 
 // Kind says what an Event reports.
 type Kind string
@@ -26,4 +32,22 @@ type Event struct {
 	Rule   string    `json:"rule,omitempty"`
 	Reason string    `json:"reason,omitempty"`
 	Usage  Usage     `json:"usage"` // of the run so far
+}
+
+// Timeline reads the events that follow offset, and says where to go on from.
+// A line that is still being written is left for the next call.
+func (f Folder) Timeline(offset int64) (events []Event, next int64) {
+	file, err := os.Open(f.Path(TimelineFile))
+	if err != nil {
+		return nil, offset
+	}
+	defer file.Close()
+	decoder := json.NewDecoder(io.NewSectionReader(file, offset, math.MaxInt64-offset))
+	for next = offset; ; next = offset + decoder.InputOffset() {
+		var event Event
+		if decoder.Decode(&event) != nil {
+			return events, next
+		}
+		events = append(events, event)
+	}
 }

@@ -1,0 +1,58 @@
+package artifacts
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const (
+	lockFile = "lock"
+	stopFile = "stop"
+)
+
+// Claim makes the caller the only one to change the run, until it calls release
+// or dies: the kernel's lock, unlike a process id, cannot outlast its holder.
+// It waits as long as patience for another holder to let go.
+func (f Folder) Claim(ctx context.Context, patience time.Duration) (release func(), err error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	lock := flock.New(f.Path(lockFile))
+	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+		return nil, fmt.Errorf("run %s is still running; seconder wait %[1]s follows it", f.ID())
+	} else if err != nil {
+		return nil, fmt.Errorf("claim run %s: %w", f.ID(), err)
+	}
+	_ = os.Remove(f.Path(stopFile)) // It was meant for an earlier holder.
+	return func() { _ = lock.Unlock() }, nil
+}
+
+// Claimed reads the Record for the holder of the Claim, who knows that nobody else is running it.
+func (f Folder) Claimed() (*Record, error) {
+	record, err := f.stored()
+	if err == nil {
+		record.abandon()
+	}
+	return record, err
+}
+
+// Live reports whether somebody holds the Claim.
+func (f Folder) Live() bool {
+	lock := flock.New(f.Path(lockFile), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return err == nil && !free
+}
+
+// Stop asks the runner to end the run. A file does that with no risk of signalling a stranger.
+func (f Folder) Stop() error { return os.WriteFile(f.Path(stopFile), nil, 0o600) }
+
+// Stopped reports whether Stop was called.
+func (f Folder) Stopped() bool {
+	_, err := os.Stat(f.Path(stopFile))
+	return err == nil
+}
