@@ -1,0 +1,40 @@
+package shell
+
+import (
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+)
+
+// A Place is where a line would run. Its paths are absolute, and as the line's
+// commands would see them.
+type Place struct {
+	Dir     string   // the working folder
+	Root    string   // the checkout
+	Home    string   // what ~ means
+	OwnHome bool     // Home was made for this run, so a builder may write there
+	Temp    []string // folders for scratch files; the first is $TMPDIR
+
+	// Open opens a regular file without blocking. Nil means this machine's files.
+	Open func(path string) (*os.File, error)
+}
+
+// Abs returns file as a clean, slash-separated path as seen from dir. The
+// result starts with Unknown if its start is not known.
+func Abs(dir, file string) string {
+	file = filepath.ToSlash(file)
+	if !path.IsAbs(file) && !filepath.IsAbs(file) && !strings.HasPrefix(file, Unknown) {
+		file = filepath.ToSlash(dir) + "/" + file
+	}
+	if clean := path.Clean(file); !strings.HasPrefix(file, Unknown) || strings.HasPrefix(clean, Unknown) {
+		return clean
+	}
+	return Unknown + "/" + path.Base(file) // A ".." took the unknown start away.
+}
+
+// Within reports whether the clean path file is dir or lies under it.
+func Within(dir, file string) bool {
+	rest, ok := strings.CutPrefix(file, strings.TrimSuffix(filepath.ToSlash(dir), "/"))
+	return ok && dir != "" && (rest == "" || rest[0] == '/')
+}
