@@ -1,0 +1,105 @@
+// Package modeltest is a scripted model on loopback, so that the real OpenCode
+// can be run with no account and no network. Call Parse, Start, and then
+// Server.Setup for the environment of an OpenCode that knows only this model.
+//
+// It speaks the streaming form of OpenAI's chat API, and judges nothing: what
+// it answers never depends on what it is sent.
+package modeltest
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Server serves a Script.
+type Server struct {
+	URL string // the base URL, ending in /v1
+
+	server   *http.Server
+	mu       sync.Mutex
+	script   Script
+	requests []Request
+}
+
+// Start serves the script on a free loopback port until Close.
+func Start(script Script) (*Server, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, fmt.Errorf("start the scripted model: %w", err)
+	}
+	s := &Server{URL: "http://" + listener.Addr().String() + "/v1", script: Script{}}
+	s.Add(script)
+	s.server = &http.Server{Handler: http.HandlerFunc(s.serve)}
+	go func() { _ = s.server.Serve(listener) }() // Serve returns only once Close is called.
+	return s, nil
+}
+
+// Close stops the server, and ends any request that hangs.
+func (s *Server) Close() error { return s.server.Close() }
+
+// Add queues more steps, in place of one that repeats. OpenCode learns of a new
+// model only from the next Setup.
+func (s *Server) Add(script Script) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for name, added := range script {
+		model := s.script[name]
+		if model == nil {
+			model = &Model{}
+			s.script[name] = model
+		}
+		if added.Context != 0 {
+			model.Context = added.Context
+		}
+		model.Steps = append(slices.DeleteFunc(model.Steps, func(step Step) bool { return step.Repeat }), added.Steps...)
+	}
+}
+
+// Requests returns every request so far, in order.
+func (s *Server) Requests() []Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.requests)
+}
+
+// Sent is all that the models were sent, as plain text to search.
+func (s *Server) Sent() string {
+	var text strings.Builder
+	for _, request := range s.Requests() {
+		text.WriteString(request.String())
+	}
+	return text.String()
+}
+
+func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return // The client has gone.
+	}
+	step, number := s.next(parseRequest(r.Header, body))
+	step.answer(r.Context(), w, number)
+}
+
+// next records the request, and returns its step and its number.
+func (s *Server) next(request Request) (Step, int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.requests = append(s.requests, request)
+	model, number := s.script[request.Model], len(s.requests)
+	if request.IsTitle() {
+		return Step{Text: "A scripted session"}, number
+	}
+	if model == nil || len(model.Steps) == 0 {
+		return Step{Status: http.StatusBadRequest, Text: "the script has no step left for model " + request.Model}, number
+	}
+	step := model.Steps[0]
+	if !step.Repeat {
+		model.Steps = model.Steps[1:]
+	}
+	return step, number
+}
