@@ -1,0 +1,190 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"seconder/artifacts"
+)
+
+// fact is a row of the table that says how a result came about.
+type fact struct {
+	name, value string
+	tone        tone
+}
+
+func factsOf(r *artifacts.Record) []fact {
+	facts := slices.Concat(modelFacts(r), []fact{
+		coverageFact(r.Coverage),
+		{"Only", strings.Join(r.Paths, ", "), normal},
+		proofFact(r),
+		containmentFact(r.Containment),
+		{"Approval", r.Approval, normal},
+		{"Usage", spent(r), normal},
+		{"Run", runName(r), normal},
+		{"Artifacts", r.Artifacts, normal},
+	})
+	return slices.DeleteFunc(facts, func(f fact) bool { return f.value == "" })
+}
+
+// modelFacts says what each model answered, if more than one had a part in the run.
+func modelFacts(r *artifacts.Record) []fact {
+	var facts []fact
+	name := "Model"
+	if r.Role == artifacts.Builder || len(r.Reviews) < 2 {
+		facts, name = append(facts, fact{name, r.Model, normal}), "Inspector"
+	}
+	if r.Role != artifacts.Builder && len(r.Reviews) < 2 {
+		return facts
+	}
+	for _, review := range r.Reviews {
+		if review.Verdict == "" {
+			facts = append(facts, fact{name, review.Model + ": no verdict: " + review.Error, bad})
+		} else {
+			facts = append(facts, fact{name, review.Model + ": " + string(review.Verdict), normal})
+		}
+	}
+	return facts
+}
+
+func coverageFact(c *artifacts.Coverage) fact {
+	if c == nil {
+		return fact{}
+	}
+	f := fact{"Coverage", fmt.Sprintf("%d of %s shown whole", c.Shown, count(c.Changed, "changed file")), normal}
+	if len(c.Named) > 0 {
+		f.value += fmt.Sprintf(", %d by name only", len(c.Named))
+	}
+	if len(c.Missing) > 0 {
+		f.value, f.tone = fmt.Sprintf("%s, %d missing", f.value, len(c.Missing)), bad
+	}
+	return f
+}
+
+func proofFact(r *artifacts.Record) fact {
+	switch {
+	case proofFailed(r):
+		return fact{"Proof", fmt.Sprintf("failed with exit %d: %s", r.Proof.Exit, r.Proof.Command), bad}
+	case r.Proof != nil && r.Status == artifacts.Finished:
+		return fact{"Proof", "passed: " + r.Proof.Command, good}
+	case r.Role == artifacts.Builder && r.Status == artifacts.Finished:
+		return fact{"Proof", "none: seconder has not tested this patch (see --proof)", warn}
+	}
+	return fact{}
+}
+
+func containmentFact(level string) fact {
+	if level == "none" {
+		return fact{"Containment", "none: commands ran without a sandbox", warn}
+	}
+	return fact{"Containment", level, normal}
+}
+
+func runName(r *artifacts.Record) string {
+	if r.Round > 1 {
+		return fmt.Sprintf("%s, round %d", r.ID, r.Round)
+	}
+	return r.ID
+}
+
+func spent(r *artifacts.Record) string {
+	text := consumed(r.Usage, r.Refusals)
+	// Between rounds a run waits for its user, so only a single round has a duration.
+	if text != "" && r.Round <= 1 && !r.Started.IsZero() && r.Ended.After(r.Started) {
+		return dotted(clock(r.Ended.Sub(r.Started)), text)
+	}
+	return text
+}
+
+// consumed puts what matters most first, since a narrow terminal cuts off the end.
+func consumed(u artifacts.Usage, refusals int) string {
+	refused := ""
+	if refusals > 0 {
+		refused = count(refusals, "refusal")
+	}
+	if u == (artifacts.Usage{}) {
+		return refused
+	}
+	return dotted(count(u.Steps, "step"), dollars(u.Cost), refused, tokens(u.Tokens))
+}
+
+// listing is a titled list of paths or sentences.
+type listing struct {
+	name  string
+	tone  tone
+	items []string
+}
+
+func listingsOf(r *artifacts.Record) []listing {
+	lists := []listing{{"Limitations", strong, r.Limitations}}
+	if c := r.Coverage; c != nil {
+		lists = append(lists, listing{"Did not reach the model whole", bad, c.Missing}, listing{"Shown by name only", strong, c.Named})
+	}
+	changed := "Changed by the patch"
+	if r.Applied {
+		changed += ", which is applied"
+	}
+	lists = append(lists, listing{changed, strong, r.Files})
+	return slices.DeleteFunc(lists, func(l listing) bool { return len(l.items) == 0 })
+}
+
+// head returns the first items, and a last one that counts the rest.
+func (l listing) head(limit int) []string {
+	if len(l.items) <= limit {
+		return l.items
+	}
+	return append(slices.Clone(l.items[:limit]), fmt.Sprintf("… and %d more (--format json has all)", len(l.items)-limit))
+}
+
+// proofTail returns the last lines that a failed proof printed.
+func proofTail(run Run, limit int) []string {
+	log := strings.TrimRight(run.ProofLog, "\r\n\t ")
+	if !proofFailed(run.Record) || log == "" {
+		return nil
+	}
+	var lines []string
+	for len(lines) < limit && log != "" {
+		start := strings.LastIndexByte(log, '\n')
+		lines = append(lines, shorten(strings.TrimSuffix(log[start+1:], "\r"), 500))
+		log = log[:max(0, start)]
+	}
+	slices.Reverse(lines)
+	return lines
+}
+
+// dotted joins the parts that are not empty.
+func dotted(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " · ")
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return strconv.Itoa(n) + " " + noun + "s"
+}
+
+func tokens(n int) string {
+	switch {
+	case n >= 1e6:
+		return fmt.Sprintf("%.1fM tokens", float64(n)/1e6)
+	case n >= 1e3:
+		return fmt.Sprintf("%.1fk tokens", float64(n)/1e3)
+	}
+	return count(n, "token")
+}
+
+func dollars(cost float64) string {
+	if cost > 0 && cost < 0.01 {
+		return fmt.Sprintf("$%.4f", cost)
+	}
+	return fmt.Sprintf("$%.2f", cost)
+}
+
+func clock(d time.Duration) string {
+	seconds := int(max(0, d).Seconds())
+	return fmt.Sprintf("%d:%02d", seconds/60, seconds%60)
+}

@@ -1,0 +1,110 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"seconder/artifacts"
+)
+
+// place is where a Finding points. It is zero for a finding about the whole subject.
+type place struct {
+	path   string
+	line   int
+	inPlan bool
+}
+
+func placeOf(f artifacts.Finding) place { return place{f.Path, max(0, f.Line), f.InPlan} }
+
+func (p place) String() string {
+	if p.path == "" || p.line == 0 {
+		return p.path
+	}
+	return p.path + ":" + strconv.Itoa(p.line)
+}
+
+// findings are those of a Record, in the order in which every view shows them.
+type findings struct {
+	groups   [][]artifacts.Finding // unresolved; a group shares a place, and the gravest come first
+	resolved []artifacts.Finding
+	states   bool // there was an earlier round, so "new" and "open" mean something
+	models   bool // several models were asked
+}
+
+func findingsOf(r *artifacts.Record) findings {
+	all := findings{states: r.Round > 1, models: len(r.Reviews) > 1}
+	sorted := slices.SortedStableFunc(slices.Values(r.Findings), func(a, b artifacts.Finding) int {
+		return cmp.Compare(gradeOf(a.Severity).rank, gradeOf(b.Severity).rank)
+	})
+	groupAt := map[place]int{}
+	for _, f := range sorted {
+		all.models = all.models || f.Model != sorted[0].Model
+		i, seen := groupAt[placeOf(f)]
+		switch {
+		case f.State == artifacts.Resolved:
+			all.resolved = append(all.resolved, f)
+		case seen && f.Path != "":
+			all.groups[i] = append(all.groups[i], f)
+		default:
+			groupAt[placeOf(f)] = len(all.groups)
+			all.groups = append(all.groups, []artifacts.Finding{f})
+		}
+	}
+	return all
+}
+
+func (all findings) unresolved() []artifacts.Finding { return slices.Concat(all.groups...) }
+
+// tally counts the findings: "2 high, 1 low, 3 resolved".
+func (all findings) tally() string {
+	counts := map[artifacts.Severity]int{}
+	for _, f := range all.unresolved() {
+		counts[f.Severity]++
+	}
+	var parts []string
+	for _, severity := range []artifacts.Severity{artifacts.High, artifacts.Medium, artifacts.Low} {
+		if n := counts[severity]; n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, severity))
+		}
+	}
+	if n := len(all.resolved); n > 0 {
+		parts = append(parts, fmt.Sprintf("%d resolved", n))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// label identifies f: its id, and where they tell the reader something, its state and its model.
+func (all findings) label(f artifacts.Finding) string {
+	parts := []string{f.ID}
+	if all.states && f.State != artifacts.Resolved {
+		parts = append(parts, string(f.State))
+	}
+	if all.models {
+		parts = append(parts, f.Model)
+	}
+	return dotted(parts...)
+}
+
+// grade is what a severity is in each view.
+type grade struct {
+	rank          int
+	tone          tone
+	github, sarif string
+}
+
+func gradeOf(severity artifacts.Severity) grade {
+	switch severity {
+	case artifacts.Low:
+		return grade{2, note, "notice", "note"}
+	case artifacts.Medium:
+		return grade{1, warn, "warning", "warning"}
+	}
+	return grade{0, bad, "error", "error"}
+}
+
+const misquoteWarning = "Quote not found: check this finding before you act on it."
+
+func misquoted(f artifacts.Finding) bool { return f.Quote != "" && !f.Anchored }

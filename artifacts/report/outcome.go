@@ -1,0 +1,122 @@
+package report
+
+import (
+	"cmp"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"seconder/artifacts"
+)
+
+// outcome is the word at the head of every view.
+type outcome struct {
+	word string
+	tone tone
+}
+
+// outcomeOf follows the exit status, so that a verdict which a failed, running
+// or violated run still holds never heads a view.
+func outcomeOf(r *artifacts.Record) outcome {
+	switch {
+	case r.Status == artifacts.Running:
+		return outcome{"RUNNING", note}
+	case r.Status == artifacts.Violation:
+		return outcome{"VIOLATION", bad}
+	case r.Status != artifacts.Finished:
+		return outcome{"FAILED", bad}
+	case r.Exit() == 0:
+		return outcome{cmp.Or(string(r.Word), "BUILT"), good}
+	case proofFailed(r):
+		return outcome{"PROOF FAILED", bad}
+	case r.Word == artifacts.Revise:
+		return outcome{string(r.Word), warn}
+	case r.Word == artifacts.Blocked:
+		return outcome{string(r.Word), bad}
+	}
+	return outcome{"NO VERDICT", bad}
+}
+
+func proofFailed(r *artifacts.Record) bool { return r.Proof != nil && r.Proof.Exit != 0 }
+
+// job names a role by the command that starts it.
+func job(role artifacts.Role) string {
+	switch role {
+	case artifacts.Reviewer:
+		return "review"
+	case artifacts.Inspector:
+		return "inspect"
+	case artifacts.Builder:
+		return "build"
+	}
+	return "run"
+}
+
+// title says what the run was about.
+func title(r *artifacts.Record) string {
+	if r.Subject == "" {
+		return job(r.Role)
+	}
+	return job(r.Role) + ": " + r.Subject
+}
+
+// trouble says why a run has no result, or is "" if it has one.
+func trouble(r *artifacts.Record) string {
+	switch r.Status {
+	case artifacts.Finished:
+		return ""
+	case artifacts.Running:
+		return "There is no result yet."
+	}
+	return cmp.Or(r.Error, "The run ended without a result.")
+}
+
+// summaryLabel introduces a summary that must not be read as the result.
+func summaryLabel(r *artifacts.Record) string {
+	switch {
+	case r.Role == artifacts.Builder:
+		return "The builder's account"
+	case r.Status != artifacts.Finished:
+		return "Last answer, which is not a result"
+	}
+	return ""
+}
+
+// command is something that the user may want to run next.
+type command struct{ line, purpose string }
+
+func nextCommands(r *artifacts.Record) []command {
+	if r.ID == "" {
+		return nil
+	}
+	id := quote(r.ID)
+	patch := command{"seconder show " + id + " --patch", "read the patch"}
+	reply := command{"seconder reply " + id + ` "..."`, "answer, or say what you changed"}
+	var next []command
+	switch {
+	case r.Status == artifacts.Running:
+		next = append(next, command{"seconder wait " + id, "follow it to its end"}, command{"seconder drop " + id, "stop and delete it"})
+	case r.Applied:
+		next = append(next, patch, command{"seconder apply " + id + " --undo", "take it back out of your files"})
+	case len(r.Files) > 0 && r.Exit() == 0:
+		next = append(next, patch, command{"seconder apply " + id, "merge it into your files"})
+	case len(r.Files) > 0:
+		next = append(next, patch)
+	case r.Role == artifacts.Reviewer && r.Exit() == 0:
+		next = append(next, command{"seconder build " + quote(r.Subject) + " --approval " + id, "have the plan built"})
+	}
+	if r.Status == artifacts.Finished && r.Role == artifacts.Builder {
+		reply.purpose = "ask the builder for changes"
+	}
+	if r.Status == artifacts.Finished && (r.Exit() != 0 || r.Role == artifacts.Builder && !r.Applied) {
+		next = append(next, reply)
+	}
+	return next
+}
+
+// quote makes word one argument of a command that the user will paste into a shell.
+func quote(word string) string {
+	// Quote fails only on a NUL, which no argument can hold.
+	quoted, _ := syntax.Quote(strings.ReplaceAll(word, "\x00", ""), syntax.LangBash)
+	return quoted
+}

@@ -1,0 +1,140 @@
+package report
+
+import (
+	"io"
+	"sync"
+	"time"
+
+	"seconder/artifacts"
+	"seconder/gate/environ"
+)
+
+const (
+	eraseLine    = "\r\x1b[K"
+	frameTime    = 125 * time.Millisecond
+	longestEvent = 1000 // bytes; a command can hold a whole file, and the timeline keeps it
+)
+
+// Progress shows the events of a run as they happen, one to a line. On a
+// terminal a status line below them keeps the time, the step and the cost. It
+// is safe for concurrent use.
+type Progress struct {
+	w       io.Writer
+	style   func() Style // asked each time, since a terminal can be resized
+	started time.Time
+
+	mu       sync.Mutex
+	timer    *time.Timer // set while a status line is on the screen
+	closed   bool
+	usage    artifacts.Usage
+	refusals int
+	model    string // the first one seen
+	several  bool
+}
+
+// NewProgress returns a Progress that writes to w. Close it before anything else is written there.
+func NewProgress(w io.Writer, env environ.Vars) *Progress {
+	return &Progress{w: w, style: func() Style { return StyleFor(w, env) }, started: time.Now()}
+}
+
+// Show reports one event.
+func (p *Progress) Show(e artifacts.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return
+	}
+	p.count(e)
+	style := p.style()
+	t, text := describe(e)
+	if e.Kind == artifacts.Step {
+		if style.Width > 0 {
+			p.draw(style, "")
+			return
+		}
+		text = p.status()
+	}
+	if p.several && e.Model != "" {
+		text += " (" + e.Model + ")"
+	}
+	text = defuse(oneLine(text))
+	if style.Width == 0 {
+		p.write(text + "\n")
+		return
+	}
+	if t == faint {
+		text = clip(indent+text, style.Width-1)
+	}
+	p.draw(style, style.paint(t, text)+"\n")
+}
+
+// Close takes the status line off the screen. Later events are dropped.
+func (p *Progress) Close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.timer != nil && !p.closed {
+		p.timer.Stop()
+		p.write(eraseLine)
+	}
+	p.closed = true
+}
+
+func (p *Progress) count(e artifacts.Event) {
+	// Models that run side by side report out of order, and a phase may report nothing.
+	if e.Usage.Steps >= p.usage.Steps {
+		p.usage = e.Usage
+	}
+	if e.Kind == artifacts.Refusal {
+		p.refusals++
+	}
+	if p.model == "" {
+		p.model = e.Model
+	}
+	p.several = p.several || e.Model != "" && e.Model != p.model
+}
+
+func (p *Progress) status() string {
+	return dotted(clock(time.Since(p.started)), consumed(p.usage, p.refusals))
+}
+
+// draw replaces the status line with the lines above and a new status line.
+func (p *Progress) draw(style Style, above string) {
+	frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+	frame := frames[int(time.Since(p.started)/frameTime)%len(frames)]
+	// A line that reached the last column would wrap, and could no longer be erased.
+	status := clip(string(frame)+" "+p.status(), style.Width-1)
+	p.write(eraseLine + above + style.paint(note, status))
+	if p.timer == nil {
+		p.timer = time.AfterFunc(frameTime, p.tick)
+	}
+	p.timer.Reset(frameTime)
+}
+
+func (p *Progress) tick() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.closed {
+		p.draw(p.style(), "")
+	}
+}
+
+// A run does not depend on being watched, so a failed write is not an error.
+func (p *Progress) write(text string) { _, _ = io.WriteString(p.w, text) }
+
+// describe words an event, for the progress and for a page's timeline.
+func describe(e artifacts.Event) (tone, string) {
+	text := shorten(e.Text, longestEvent)
+	call := e.Tool + " " + text
+	if e.Kind == artifacts.Shell || e.Tool == "" || e.Tool == "shell" || e.Tool == "bash" {
+		call = "$ " + text
+	}
+	switch e.Kind {
+	case artifacts.Tool, artifacts.Shell:
+		return faint, call
+	case artifacts.Refusal:
+		return warn, "DENY: " + shorten(e.Reason, longestEvent) + " [" + call + "]"
+	case artifacts.Retry:
+		return warn, dotted("retrying the provider", text)
+	}
+	return normal, text
+}

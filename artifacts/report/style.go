@@ -1,0 +1,138 @@
+package report
+
+import (
+	"io"
+	"os"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/fatih/color"
+	"golang.org/x/term"
+	"golang.org/x/text/width"
+
+	"seconder/gate/environ"
+)
+
+// Style says how text may be laid out. The zero Style suits a pipe.
+type Style struct {
+	Color bool
+	Width int // in columns; 0 leaves lines as long as they are
+}
+
+// StyleFor returns the Style for w, honouring NO_COLOR and TERM=dumb.
+func StyleFor(w io.Writer, env environ.Vars) Style {
+	file, ok := w.(*os.File)
+	if !ok || env.Get("TERM") == "dumb" {
+		return Style{}
+	}
+	columns, _, err := term.GetSize(int(file.Fd()))
+	if err != nil {
+		return Style{}
+	}
+	if columns == 0 { // a terminal whose size nobody has set
+		columns = 80
+	}
+	return Style{Color: env.Get("NO_COLOR") == "", Width: columns}
+}
+
+// tone is what a piece of a view means to the reader: a colour in a terminal, a class in a page.
+type tone string
+
+const (
+	normal tone = ""
+	good   tone = "good"
+	warn   tone = "warn"
+	bad    tone = "bad"
+	note   tone = "note"
+	strong tone = "strong"
+	faint  tone = "faint"
+)
+
+func (s Style) paint(t tone, text string) string {
+	if !s.Color || t == normal || text == "" {
+		return text
+	}
+	paint := color.New()
+	switch t {
+	case good:
+		paint.Add(color.Bold, color.FgGreen)
+	case warn:
+		paint.Add(color.Bold, color.FgYellow)
+	case bad:
+		paint.Add(color.Bold, color.FgRed)
+	case note:
+		paint.Add(color.FgCyan)
+	case strong:
+		paint.Add(color.Bold)
+	case faint:
+		paint.Add(color.Faint)
+	}
+	paint.EnableColor() // whatever the library made of the process's own stdout
+	return paint.Sprint(text)
+}
+
+// columns is the room that text takes in a terminal.
+func columns(text string) int {
+	total := 0
+	for _, r := range text {
+		total += runeColumns(r)
+	}
+	return total
+}
+
+func runeColumns(r rune) int {
+	if r < utf8.RuneSelf {
+		return 1
+	}
+	if unicode.In(r, unicode.Mn, unicode.Me, unicode.Cf) {
+		return 0
+	}
+	if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
+		return 2
+	}
+	return 1
+}
+
+// fit returns how many bytes of line fit into room columns.
+func fit(line string, room int) int {
+	for i, r := range line {
+		if room -= runeColumns(r); room < 0 {
+			return i
+		}
+	}
+	return len(line)
+}
+
+// clip cuts line to room columns, and marks the cut.
+func clip(line string, room int) string {
+	if fit(line, room) == len(line) {
+		return line
+	}
+	return line[:fit(line, room-1)] + "…"
+}
+
+// wrap breaks line at spaces into pieces of at most room columns. A longer word
+// stays whole, so that a path can still be copied.
+func wrap(line string, room int) []string {
+	var pieces []string
+	for {
+		end := fit(line, room)
+		if end == len(line) {
+			return append(pieces, line)
+		}
+		end = strings.LastIndexByte(line[:end+1], ' ')
+		if end <= 0 {
+			if end = 1 + strings.IndexByte(line[1:], ' '); end == 0 {
+				return append(pieces, line)
+			}
+		}
+		pieces = append(pieces, line[:end])
+		line = line[end+1:]
+	}
+}
+
+// pad fills text with spaces to room columns.
+func pad(text string, room int) string {
+	return text + strings.Repeat(" ", max(0, room-columns(text)))
+}
