@@ -1,0 +1,144 @@
+// Package route brings OpenCode's shell calls to the runner. OpenCode is given
+// this binary, named bash, as its shell; started so, the binary runs Shell,
+// which hands the command and its output streams to the Route that Open made.
+//
+// A Route cannot make OpenCode use it. Claim lets the runner check that it did.
+package route
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+)
+
+// ShellName is the name under which the binary acts as the shell. OpenCode chooses its dialect by the name.
+const ShellName = "bash"
+
+// Refused is the status of a call that did not run.
+const Refused = 126
+
+const socketName = "socket"
+
+// Call is one shell call.
+type Call struct {
+	Command, Dir   string
+	Stdout, Stderr *os.File
+}
+
+// Handler decides a call, runs it if it may, and returns its status. Its
+// context ends when OpenCode gives the call up.
+type Handler func(context.Context, Call) int
+
+// Route serves the shell calls of one conversation.
+type Route struct {
+	Shell string // the path for the profile
+
+	listener *net.UnixListener
+	stop     context.CancelFunc
+	serving  sync.WaitGroup
+
+	mu        sync.Mutex
+	unclaimed map[string]int
+}
+
+// Open makes dir, and in it a shell that leads to handle. The binary is seconder's own.
+func Open(ctx context.Context, dir, binary string, handle Handler) (*Route, error) {
+	r := &Route{Shell: filepath.Join(dir, ShellName), unclaimed: map[string]int{}}
+	err := errors.Join(os.Mkdir(dir, 0o700), os.Symlink(binary, r.Shell))
+	if err == nil {
+		r.listener, err = listen(dir)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open the shell route in %s: %w", dir, err)
+	}
+	ctx, r.stop = context.WithCancel(ctx)
+	r.serving.Go(func() {
+		for {
+			conn, err := r.listener.AcceptUnix()
+			if err != nil {
+				return
+			}
+			r.serving.Go(func() { r.serve(ctx, conn, handle) })
+		}
+	})
+	return r, nil
+}
+
+// listen binds through a short link, since a socket's address holds only about 100 bytes.
+func listen(dir string) (*net.UnixListener, error) {
+	short, err := os.MkdirTemp("/tmp", "seconder-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(short)
+	link := filepath.Join(short, "route")
+	if err := os.Symlink(dir, link); err != nil {
+		return nil, err
+	}
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: filepath.Join(link, socketName)})
+	if err == nil {
+		listener.SetUnlinkOnClose(false)
+	}
+	return listener, err
+}
+
+func (r *Route) serve(ctx context.Context, conn *net.UnixConn, handle Handler) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	context.AfterFunc(ctx, func() { _ = conn.Close() })
+	stdout, stderr, err := receiveStreams(conn)
+	if err != nil {
+		return
+	}
+	defer stdout.Close()
+	defer stderr.Close()
+	var asked request
+	if json.NewDecoder(conn).Decode(&asked) != nil {
+		return
+	}
+	r.count(string(asked.Command), +1)
+	go func() {
+		// The shell sends nothing more, so this ends only when it has been killed.
+		_, _ = io.Copy(io.Discard, conn)
+		cancel()
+	}()
+	status := handle(ctx, Call{Command: string(asked.Command), Dir: string(asked.Dir), Stdout: stdout, Stderr: stderr})
+	_, _ = conn.Write([]byte{byte(status)})
+}
+
+// count changes the number of unclaimed calls of a command, unless that would make it negative.
+func (r *Route) count(command string, change int) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.unclaimed[command]+change < 0 {
+		return false
+	}
+	r.unclaimed[command] += change
+	return true
+}
+
+// Claim reports whether a call that OpenCode says it ran came this way. Each
+// call can be claimed once. OpenCode reports a background call as soon as it
+// has started the shell, so Claim gives the call some time to arrive.
+func (r *Route) Claim(command string) bool {
+	for deadline := time.Now().Add(2 * time.Second); !r.count(command, -1); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			return false
+		}
+	}
+	return true
+}
+
+// Close ends the calls that are still running. The shell stays in place, and refuses all further calls.
+func (r *Route) Close() {
+	_ = r.listener.Close()
+	r.stop()
+	r.serving.Wait()
+}
