@@ -5,10 +5,7 @@
 // came; package report makes it safe to show.
 package artifacts
 
-import (
-	"encoding/json"
-	"time"
-)
+import "time"
 
 // Format is the version of what a Store writes.
 const Format = 1
@@ -149,13 +146,4 @@ func (r *Record) Exit() int {
 		return 0
 	}
 	return 1
-}
-
-// JSON is the Record as it is stored and printed. Its lists are never null.
-func (r *Record) JSON() []byte {
-	whole := *r
-	whole.Limitations = append([]string{}, r.Limitations...)
-	whole.Findings = append([]Finding{}, r.Findings...)
-	data, _ := json.MarshalIndent(whole, "", "  ") // A Record holds nothing that can fail to encode.
-	return append(data, '\n')
 }
