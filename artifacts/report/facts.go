@@ -118,8 +118,11 @@ type listing struct {
 	items []string
 }
 
-func listingsOf(r *artifacts.Record) []listing {
-	lists := []listing{{"Limitations", strong, r.Limitations}}
+func listingsOf(r *artifacts.Record, all findings) []listing {
+	lists := []listing{{"Resolved", strong, nil}, {"Limitations", strong, r.Limitations}}
+	for _, f := range all.resolved {
+		lists[0].items = append(lists[0].items, dotted(all.label(f), placeOf(f).String(), f.Title))
+	}
 	if c := r.Coverage; c != nil {
 		lists = append(lists, listing{"Did not reach the model whole", bad, c.Missing}, listing{"Shown by name only", strong, c.Named})
 	}
@@ -139,26 +142,29 @@ func (l listing) head(limit int) []string {
 	return append(slices.Clone(l.items[:limit]), fmt.Sprintf("… and %d more (--format json has all)", len(l.items)-limit))
 }
 
+const proofHeading = "End of the proof's output"
+
 // proofTail returns the last lines that a failed proof printed.
-func proofTail(run Run, limit int) []string {
-	log := strings.TrimRight(run.ProofLog, "\r\n\t ")
-	if !proofFailed(run.Record) || log == "" {
-		return nil
+func proofTail(run Run) string {
+	if !proofFailed(run.Record) {
+		return ""
 	}
 	var lines []string
-	for len(lines) < limit && log != "" {
+	for log := strings.TrimSpace(run.ProofLog); len(lines) < 20 && log != ""; {
 		start := strings.LastIndexByte(log, '\n')
 		lines = append(lines, shorten(strings.TrimSuffix(log[start+1:], "\r"), 500))
 		log = log[:max(0, start)]
 	}
 	slices.Reverse(lines)
-	return lines
+	return strings.Join(lines, "\n")
 }
 
-// dotted joins the parts that are not empty.
-func dotted(parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " · ")
+// joined leaves out the parts that are empty.
+func joined(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
 }
+
+func dotted(parts ...string) string { return joined(" · ", parts...) }
 
 func count(n int, noun string) string {
 	if n == 1 {

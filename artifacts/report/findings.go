@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,6 +25,17 @@ func (p place) String() string {
 		return p.path
 	}
 	return p.path + ":" + strconv.Itoa(p.line)
+}
+
+// local says whether p names a file of the repository, which a code host could show.
+func (p place) local() bool { return p.path != "-" && filepath.IsLocal(p.path) }
+
+// key is p as a source knows it: a run has one plan, whatever it is called.
+func (p place) key() place {
+	if p.inPlan {
+		p.path = ""
+	}
+	return p
 }
 
 // findings are those of a Record, in the order in which every view shows them.
@@ -105,6 +117,24 @@ func gradeOf(severity artifacts.Severity) grade {
 	return grade{0, bad, "error", "error"}
 }
 
-const misquoteWarning = "Quote not found: check this finding before you act on it."
+const (
+	noPlace         = "(no place given)"
+	misquoteWarning = "Quote not found: check this finding before you act on it."
+)
 
 func misquoted(f artifacts.Finding) bool { return f.Quote != "" && !f.Anchored }
+
+// explanation is the body of f for the views that carry a message and a place.
+func explanation(f artifacts.Finding) string {
+	var warning, at, fix string
+	if misquoted(f) {
+		warning = misquoteWarning
+	}
+	if p := placeOf(f); p.path != "" && !p.local() {
+		at = "At " + p.String()
+	}
+	if f.Recommendation != "" {
+		fix = "Fix: " + f.Recommendation
+	}
+	return joined("\n", warning, at, f.Evidence, fix)
+}

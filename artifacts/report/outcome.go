@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -14,6 +15,8 @@ type outcome struct {
 	word string
 	tone tone
 }
+
+var noVerdict = outcome{"NO VERDICT", bad}
 
 // outcomeOf follows the exit status, so that a verdict which a failed, running
 // or violated run still holds never heads a view.
@@ -29,12 +32,14 @@ func outcomeOf(r *artifacts.Record) outcome {
 		return outcome{cmp.Or(string(r.Word), "BUILT"), good}
 	case proofFailed(r):
 		return outcome{"PROOF FAILED", bad}
+	case r.Role == artifacts.Builder && len(r.Files) == 0:
+		return outcome{"NO CHANGE", bad}
 	case r.Word == artifacts.Revise:
 		return outcome{string(r.Word), warn}
 	case r.Word == artifacts.Blocked:
 		return outcome{string(r.Word), bad}
 	}
-	return outcome{"NO VERDICT", bad}
+	return noVerdict
 }
 
 func proofFailed(r *artifacts.Record) bool { return r.Proof != nil && r.Proof.Exit != 0 }
@@ -71,15 +76,35 @@ func trouble(r *artifacts.Record) string {
 	return cmp.Or(r.Error, "The run ended without a result.")
 }
 
-// summaryLabel introduces a summary that must not be read as the result.
-func summaryLabel(r *artifacts.Record) string {
+// account is a model's prose. It has a label if it must not be read as the result.
+type account struct{ label, text string }
+
+func accountsOf(r *artifacts.Record) []account {
+	accounts := []account{{"", r.Summary}}
 	switch {
 	case r.Role == artifacts.Builder:
-		return "The builder's account"
+		accounts[0].label = "The builder says"
+		for _, review := range r.Reviews {
+			accounts = append(accounts, account{"The inspector says", review.Summary})
+		}
 	case r.Status != artifacts.Finished:
-		return "Last answer, which is not a result"
+		accounts[0].label = "The last answer, which is not a result"
 	}
-	return ""
+	return slices.DeleteFunc(accounts, func(a account) bool { return a.text == "" })
+}
+
+// gist explains the outcome where there is room for a few lines only.
+func gist(r *artifacts.Record) string {
+	lines := []string{dotted(title(r), findingsOf(r).tally()), trouble(r)}
+	for _, f := range factsOf(r) {
+		if f.tone == bad || f.tone == warn {
+			lines = append(lines, f.name+": "+f.value)
+		}
+	}
+	if r.Status == artifacts.Finished && r.Role != artifacts.Builder {
+		lines = append(lines, r.Summary)
+	}
+	return joined("\n", lines...)
 }
 
 // command is something that the user may want to run next.
@@ -103,7 +128,7 @@ func nextCommands(r *artifacts.Record) []command {
 	case len(r.Files) > 0:
 		next = append(next, patch)
 	case r.Role == artifacts.Reviewer && r.Exit() == 0:
-		next = append(next, command{"seconder build " + quote(r.Subject) + " --approval " + id, "have the plan built"})
+		next = append(next, command{"seconder build " + quote(planFile(r)) + " --approval " + id, "have the plan built"})
 	}
 	if r.Status == artifacts.Finished && r.Role == artifacts.Builder {
 		reply.purpose = "ask the builder for changes"
@@ -112,6 +137,17 @@ func nextCommands(r *artifacts.Record) []command {
 		next = append(next, reply)
 	}
 	return next
+}
+
+// planFile is the plan of a review as an argument. One that came from a pipe lives on in the run's folder.
+func planFile(r *artifacts.Record) string {
+	switch {
+	case r.Subject == "-", strings.HasPrefix(r.Subject, "/dev/"):
+		return artifacts.Folder(r.Artifacts).Round(r.Round).Path(artifacts.PlanFile)
+	case strings.HasPrefix(r.Subject, "-"):
+		return "./" + r.Subject
+	}
+	return r.Subject
 }
 
 // quote makes word one argument of a command that the user will paste into a shell.

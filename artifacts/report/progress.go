@@ -121,20 +121,23 @@ func (p *Progress) tick() {
 // A run does not depend on being watched, so a failed write is not an error.
 func (p *Progress) write(text string) { _, _ = io.WriteString(p.w, text) }
 
-// describe words an event, for the progress and for a page's timeline.
 func describe(e artifacts.Event) (tone, string) {
-	text := shorten(e.Text, longestEvent)
-	call := e.Tool + " " + text
-	if e.Kind == artifacts.Shell || e.Tool == "" || e.Tool == "shell" || e.Tool == "bash" {
-		call = "$ " + text
-	}
 	switch e.Kind {
 	case artifacts.Tool, artifacts.Shell:
-		return faint, call
+		return faint, call(e)
 	case artifacts.Refusal:
-		return warn, "DENY: " + shorten(e.Reason, longestEvent) + " [" + call + "]"
+		return warn, "DENY: " + shorten(e.Reason, longestEvent) + " [" + call(e) + "]"
 	case artifacts.Retry:
-		return warn, dotted("retrying the provider", text)
+		return warn, dotted("retrying the provider", shorten(e.Text, longestEvent))
 	}
-	return normal, text
+	return normal, shorten(e.Text, longestEvent)
+}
+
+// call is a tool with its argument, or a command behind a prompt.
+func call(e artifacts.Event) string {
+	tool := e.Tool
+	if e.Kind == artifacts.Shell || tool == "" || tool == "shell" || tool == "bash" {
+		tool = "$"
+	}
+	return tool + " " + shorten(e.Text, longestEvent)
 }

@@ -36,6 +36,12 @@ func Write(w io.Writer, format string, run Run, style Style) error {
 		view = textView(run, style)
 	case "json":
 		view = string(run.Record.JSON())
+	case "github":
+		view = githubView(run)
+	case "sarif":
+		view = sarifView(run.Record)
+	case "html":
+		view = htmlView(run)
 	default:
 		return fmt.Errorf("unknown format %q; choose one of %s", format, strings.Join(Formats, ", "))
 	}

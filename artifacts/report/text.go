@@ -8,10 +8,9 @@ import (
 )
 
 const (
-	proseWidth    = 100 // longer lines are hard to read, however wide the terminal
-	listedItems   = 40
-	proofTailSize = 20
-	indent        = "  "
+	proseWidth  = 100 // longer lines are hard to read, however wide the terminal
+	listedItems = 40
+	indent      = "  "
 )
 
 // sheet lays text out for a terminal or a log. Only the view's own headings
@@ -29,20 +28,21 @@ func textView(run Run, style Style) string {
 		s.out.WriteByte('\n')
 		s.prose(indent, normal, why)
 	}
-	if r.Summary != "" {
-		s.heading(strong, summaryLabel(r), "")
-		s.prose(indent, normal, r.Summary)
+	for _, a := range accountsOf(r) {
+		s.heading(strong, a.label, "")
+		s.prose(indent, normal, a.text)
 	}
-	s.findings(findingsOf(r))
-	for _, list := range listingsOf(r) {
+	all := findingsOf(r)
+	s.findings(all)
+	for _, list := range listingsOf(r, all) {
 		s.heading(list.tone, list.name, "")
 		for _, item := range list.head(listedItems) {
 			s.hang(faint, indent+"- ", normal, oneLine(item))
 		}
 	}
-	if tail := proofTail(run, proofTailSize); tail != nil {
-		s.heading(bad, "End of the proof's output", "")
-		s.code(indent, strings.Join(tail, "\n"))
+	if tail := proofTail(run); tail != "" {
+		s.heading(bad, proofHeading, "")
+		s.code(indent, tail)
 	}
 	s.facts(factsOf(r))
 	s.commands(nextCommands(r))
@@ -55,16 +55,10 @@ func (s *sheet) findings(all findings) {
 	}
 	for _, group := range all.groups {
 		s.out.WriteByte('\n')
-		s.line(indent + s.paint(note, oneLine(cmp.Or(placeOf(group[0]).String(), "(no place given)"))))
+		s.line(indent + s.paint(note, oneLine(cmp.Or(placeOf(group[0]).String(), noPlace))))
 		for _, f := range group {
 			s.finding(f, all.label(f))
 		}
-	}
-	if len(all.resolved) > 0 {
-		s.heading(strong, "Resolved", "")
-	}
-	for _, f := range all.resolved {
-		s.hang(faint, indent+"- ", faint, oneLine(dotted(all.label(f), placeOf(f).String(), f.Title)))
 	}
 }
 

@@ -1,0 +1,87 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"html"
+	"strings"
+
+	"seconder/artifacts"
+)
+
+// markup builds the HTML that the page and the job summary have in common.
+// html/template would do, but merely linking it makes every start of the
+// binary slower, and the binary starts for each shell call.
+type markup struct{ out strings.Builder }
+
+// line fills each %s of tags, which is trusted, with a text, which is not.
+// Texts become neither a line break nor a CI command: so the result is safe
+// in a log, and in Markdown it is one HTML block, in which nothing is parsed.
+func (m *markup) line(tags string, texts ...string) {
+	for _, text := range texts {
+		before, after, _ := strings.Cut(tags, "%s")
+		m.out.WriteString(before)
+		m.out.WriteString(strings.ReplaceAll(strings.ReplaceAll(html.EscapeString(visible(text)), "[", "&#91;"), "\n", "<br>"))
+		tags = after
+	}
+	m.out.WriteString(tags)
+	m.out.WriteByte('\n')
+}
+
+// optional is line for a text that may be empty, and then needs no tags.
+func (m *markup) optional(tags, text string) {
+	if text != "" {
+		m.line(tags, text)
+	}
+}
+
+func (m *markup) accounts(r *artifacts.Record) {
+	m.optional(`<p class="trouble"><b>%s</b></p>`, trouble(r))
+	for _, a := range accountsOf(r) {
+		m.optional(`<h3>%s</h3>`, a.label)
+		m.line(`<p>%s</p>`, strings.TrimSpace(a.text))
+	}
+}
+
+func (m *markup) facts(facts []fact) {
+	m.line(`<table class="facts">`)
+	for _, f := range facts {
+		m.line(`<tr><th>%s</th><td class="%s">%s</td></tr>`, f.name, string(f.tone), oneLine(f.value))
+	}
+	m.line(`</table>`)
+}
+
+// group shows the findings at one place.
+func (m *markup) group(all findings, i int) {
+	group := all.groups[i]
+	m.line(`<div class="group %s" id="%s">`, string(gradeOf(group[0].Severity).tone), anchor(i))
+	m.line(`<h4><code>%s</code></h4>`, oneLine(cmp.Or(placeOf(group[0]).String(), noPlace)))
+	for _, f := range group {
+		m.line(`<div class="finding"><p><kbd class="%s">%s</kbd> <b>%s</b> <sub>%s</sub></p>`,
+			string(gradeOf(f.Severity).tone), string(f.Severity), f.Title, all.label(f))
+		m.optional(`<pre>%s</pre>`, f.Quote)
+		if misquoted(f) {
+			m.line(`<p class="warn"><b>%s</b></p>`, misquoteWarning)
+		}
+		m.optional(`<p>%s</p>`, f.Evidence)
+		m.optional(`<p><b>Fix:</b> %s</p>`, f.Recommendation)
+		m.line(`</div>`)
+	}
+	m.line(`</div>`)
+}
+
+func anchor(group int) string { return fmt.Sprint("finding-", group+1) }
+
+func (m *markup) listings(lists []listing, limit int) {
+	for _, list := range lists {
+		m.line(`<h3 class="%s">%s</h3><ul>`, string(list.tone), list.name)
+		for _, item := range list.head(limit) {
+			m.line(`<li>%s</li>`, oneLine(item))
+		}
+		m.line(`</ul>`)
+	}
+}
+
+func (m *markup) proof(run Run) {
+	m.optional(`<h3 class="bad">`+proofHeading+`</h3><pre>%s</pre>`, proofTail(run))
+}
