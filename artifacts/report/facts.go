@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"seconder/artifacts"
 )
@@ -70,7 +71,7 @@ func proofFact(r *artifacts.Record) fact {
 		return fact{"Proof", fmt.Sprintf("failed with exit %d: %s", r.Proof.Exit, r.Proof.Command), bad}
 	case r.Proof != nil && r.Status == artifacts.Finished:
 		return fact{"Proof", "passed: " + r.Proof.Command, good}
-	case r.Role == artifacts.Builder && r.Status == artifacts.Finished:
+	case len(r.Files) > 0 && r.Status == artifacts.Finished:
 		return fact{"Proof", "none: seconder has not tested this patch (see --proof)", warn}
 	}
 	return fact{}
@@ -150,7 +151,7 @@ func proofTail(run Run) string {
 		return ""
 	}
 	var lines []string
-	for log := strings.TrimSpace(run.ProofLog); len(lines) < 20 && log != ""; {
+	for log := strings.TrimRightFunc(run.ProofLog, unicode.IsSpace); len(lines) < 20 && log != ""; {
 		start := strings.LastIndexByte(log, '\n')
 		lines = append(lines, shorten(strings.TrimSuffix(log[start+1:], "\r"), 500))
 		log = log[:max(0, start)]

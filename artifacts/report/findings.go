@@ -40,10 +40,11 @@ func (p place) key() place {
 
 // findings are those of a Record, in the order in which every view shows them.
 type findings struct {
-	groups   [][]artifacts.Finding // unresolved; a group shares a place, and the gravest come first
-	resolved []artifacts.Finding
-	states   bool // there was an earlier round, so "new" and "open" mean something
-	models   bool // several models were asked
+	unresolved []artifacts.Finding   // the gravest first
+	groups     [][]artifacts.Finding // the same, with those at one place together
+	resolved   []artifacts.Finding
+	states     bool // there was an earlier round, so "new" and "open" mean something
+	models     bool // several models were asked
 }
 
 func findingsOf(r *artifacts.Record) findings {
@@ -54,13 +55,14 @@ func findingsOf(r *artifacts.Record) findings {
 	groupAt := map[place]int{}
 	for _, f := range sorted {
 		all.models = all.models || f.Model != sorted[0].Model
-		i, seen := groupAt[placeOf(f)]
-		switch {
-		case f.State == artifacts.Resolved:
+		if f.State == artifacts.Resolved {
 			all.resolved = append(all.resolved, f)
-		case seen && f.Path != "":
+			continue
+		}
+		all.unresolved = append(all.unresolved, f)
+		if i, seen := groupAt[placeOf(f)]; seen && f.Path != "" {
 			all.groups[i] = append(all.groups[i], f)
-		default:
+		} else {
 			groupAt[placeOf(f)] = len(all.groups)
 			all.groups = append(all.groups, []artifacts.Finding{f})
 		}
@@ -68,12 +70,10 @@ func findingsOf(r *artifacts.Record) findings {
 	return all
 }
 
-func (all findings) unresolved() []artifacts.Finding { return slices.Concat(all.groups...) }
-
 // tally counts the findings: "2 high, 1 low, 3 resolved".
 func (all findings) tally() string {
 	counts := map[artifacts.Severity]int{}
-	for _, f := range all.unresolved() {
+	for _, f := range all.unresolved {
 		counts[f.Severity]++
 	}
 	var parts []string

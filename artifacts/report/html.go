@@ -22,13 +22,14 @@ const unfoldedLines = 2000
 // page is the html view. Its policy lets it load and run nothing, whatever it holds.
 type page struct {
 	markup
-	all    findings
-	beside map[place]int // the groups that have yet to be shown
+	all   findings
+	at    map[place]int // the index of the group at each place
+	shown []bool        // for each group
 }
 
 func htmlView(run Run) string {
 	r := run.Record
-	p := page{all: findingsOf(r), beside: map[place]int{}}
+	p := page{all: findingsOf(r)}
 	head := outcomeOf(r)
 	p.line(`<!doctype html>
 <html lang="en">
@@ -104,16 +105,16 @@ func (p *page) index() {
 
 // sources shows the diff and the plan with the findings in their margin, and then those that point elsewhere.
 func (p *page) sources(run Run) {
-	shown := make([]bool, len(p.all.groups))
+	p.at, p.shown = map[place]int{}, make([]bool, len(p.all.groups))
 	for i, group := range p.all.groups {
-		p.beside[placeOf(group[0]).key()] = i
+		p.at[placeOf(group[0]).key()] = i
 	}
 	unfolded := 0
 	show := func(heading string, sources ...source) {
 		p.line(`<h2>%s</h2>`, heading)
 		for _, s := range sources {
 			unfolded += len(s.lines)
-			p.source(s, unfolded <= unfoldedLines, shown)
+			p.source(s, unfolded <= unfoldedLines)
 		}
 	}
 	if sources := diffSources(run.Diff); len(sources) > 0 {
@@ -122,11 +123,11 @@ func (p *page) sources(run Run) {
 	if run.Plan != "" {
 		show("Plan", planSource(run.Plan))
 	}
-	if !slices.Contains(shown, false) {
+	if !slices.Contains(p.shown, false) {
 		return
 	}
 	p.line(`<h2>Findings elsewhere</h2><section class="elsewhere">`)
-	for i, done := range shown {
+	for i, done := range p.shown {
 		if !done {
 			p.group(p.all, i)
 		}
@@ -134,10 +135,10 @@ func (p *page) sources(run Run) {
 	p.line(`</section>`)
 }
 
-func (p *page) source(s source, unfolded bool, shown []bool) {
+func (p *page) source(s source, unfolded bool) {
 	groupAt := func(line sourceLine) (int, bool) {
-		i, ok := p.beside[place{s.path, line.number, s.inPlan}]
-		return i, ok && line.number > 0 && !shown[i]
+		i, ok := p.at[place{s.path, line.number, s.inPlan}]
+		return i, ok && line.number > 0 && !p.shown[i]
 	}
 	switch {
 	case slices.ContainsFunc(s.lines, func(line sourceLine) bool { _, ok := groupAt(line); return ok }):
@@ -165,7 +166,7 @@ func (p *page) source(s source, unfolded bool, shown []bool) {
 		}
 		p.line(`<p class="%s at-%s" data-n="%s">%s</p>`, line.class, string(gradeOf(p.all.groups[i][0].Severity).tone), number, line.text)
 		p.group(p.all, i)
-		shown[i] = true
+		p.shown[i] = true
 	}
 	p.line(`</div></details>`)
 }

@@ -74,14 +74,14 @@ func anchor(group int) string { return fmt.Sprint("finding-", group+1) }
 
 func (m *markup) listings(lists []listing, limit int) {
 	for _, list := range lists {
-		m.line(`<h3 class="%s">%s</h3><ul>`, string(list.tone), list.name)
+		m.line(`<div><h3 class="%s">%s</h3><ul>`, string(list.tone), list.name)
 		for _, item := range list.head(limit) {
 			m.line(`<li>%s</li>`, oneLine(item))
 		}
-		m.line(`</ul>`)
+		m.line(`</ul></div>`)
 	}
 }
 
 func (m *markup) proof(run Run) {
-	m.optional(`<h3 class="bad">`+proofHeading+`</h3><pre>%s</pre>`, proofTail(run))
+	m.optional(`<div class="proof"><h3 class="bad">`+proofHeading+`</h3><pre>%s</pre></div>`, proofTail(run))
 }

@@ -81,7 +81,7 @@ func sarifView(r *artifacts.Record) string {
 	if head.tone != good && (head.tone != warn || len(all.groups) == 0) {
 		run.Results = append(run.Results, result("outcome", failure, place{}))
 	}
-	for _, f := range all.unresolved() {
+	for _, f := range all.unresolved {
 		text := fmt.Sprintf("%s (%s)\n%s", f.Title, all.label(f), explanation(f))
 		run.Results = append(run.Results, result("finding", notice(gradeOf(f.Severity).sarif, text), placeOf(f)))
 	}

@@ -69,7 +69,8 @@ func (s Style) paint(t tone, text string) string {
 		paint.Add(color.Faint)
 	}
 	paint.EnableColor() // whatever the library made of the process's own stdout
-	return paint.Sprint(text)
+	// A colour in front of a CI command would hide it from defuse, but not from a log that drops colours.
+	return paint.Sprint(defuse(text))
 }
 
 // columns is the room that text takes in a terminal.

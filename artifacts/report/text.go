@@ -44,7 +44,11 @@ func textView(run Run, style Style) string {
 		s.heading(bad, proofHeading, "")
 		s.code(indent, tail)
 	}
-	s.facts(factsOf(r))
+	facts := factsOf(r)
+	if len(all.groups) > 0 { // the headline may have left the screen by now
+		facts = append(facts, fact{"Result", head.word, head.tone})
+	}
+	s.facts(facts)
 	s.commands(nextCommands(r))
 	return defuse(s.out.String())
 }
