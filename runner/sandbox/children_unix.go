@@ -1,0 +1,113 @@
+//go:build linux || darwin
+
+package sandbox
+
+import (
+	"errors"
+	"os"
+	"os/signal"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// children starts, reaps and ends the processes below a helper.
+type children struct {
+	mu      sync.Mutex // held while a pid must not be reaped, and so cannot be used again
+	running map[int]*child
+}
+
+type child struct {
+	pid  int
+	exit chan int
+}
+
+// process is a line of the system's process table.
+type process struct{ pid, parent, session int }
+
+func newChildren() *children {
+	c := &children{running: map[int]*child{}}
+	// Only the runner's going ends a helper. Signals are caught, since children would inherit ignoring them.
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGCHLD, syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGABRT,
+		syscall.SIGILL, syscall.SIGTRAP, syscall.SIGBUS, syscall.SIGFPE, syscall.SIGSEGV, syscall.SIGSYS)
+	go func() {
+		for range signals {
+			c.mu.Lock()
+			c.reap()
+			c.mu.Unlock()
+		}
+	}()
+	return c
+}
+
+func (c *children) start(program string, args []string, attr *os.ProcAttr) (*child, error) {
+	var fds []uintptr
+	for _, file := range attr.Files {
+		fds = append(fds, file.Fd())
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	pid, err := syscall.ForkExec(program, args, &syscall.ProcAttr{Dir: attr.Dir, Env: attr.Env, Files: fds, Sys: attr.Sys})
+	if err != nil {
+		return nil, &os.PathError{Op: "start", Path: program, Err: err}
+	}
+	c.running[pid] = &child{pid, make(chan int, 1)}
+	return c.running[pid], nil
+}
+
+// reap collects the children that have ended, adopted ones too, and reports whether any is left.
+func (c *children) reap() bool {
+	for {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
+		if pid <= 0 {
+			return !errors.Is(err, syscall.ECHILD)
+		}
+		if ended := c.running[pid]; ended != nil && !status.Stopped() {
+			delete(c.running, pid)
+			if status.Signaled() {
+				ended.exit <- 128 + int(status.Signal())
+			} else {
+				ended.exit <- status.ExitStatus()
+			}
+		}
+	}
+}
+
+// end kills a child that still runs, with its session and all that descends from either.
+func (c *children) end(target *child) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.running[target.pid] == target {
+		killTree(func(p process) bool { return p.pid == target.pid || p.session == target.pid })
+	}
+}
+
+// endAll kills every process below this one. It keeps the lock, so nothing starts after it.
+func (c *children) endAll(mark string) {
+	c.mu.Lock()
+	self := os.Getpid()
+	for killStrays(mark); c.reap(); time.Sleep(200 * time.Microsecond) {
+		killTree(func(p process) bool { return p.parent == self })
+	}
+}
+
+// killTree kills the roots and their descendants. It first stops them until no new one turns
+// up, so that none can start another, or lose the parent by which it is known.
+func killTree(isRoot func(process) bool) {
+	var found []int
+	for known := -1; known < len(found); {
+		known = len(found)
+		for _, p := range processes() {
+			if !slices.Contains(found, p.pid) && (isRoot(p) || slices.Contains(found, p.parent)) {
+				found = append(found, p.pid)
+				_ = syscall.Kill(p.pid, syscall.SIGSTOP) // It may have ended by itself.
+			}
+		}
+	}
+	for _, pid := range found {
+		_ = syscall.Kill(pid, syscall.SIGKILL)
+	}
+}

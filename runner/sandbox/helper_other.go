@@ -1,0 +1,26 @@
+//go:build !linux && !darwin
+
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"os"
+	"runtime"
+)
+
+var errUnsupported = errors.New("runs need Linux or macOS, and this is " + runtime.GOOS + "; on Windows use WSL 2 (the gate and its hooks work here)")
+
+// Main does nothing: there are no helpers on this system.
+func Main() {}
+
+type helper struct{}
+
+func supported() error     { return errUnsupported }
+func keepsPromises() error { return errUnsupported }
+
+func startKeeper(context.Context, *view) (*helper, error)        { return nil, errUnsupported }
+func (*helper) startCell(context.Context, duty) (*helper, error) { return nil, errUnsupported }
+func (*helper) run(context.Context, Call) (int, error)           { return 0, errUnsupported }
+func (*helper) open(string) (*os.File, error)                    { return nil, errUnsupported }
+func (*helper) stop()                                            {}

@@ -1,0 +1,148 @@
+//go:build linux || darwin
+
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+)
+
+// helperName is the first argument by which a helper knows itself.
+const helperName = "seconder-sandbox"
+
+var errGone = errors.New("the sandbox has ended")
+
+// helper is the runner's side of the keeper or of a cell.
+type helper struct {
+	control *net.UnixConn // the helper's stdin; closing it ends the helper and all below it
+	wait    func()
+}
+
+func startKeeper(ctx context.Context, v *view) (*helper, error) {
+	control, theirs, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	d := duty{View: v, Job: keep}
+	keeper := &exec.Cmd{Path: self(), Args: []string{helperName}, Env: []string{}, Dir: "/", Stdin: theirs, SysProcAttr: d.attributes()}
+	err = keeper.Start()
+	theirs.Close()
+	if err != nil {
+		return nil, errors.Join(err, control.Close())
+	}
+	return (&helper{control, func() { _ = keeper.Wait() }}).brief(ctx, d)
+}
+
+// startCell has the keeper start a cell, which thereby shares its layers and dies with it.
+func (h *helper) startCell(ctx context.Context, d duty) (*helper, error) {
+	control, theirs, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	conn, err := h.send(request{Cell: &d}, theirs, nil, nil)
+	theirs.Close()
+	if err != nil {
+		return nil, errors.Join(err, control.Close())
+	}
+	var launch reply
+	cell, err := (&helper{control, func() { launch, _ = receiveReply(conn); conn.Close() }}).brief(ctx, d)
+	return cell, cmp.Or(launch.err(), err)
+}
+
+// brief tells a new helper its duty and waits until it is ready, or else stops it.
+func (h *helper) brief(ctx context.Context, d duty) (*helper, error) {
+	keep := context.AfterFunc(ctx, func() { h.control.Close() })
+	_ = gob.NewEncoder(h.control).Encode(d) // If it has died, the reply says so.
+	_, err := receiveReply(h.control)
+	if !keep() {
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		h.stop()
+		return nil, err
+	}
+	return h, nil
+}
+
+// stop returns once the helper and every process below it are gone.
+func (h *helper) stop() {
+	if h != nil {
+		h.control.Close()
+		h.wait()
+	}
+}
+
+func (h *helper) run(ctx context.Context, call Call) (int, error) {
+	if len(call.Args) == 0 {
+		return 0, errors.New("no program to run")
+	}
+	if ctx.Err() != nil {
+		return 0, context.Cause(ctx)
+	}
+	conn, err := h.send(request{Args: call.Args, Env: call.Env, Dir: call.Dir}, call.Stdin, call.Stdout, call.Stderr)
+	if err != nil {
+		return 0, err
+	}
+	defer conn.Close()
+	keep := context.AfterFunc(ctx, func() { _ = conn.CloseWrite() })
+	result, err := receiveReply(conn)
+	if !keep() {
+		err = context.Cause(ctx)
+	}
+	return result.Exit, err
+}
+
+func (h *helper) open(path string) (*os.File, error) {
+	conn, err := h.send(request{Open: path})
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	if files, _ := receiveFiles(conn, path); len(files) == 1 {
+		return files[0], nil
+	}
+	_, err = receiveReply(conn)
+	return nil, cmp.Or(err, errGone)
+}
+
+// send opens a connection for one request, and hands it to the helper with the streams.
+func (h *helper) send(req request, streams ...*os.File) (*net.UnixConn, error) {
+	for i, stream := range streams {
+		if stream == nil {
+			null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+			if err != nil {
+				return nil, err
+			}
+			defer null.Close()
+			streams[i] = null
+		}
+	}
+	conn, theirs, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	err = sendFiles(h.control, append([]*os.File{theirs}, streams...)...)
+	theirs.Close()
+	if err == nil {
+		err = gob.NewEncoder(conn).Encode(req)
+	}
+	if err != nil {
+		conn.Close()
+		return nil, fmt.Errorf("%w: %w", errGone, err)
+	}
+	return conn, nil
+}
+
+func receiveReply(conn *net.UnixConn) (reply, error) {
+	var r reply
+	if gob.NewDecoder(conn).Decode(&r) != nil {
+		return r, errGone
+	}
+	return r, r.err()
+}

@@ -1,0 +1,26 @@
+// Package sandbox confines the commands of a run and sees to it that no process
+// outlives the run. Call Main first thing in main, then Choose a Level and Start
+// a Box.
+//
+// A Box is two helper processes, both this program under another name. The
+// keeper starts OpenCode, and ends every process below it once the runner has
+// hung up or died. Below it, a cell starts the confined commands. What they may
+// see is planned once, as a view, which each level enforces in its own way.
+//
+// The sandbox does not limit processor time, memory or disk space, and is no
+// defence against a fault in the kernel.
+package sandbox
+
+// Level says how commands are confined.
+type Level string
+
+// The levels, strongest first.
+const (
+	Full    Level = "full"    // Linux namespaces
+	Reduced Level = "reduced" // Landlock and seccomp, or sandbox-exec on macOS
+	None    Level = "none"    // only the supervision and the short environment
+)
+
+// FollowsLinks reports whether OpenCode's file tools can follow a link in the
+// checkout, which must then hold none that leads out.
+func (l Level) FollowsLinks() bool { return l != Full }

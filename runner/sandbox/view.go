@@ -1,0 +1,301 @@
+package sandbox
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"seconder/gate/envfile"
+)
+
+// access is what a command may do with a path.
+type access int
+
+const (
+	hidden   access = iota // nothing, though the path lies in a visible folder
+	readable               // read
+	sealed                 // read, but not reach a socket or pipe that the host keeps there
+	layered                // read; at Full also write, to a copy-on-write layer
+	writable               // read and write
+	alias                  // follow it, as a link to Source
+)
+
+// mount puts the host's Source at Path. Only at Full do the two differ.
+type mount struct {
+	Path, Source string
+	Access       access
+}
+
+// view is the file system as commands see it. Nothing is visible but its mounts,
+// of which the deepest one that holds a path counts.
+type view struct {
+	Level             Level
+	ReadOnly          bool
+	Checkout, Scratch string // on the host
+	Dir, Home, Temp   string // for commands
+	Mounts            []mount
+	Dependencies      []string // folders of the user's repository, in which env files must be hidden
+	Exempt            envfile.Exempt
+}
+
+// planner works a view out, and keeps what only the runner needs to know of it.
+type planner struct {
+	view
+	spec      Spec
+	userHome  string
+	lent      []string          // dependency folders, from the top of the repository
+	links     map[string]string // to make on the host, by path
+	points    []string          // mount points to make in the checkout
+	locations []string          // NAME=folder for toolchains and caches
+}
+
+var systemPaths = []string{
+	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/nix/store", "/gnu/store", "/snap",
+	"/etc/resolv.conf", // often a link into /run
+	"/sys/devices/system/cpu", "/sys/kernel/mm/transparent_hugepage",
+}
+
+func plan(spec Spec) (*planner, error) {
+	if !slices.Contains([]Level{Full, Reduced, None}, spec.Level) {
+		return nil, fmt.Errorf("unknown containment %q; choose full, reduced or none", spec.Level)
+	}
+	for _, path := range slices.Concat([]string{spec.Checkout, spec.Repository, spec.Scratch}, spec.Readable) {
+		if !filepath.IsAbs(path) {
+			return nil, fmt.Errorf("path %q is not absolute", path)
+		}
+	}
+	if entries, _ := os.ReadDir(spec.Scratch); len(entries) > 0 {
+		return nil, fmt.Errorf("scratch folder %q is not empty", spec.Scratch)
+	}
+	if err := os.MkdirAll(spec.Scratch, 0o700); err != nil {
+		return nil, err
+	}
+	spec.Repository = resolve(spec.Repository)
+	p := &planner{spec: spec, userHome: resolve(spec.Env.Home()), links: map[string]string{}, view: view{
+		Level: spec.Level, ReadOnly: spec.ReadOnly, Exempt: spec.Exempt,
+		Checkout: resolve(spec.Checkout), Scratch: resolve(spec.Scratch),
+	}}
+	for _, path := range systemPaths {
+		p.show(path, readable)
+	}
+	p.placeCheckout()
+	p.addDependencies()
+	p.addReadable()
+	p.placePrivateFolders()
+	p.addToolchains()
+	p.hidePersonalFiles()
+	slices.SortStableFunc(p.Mounts, func(a, b mount) int { return cmp.Compare(len(a.Path), len(b.Path)) })
+	return p, nil
+}
+
+// placeCheckout lays the checkout over the repository where it can, so that
+// virtual environments and caches that hold absolute paths go on working.
+func (p *planner) placeCheckout() {
+	p.Dir = p.Checkout
+	if p.Level == Full && !slices.ContainsFunc(p.mustStayVisible(), p.inRepository) {
+		p.Dir = p.spec.Repository
+	}
+	change := writable
+	if p.ReadOnly {
+		change = readable
+	}
+	p.Mounts = append(p.Mounts, mount{p.Dir, p.Checkout, change})
+	add := func(how access, paths ...string) {
+		for _, path := range paths {
+			if source, err := filepath.EvalSymlinks(path); err == nil {
+				p.Mounts = append(p.Mounts, mount{path, source, how})
+			}
+		}
+	}
+	add(readable, p.spec.GitReadable...)
+	add(change, p.spec.GitWritable...)
+	if gitFile := filepath.Join(p.Checkout, ".git"); isKind(gitFile, 0) {
+		p.Mounts = append(p.Mounts, mount{filepath.Join(p.Dir, ".git"), gitFile, readable})
+	}
+}
+
+// mustStayVisible lists what OpenCode or commands need of the host.
+func (p *planner) mustStayVisible() []string {
+	env := p.spec.Env
+	self, _ := os.Executable()
+	paths := []string{self, p.Checkout, p.Scratch, "/usr", "/tmp", env.Home(), env.ConfigHome(), env.DataHome(), env.CacheHome(), env.StateHome()}
+	for _, name := range []string{"TMPDIR", "SECONDER_OPENCODE", "OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR", "OPENCODE_DB"} {
+		paths = append(paths, env.Get(name))
+	}
+	paths = append(paths, filepath.Join(env.DataHome(), "opencode"), filepath.Join(env.ConfigHome(), "opencode"))
+	for _, name := range []string{"opencode.json", "opencode.jsonc"} { // often links into a repository of dot-files
+		paths = append(paths, filepath.Join(env.ConfigHome(), "opencode", name))
+	}
+	return slices.Concat(paths, p.spec.AgentNeeds)
+}
+
+func (p *planner) inRepository(path string) bool {
+	return holds(p.spec.Repository, path) || holds(p.spec.Repository, resolve(path))
+}
+
+func (p *planner) addReadable() {
+	for _, path := range p.spec.Readable {
+		if rel, ok := below(p.spec.Repository, resolve(path)); ok {
+			p.lend(rel)
+		}
+		p.show(path, sealed)
+		if rel, ok := below(p.spec.Env.Home(), path); ok && rel != "." {
+			p.linkInHome(rel, path)
+		}
+	}
+}
+
+// placePrivateFolders gives the private home the path of the real one where it
+// can, since caches are keyed on the paths of what they were built from.
+func (p *planner) placePrivateFolders() {
+	home, temp := filepath.Join(p.Scratch, "home"), filepath.Join(p.Scratch, "tmp")
+	p.Home, p.Temp = home, temp
+	if p.Level == Full {
+		p.Temp = "/tmp"
+		p.Mounts = append(p.Mounts, mount{"/var/tmp", temp, writable})
+		taken := slices.ContainsFunc(p.Mounts, func(m mount) bool { return m.Path == p.userHome })
+		if isKind(p.userHome, os.ModeDir) && !taken && !holds(p.userHome, "/tmp") {
+			p.Home = p.userHome
+		}
+	}
+	p.Mounts = append(p.Mounts, mount{p.Home, home, writable}, mount{p.Temp, temp, writable})
+}
+
+// show makes a path of the host visible where it is, and reports whether it is.
+func (p *planner) show(path string, how access) bool {
+	path = filepath.Clean(path)
+	source, err := filepath.EvalSymlinks(path)
+	if err != nil || !filepath.IsAbs(path) || holds(source, "/tmp") {
+		return false
+	}
+	if link := (mount{path, source, alias}); source != path && !holds(p.Dir, path) && !slices.Contains(p.Mounts, link) {
+		p.Mounts = append(p.Mounts, link)
+	}
+	if holds(p.Dir, source) {
+		return false
+	}
+	if !p.shows(source) || how == layered {
+		p.Mounts = append(p.Mounts, mount{source, source, how})
+	}
+	return true
+}
+
+// shows reports whether a mount so far shows the host's path, and will go on doing so.
+func (p *planner) shows(path string) bool {
+	return slices.ContainsFunc(p.Mounts, func(m mount) bool {
+		covered := func(dir string) bool { return dir != m.Path && holds(m.Path, dir) && holds(dir, path) }
+		return m.Path == m.Source && m.Access != hidden && holds(m.Path, path) && !covered(p.userHome) && !covered(p.spec.Repository)
+	})
+}
+
+// hide takes a path out of the visible folder that it lies in, if any.
+func (p *planner) hide(path string) {
+	source, err := filepath.EvalSymlinks(path)
+	own := slices.ContainsFunc(p.Mounts, func(m mount) bool { return m.Path == source })
+	if err == nil && !own && p.shows(source) {
+		p.Mounts = append(p.Mounts, mount{source, source, hidden})
+	}
+}
+
+func (p *planner) hidePersonalFiles() {
+	env := p.spec.Env
+	for _, path := range []string{p.userHome, p.spec.Repository, env.Get("OPENCODE_CONFIG"), env.Get("OPENCODE_CONFIG_DIR"), env.Get("OPENCODE_DB")} {
+		p.hide(path)
+	}
+	for _, dir := range []string{env.ConfigHome(), env.DataHome(), env.StateHome()} {
+		p.hide(filepath.Join(dir, "opencode"))
+		p.hide(filepath.Join(dir, "seconder"))
+	}
+	for _, name := range []string{"credentials", "credentials.toml"} {
+		p.hide(filepath.Join(env.Get("CARGO_HOME"), name))
+	}
+}
+
+// linkInHome lets a program that looks for ~/rel find the host's target.
+func (p *planner) linkInHome(rel, target string) {
+	p.links[filepath.Join(p.Scratch, "home", rel)] = target
+}
+
+// furnish makes the folders and links that the view needs on the host.
+func (p *planner) furnish() error {
+	home := filepath.Join(p.Scratch, "home")
+	for _, dir := range append([]string{home, filepath.Join(p.Scratch, "tmp")}, p.points...) {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return err
+		}
+	}
+	for path, target := range p.links {
+		rel, inHome := below(home, path)
+		if inHome && (p.underLink(path) || p.Home == p.userHome && target == filepath.Join(p.spec.Env.Home(), rel)) {
+			continue // It is there already: through that link, or mounted.
+		}
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return err
+		}
+		_ = os.Remove(path) // A killed run leaves its link beside the checkout.
+		if err := os.Symlink(target, path); err != nil {
+			return err
+		}
+	}
+	return p.outdateBuilds()
+}
+
+func (p *planner) underLink(path string) bool {
+	for other := range p.links {
+		if other != path && holds(other, path) {
+			return true
+		}
+	}
+	return false
+}
+
+// clear takes away what furnish made outside the scratch folder.
+func (p *planner) clear() error {
+	for _, dir := range p.points {
+		if resolve(dir) == dir {
+			_ = os.Remove(dir) // Git does not see an empty folder, should one stay.
+		}
+	}
+	var errs []error
+	for path := range p.links {
+		if !holds(p.Scratch, path) && isKind(path, os.ModeSymlink) {
+			errs = append(errs, os.Remove(path))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// below returns path from dir, if it is dir or lies in it. It follows no link.
+func below(dir, path string) (string, bool) {
+	rel, err := filepath.Rel(dir, path)
+	return rel, err == nil && filepath.IsAbs(dir) && filepath.IsLocal(rel)
+}
+
+// holds is below for clean paths, when only the answer matters.
+func holds(dir, path string) bool {
+	rest, ok := strings.CutPrefix(path, dir)
+	return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
+}
+
+// resolve follows the links in a path that exists.
+func resolve(path string) string {
+	if real, err := filepath.EvalSymlinks(path); err == nil {
+		return real
+	}
+	return filepath.Clean(path)
+}
+
+// isKind reports whether the path itself is of this type; 0 is a regular file.
+func isKind(path string, kind os.FileMode) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode().Type() == kind
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

@@ -1,0 +1,60 @@
+package sandbox
+
+import (
+	"errors"
+	"syscall"
+)
+
+// job is what a helper process is for.
+type job int
+
+const (
+	keep        job = iota // the keeper: starts OpenCode and the cells
+	runCommands            // a cell with no way to the host's network
+	runSetup               // a cell with the host's network
+)
+
+// duty is the first message to a helper, which replies once it is ready.
+type duty struct {
+	View *view
+	Job  job
+}
+
+// request asks a helper for one thing, on a socket of its own. Hanging up cancels it.
+type request struct {
+	Args, Env []string // run this,
+	Dir       string
+	Cell      *duty  // or start a cell,
+	Open      string // or open this file
+}
+
+// reply ends a request.
+type reply struct {
+	Exit  int
+	Error string
+	Errno syscall.Errno
+}
+
+func failure(err error) reply {
+	if err == nil {
+		return reply{}
+	}
+	errno, _ := errors.AsType[syscall.Errno](err)
+	return reply{Error: err.Error(), Errno: errno}
+}
+
+func (r reply) err() error {
+	if r.Error == "" {
+		return nil
+	}
+	return helperError{r.Error, r.Errno}
+}
+
+// helperError is an error in a helper, which errors.Is can still match with fs.ErrNotExist and its like.
+type helperError struct {
+	message string
+	errno   syscall.Errno
+}
+
+func (e helperError) Error() string { return e.message }
+func (e helperError) Unwrap() error { return e.errno }
