@@ -10,8 +10,8 @@ import (
 )
 
 // markup builds the HTML that the page and the job summary have in common.
-// html/template would do, but merely linking it makes every start of the
-// binary slower, and the binary starts for each shell call.
+// html/template would do, but it stops the linker from dropping unused methods,
+// which adds megabytes to a binary that starts for each shell call.
 type markup struct{ out strings.Builder }
 
 // line fills each %s of tags, which is trusted, with a text, which is not.

@@ -57,24 +57,26 @@ func (p *Progress) Show(e artifacts.Event) {
 	if p.several && e.Model != "" {
 		text += " (" + e.Model + ")"
 	}
-	text = defuse(oneLine(text))
-	if style.Width == 0 {
-		p.write(text + "\n")
+	s := sheet{Style: style}
+	switch text = oneLine(text); {
+	case style.Width == 0:
+		p.write(Plain(text) + "\n")
 		return
+	case t == faint: // calls are many, and one line of each is enough
+		s.line(s.paint(t, clip(indent+text, style.Width-1)))
+	default:
+		s.prose("", t, text)
 	}
-	if t == faint {
-		text = clip(indent+text, style.Width-1)
-	}
-	p.draw(style, style.paint(t, text)+"\n")
+	p.draw(style, defuse(s.out.String()))
 }
 
-// Close takes the status line off the screen. Later events are dropped.
+// Close leaves a blank line in place of the status line. Later events are dropped.
 func (p *Progress) Close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.timer != nil && !p.closed {
 		p.timer.Stop()
-		p.write(eraseLine)
+		p.write(eraseLine + "\n")
 	}
 	p.closed = true
 }

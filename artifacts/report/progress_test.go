@@ -57,7 +57,7 @@ func TestTerminalKeepsOneStatusLineThatFits(t *testing.T) {
 			time.Sleep(time.Second)
 
 			draws := strings.Split(out.String(), eraseLine)
-			if last := draws[len(draws)-1]; last != "" {
+			if last := draws[len(draws)-1]; last != "\n" {
 				t.Errorf("%q is left on the screen", last)
 			}
 			for _, draw := range draws {
@@ -65,7 +65,7 @@ func TestTerminalKeepsOneStatusLineThatFits(t *testing.T) {
 					t.Errorf("status %q does not fit in %d columns", status, width)
 				}
 			}
-			contains(t, out.String(), "DENY: a reviewer runs read-only git alone", "1:05")
+			contains(t, strings.ReplaceAll(out.String(), "\n", " "), "DENY: a reviewer runs read-only git alone", "1:05")
 			if width == 80 {
 				contains(t, draws[len(draws)-2], "1 step · $0.0040 · 1 refusal · 5.2k tokens")
 			}
