@@ -45,9 +45,10 @@ func Main(ctx context.Context, sys System) int {
 	root.SetOut(sys.Stdout)
 	root.SetErr(sys.Stderr)
 	root.AddCommand(
-	// gate
+		// gate
 
-	// hosts
+		// hosts
+		installCommand(sys), uninstallCommand(sys),
 
 	// runs
 	)

@@ -69,6 +69,7 @@ func read(host Host, stdin []byte) Event {
 	}
 	fields := gjson.ParseBytes(stdin)
 	event := Event{Host: host, Tool: fields.Get("tool_name").Str, Dir: fields.Get("cwd").Str}
+	command := fields.Get("tool_input.command")
 	switch {
 	case cmp.Or(fields.Get("hook_event_name").Str, preToolUse) != preToolUse:
 		return event
@@ -77,12 +78,13 @@ func read(host Host, stdin []byte) Event {
 		return event
 	case event.Tool == "PowerShell":
 		event.Shell = "powershell"
+	case event.Tool == "Monitor" && !command.Exists():
+		return event // Claude Code's Monitor runs a command, or else watches something that needs none.
 	case slices.Contains([]string{"Bash", "bash", "shell", "Monitor"}, event.Tool):
 		event.Shell = "bash"
 	default:
 		return event
 	}
-	command := fields.Get("tool_input.command")
 	if command.Type != gjson.String {
 		event.Err = errors.New("the hook event has no text in tool_input.command")
 	}

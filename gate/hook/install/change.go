@@ -1,0 +1,124 @@
+package install
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2/maybe"
+	"github.com/rogpeppe/go-internal/diff"
+)
+
+// maxFileBytes is far above any settings file that a person keeps.
+const maxFileBytes = 8 << 20
+
+// Change is what one file holds, and what it is to hold.
+type Change struct {
+	Path          string
+	Before, After File
+}
+
+// File is the content of a path. The zero File is an absent one.
+type File struct {
+	Text   string
+	Exists bool
+	linked bool // the path is a symbolic link, as dotfile managers make them
+}
+
+func (f File) with(text string) File { return File{text, true, f.linked} }
+
+// An edit gives the file as it should be.
+type edit func(File) (File, error)
+
+func plan(path string, change edit) (Change, error) {
+	before, err := read(path)
+	if err != nil {
+		return Change{}, fmt.Errorf("%s: %w", path, err)
+	}
+	after, err := change(before)
+	if err != nil {
+		return Change{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return Change{path, before, after}, nil
+}
+
+func read(path string) (File, error) {
+	_, notLink := os.Readlink(path)
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && notLink == nil:
+		return File{}, errors.New("is a link to nothing; mend or delete it")
+	case errors.Is(err, fs.ErrNotExist):
+		return File{}, nil
+	case err != nil:
+		return File{}, errors.Unwrap(err)
+	case !info.Mode().IsRegular() || info.Size() > maxFileBytes:
+		return File{}, fmt.Errorf("is not a regular file of at most %d MiB; move it away", maxFileBytes>>20)
+	}
+	text, err := os.ReadFile(path)
+	return File{string(text), true, notLink == nil}, errors.Unwrap(err)
+}
+
+// String says what Apply does, in the past tense.
+func (c Change) String() string { return c.say("Created", "Updated", "Deleted") }
+
+// Preview says what Apply would do, with the lines that differ. It shows no others, as settings hold keys.
+func (c Change) Preview() string {
+	lines := []string{c.say("Would create", "Would update", "Would delete")}
+	_, hunks, _ := strings.Cut(string(diff.Diff("", []byte(plain(c.Before.Text)), "", []byte(plain(c.After.Text)))), "\n@@")
+	for line := range strings.SplitSeq(hunks, "\n") {
+		if strings.HasPrefix(line, "+") || strings.HasPrefix(line, "-") {
+			lines = append(lines, line)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (c Change) say(create, update, remove string) string {
+	verb := update
+	switch {
+	case c.Before == c.After:
+		verb = "Nothing to change in"
+	case !c.Before.Exists:
+		verb = create
+	case !c.After.Exists:
+		verb = remove
+	}
+	return verb + " " + c.Path
+}
+
+// Apply makes the change in one step. A file keeps its mode, and a link stays a link.
+func (c Change) Apply() error {
+	if c.Before == c.After {
+		return nil
+	}
+	if err := c.apply(); err != nil {
+		return fmt.Errorf("change %s: %w", c.Path, err)
+	}
+	return nil
+}
+
+func (c Change) apply() error {
+	dir := filepath.Dir(c.Path)
+	switch {
+	case !c.After.Exists:
+		err := os.Remove(c.Path)
+		if info, _ := os.Lstat(dir); info != nil && info.IsDir() && info.Name() == skillName {
+			_ = os.Remove(dir) // It fails, as it should, if the user has put files there.
+		}
+		return err
+	case !c.Before.Exists:
+		if err := os.MkdirAll(dir, 0o755); err != nil {
+			return err
+		}
+		return maybe.WriteFile(c.Path, []byte(c.After.Text), 0o644)
+	}
+	target, err := filepath.EvalSymlinks(c.Path)
+	if err != nil {
+		return err
+	}
+	return maybe.WriteFile(target, []byte(c.After.Text), 0o644)
+}
