@@ -46,6 +46,7 @@ func Main(ctx context.Context, sys System) int {
 	root.SetErr(sys.Stderr)
 	root.AddCommand(
 		// gate
+		gateCommand(sys),
 
 		// hosts
 		installCommand(sys), uninstallCommand(sys),

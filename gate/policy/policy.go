@@ -118,6 +118,9 @@ func (c *Config) read(name string, data []byte, repository bool) error {
 	if entries, err = c.takeLists(entries, repository); err != nil {
 		return err
 	}
+	if i := slices.IndexFunc(entries, func(e entry) bool { return e.key == "proof" }); i >= 0 && repository {
+		entries[i].key = everyRole + "proof" // Often a repository's only key, so it needs no table.
+	}
 	for _, e := range spreadOverRoles(entries) {
 		if err := c.settings.apply(e, repository); err != nil {
 			return err

@@ -19,6 +19,23 @@ type Value struct {
 	Origin string `json:"origin"` // FILE:LINE, a flag, or "default"
 }
 
+// String returns key = value.
+func (v Value) String() string {
+	switch value := v.Value.(type) {
+	case string:
+		return fmt.Sprintf("%s = %q", v.Key, value)
+	case []string:
+		quoted := make([]string, len(value))
+		for i, item := range value {
+			quoted[i] = strconv.Quote(item)
+		}
+		return fmt.Sprintf("%s = [%s]", v.Key, strings.Join(quoted, ", "))
+	case float64:
+		return v.Key + " = " + strconv.FormatFloat(value, 'f', -1, 64)
+	}
+	return fmt.Sprintf("%s = %v", v.Key, v.Value)
+}
+
 // An origin is where a value was given. The zero origin is a default's.
 type origin struct {
 	file string

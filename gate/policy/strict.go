@@ -66,8 +66,8 @@ func StrictFile(env environ.Vars, host string) (string, error) {
 }
 
 // LoadStrict reads a host's global file, or file in its place, and then the
-// host's file in the project folder. With no host it reads only file.
-func LoadStrict(env environ.Vars, host, file, project string) (*Strict, error) {
+// host's file in each project folder. With no host it reads only file.
+func LoadStrict(env environ.Vars, host, file string, projects ...string) (*Strict, error) {
 	if Embedded() {
 		return nil, errors.New("this binary holds its policy, and does not read the strict role's " + strictName)
 	}
@@ -88,10 +88,12 @@ func LoadStrict(env environ.Vars, host, file, project string) (*Strict, error) {
 	if s.Judge && (s.Provider == "" || s.ModelID == "") {
 		return nil, s.settings.fault(judgeKey, "needs "+judgeModelKey+", with a provider and an id")
 	}
-	if host == "" {
-		return s, nil
+	for i := 0; i < len(projects) && host != ""; i++ {
+		if err := readJSON(filepath.Join(projects[i], "."+host, strictName), s.tighten); err != nil {
+			return nil, err
+		}
 	}
-	return s, readJSON(filepath.Join(project, "."+host, strictName), s.tighten)
+	return s, nil
 }
 
 // SetShell overrides the shell for the --shell flag.

@@ -1,0 +1,104 @@
+package gate
+
+import (
+	"slices"
+	"strings"
+
+	"seconder/gate/policy"
+	"seconder/gate/rules"
+	"seconder/gate/shell"
+)
+
+// A cover says which allow exception, if any, covers each of a line's commands.
+type cover struct {
+	commands []shell.Command
+	by       []*policy.Exception
+}
+
+// except tries the exceptions in order, so that for each command the first match wins.
+func (g Gate) except(line string, commands []shell.Command) (cover, rules.Decision) {
+	c := cover{commands, make([]*policy.Exception, len(commands))}
+	for _, exception := range g.Config.Exceptions {
+		if exception.Effect == rules.Allow {
+			c.extend(exception)
+		} else if subject, ok := c.denied(exception, line); ok {
+			return c, g.note(subject, excepted(exception))
+		}
+	}
+	return c, rules.Decision{}
+}
+
+func excepted(e *policy.Exception) rules.Decision {
+	return rules.Decision{Effect: e.Effect, Rule: "exception", Reason: "Exception rule: " + e.Reason}
+}
+
+// extend covers each command that an allow exception matches, and what that command starts.
+func (c cover) extend(allow *policy.Exception) {
+	for i, command := range c.commands {
+		// A variable such as PATH changes what the words mean, so then the pattern must fit the text itself.
+		if c.by[i] == nil && len(command.Args) > 0 &&
+			(allow.Matches(command.Source) || len(command.Env) == 0 && allow.Matches(command.String())) {
+			for j := range shell.Started(c.commands, i) {
+				c.by[i+j] = allow
+			}
+		}
+	}
+}
+
+// denied returns the text that a deny exception matches. Its pattern may span
+// commands, but what it finds only in a covered one does not count.
+func (c cover) denied(deny *policy.Exception, line string) (subject string, ok bool) {
+	excused := false
+	for i, command := range c.commands {
+		if deny.Matches(command.Source) || deny.Matches(command.String()) {
+			if c.by[i] == nil {
+				return command.String(), true
+			}
+			excused = true
+		}
+	}
+	if excused {
+		line = c.rest(line)
+	}
+	return line, line != "" && !c.whole() && deny.Matches(line)
+}
+
+// whole reports whether there are commands, and all are covered.
+func (c cover) whole() bool { return len(c.by) > 0 && !slices.Contains(c.by, nil) }
+
+func (c cover) allowance() rules.Decision { return excepted(c.by[0]) }
+
+// plain reports whether the commands have no variable and no file to write, which a pattern may not have foreseen.
+func (c cover) plain() bool {
+	return !slices.ContainsFunc(c.commands, func(command shell.Command) bool {
+		return len(command.Env) > 0 || slices.ContainsFunc(command.Accesses, func(a shell.Access) bool {
+			return a.Mode != shell.Read && a.Target != "/dev/null"
+		})
+	})
+}
+
+// rest returns line without its covered commands.
+func (c cover) rest(line string) string {
+	var open []string
+	for i, command := range c.commands {
+		if c.by[i] == nil {
+			open = append(open, command.Source)
+		}
+	}
+	if len(open) == len(c.commands) {
+		return line
+	}
+	return strings.Join(slices.Compact(open), "; ")
+}
+
+// foreign decides a line of PowerShell or cmd, which the role's rules cannot read.
+func (g Gate) foreign(line string) rules.Decision {
+	if _, denial := g.except(line, nil); denial.Effect == rules.Deny {
+		return denial
+	}
+	d := deny("dialect", "the "+string(g.Role)+" role reads bash, not "+g.Shell+"; use bash, or the strict role")
+	if g.Role == rules.General {
+		d.Effect = rules.Ask
+	}
+	return d
+}

@@ -1,0 +1,112 @@
+package gate
+
+import (
+	"fmt"
+	"strings"
+
+	"seconder/gate/rules"
+	"seconder/gate/script"
+	"seconder/gate/shell"
+)
+
+// An inspection is what the role's rules made of a line.
+type inspection struct {
+	objection rules.Decision // the strictest; an Allow if there is none
+	open      []openCommand  // those that no exception covers
+	scripts   []script.Text  // of the open commands
+	pipeline  [][]string
+}
+
+// An openCommand is a command of the line with those of its scripts.
+type openCommand struct {
+	command  shell.Command
+	scripted []shell.Command
+}
+
+func (in *inspection) object(d rules.Decision) { in.objection = stricter(in.objection, d) }
+
+func (g Gate) scope() rules.Scope {
+	return rules.Scope{Role: g.Role, Place: g.Place, Loopback: g.Loopback, Exempt: g.Config.RunFor("").EnvExempt}
+}
+
+func (g Gate) inspect(line string, c cover) (in inspection) {
+	if g.Role == rules.Reviewer {
+		return g.review(line, c)
+	}
+	for i, report := range script.Inspect(c.commands, g.Place, g.Config.Limits) {
+		in.object(g.rule(c, i))
+		if c.by[i] != nil {
+			for j := 0; j < len(report.Commands) && g.InRun; j++ {
+				in.object(g.ruleOn(report.Commands[j], true))
+			}
+			continue
+		}
+		inner, denial := g.except("", report.Commands)
+		in.object(denial)
+		open := openCommand{command: c.commands[i]}
+		for j, command := range report.Commands {
+			in.object(g.rule(inner, j))
+			if inner.by[j] == nil {
+				open.scripted = append(open.scripted, command)
+			}
+		}
+		for _, problem := range report.Problems {
+			in.object(g.note(problem.Reason, g.outcome(problem)))
+		}
+		in.open, in.scripts = append(in.open, open), append(in.scripts, report.Texts...)
+	}
+	return in
+}
+
+// review is inspect for a reviewer, whose line is judged whole and runs no script.
+func (g Gate) review(line string, c cover) (in inspection) {
+	if !g.InRun && c.whole() && c.plain() {
+		g.note(line, c.allowance())
+		return in
+	}
+	in.objection, in.pipeline = g.scope().Review(line)
+	g.note(line, in.objection)
+	for i, command := range c.commands {
+		if c.by[i] == nil {
+			in.open = append(in.open, openCommand{command: command})
+		}
+	}
+	return in
+}
+
+// rule decides the command at index i. An exception covers its words, never its redirects.
+func (g Gate) rule(c cover, i int) rules.Decision {
+	command := c.commands[i]
+	if c.by[i] == nil || g.InRun {
+		return g.ruleOn(command, c.by[i] != nil)
+	}
+	allowance := g.note(command.String(), excepted(c.by[i]))
+	if len(command.Accesses) == 0 {
+		return allowance
+	}
+	return g.ruleOn(shell.Command{Dir: command.Dir, Accesses: command.Accesses, Source: command.Source}, false)
+}
+
+// ruleOn asks the role. That a word cannot be resolved is no denial of the role's, so an exception lifts it.
+func (g Gate) ruleOn(command shell.Command, covered bool) rules.Decision {
+	d := g.scope().Decide(command)
+	if d.Rule == rules.Unresolved {
+		if d = g.outcome(script.Problem{Kind: script.DynamicChild, Reason: d.Reason}); covered {
+			d.Effect = rules.Allow
+		}
+	}
+	if g.Explain != nil {
+		g.note(command.String(), d)
+	}
+	return d
+}
+
+// outcome is what the policy makes of code that could not be inspected.
+func (g Gate) outcome(problem script.Problem) rules.Decision {
+	effect, key, set := g.Config.Outcome(problem.Kind)
+	if g.Contained && !set {
+		effect = rules.Allow
+	}
+	reason := fmt.Sprintf("Rule matched: %s = %q: %s", key, strings.ToLower(effect.String()), problem.Reason)
+	return rules.Decision{Effect: effect, Rule: key, Reason: reason}
+}

@@ -1,0 +1,123 @@
+package gate
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"seconder/gate/environ"
+	"seconder/gate/policy"
+	"seconder/gate/rules"
+	"seconder/gate/shell"
+	"seconder/gate/strict"
+)
+
+// Options describe a gate outside a run.
+type Options struct {
+	Role     rules.Role
+	Host     string // whose auto-mode-gate.json files configure the strict role
+	File     string // a policy in place of the user's
+	Shell    string // the dialect, if it is not the policy's or bash
+	Dir      string // where commands would start
+	Project  string // a folder of the project; "" means Dir
+	Switches []Switch
+	Env      environ.Vars
+	Ask      strict.Ask // reaches the host's model
+}
+
+// A Switch turns a check on or off, whatever the policy says.
+type Switch struct {
+	Key, Flag string
+	On        bool
+}
+
+// Open reads the policy files in force. It starts no program.
+func Open(o Options) (g Gate, err error) {
+	project := physical(cmp.Or(o.Project, o.Dir))
+	place := shell.Place{Dir: physical(o.Dir), Root: enclosingRepository(project), Home: o.Env.Home(), Temp: tempFolders(o.Env)}
+	g = Gate{Role: o.Role, Place: place, Env: o.Env, Shell: o.Shell}
+	if o.Role == rules.Strict {
+		g.Strict, err = o.strict(slices.Compact([]string{place.Root, project}))
+	} else {
+		g.Config, err = o.config(place.Root)
+	}
+	return g, err
+}
+
+// Values lists the policy in force, with the origin of each value.
+func (g Gate) Values() []policy.Value {
+	if g.Role == rules.Strict {
+		return g.Strict.Policy.Values()
+	}
+	return g.Config.Values()
+}
+
+// Line returns arguments as a line in the gate's dialect, with their boundaries
+// kept. A lone argument is taken for a line already, unless it names a file:
+// no program is called "git push", and allowing it would mislead.
+func (g Gate) Line(args []string) string {
+	if _, err := os.Lstat(shell.Abs(g.Place.Dir, args[0])); len(args) == 1 && (err != nil || !strings.Contains(args[0], "/")) {
+		return args[0]
+	}
+	if g.Role == rules.Strict && g.Strict.Policy.Shell != "bash" {
+		return strict.Quote(args)
+	}
+	return shell.Quote(args)
+}
+
+func (o Options) config(root string) (*policy.Config, error) {
+	config, err := policy.Load(o.Env, o.File)
+	if err == nil {
+		err = config.TightenFrom(root)
+	}
+	for i := 0; i < len(o.Switches) && err == nil; i++ {
+		err = config.Switch(o.Switches[i].Key, o.Switches[i].On, o.Switches[i].Flag)
+	}
+	return config, err
+}
+
+func (o Options) strict(projects []string) (strict.Gate, error) {
+	if i := slices.IndexFunc(o.Switches, func(s Switch) bool { return s.On }); i >= 0 {
+		return strict.Gate{}, errors.New(o.Switches[i].Flag + " is no check of the strict role; choose another role")
+	}
+	p, err := policy.LoadStrict(o.Env, o.Host, o.File, projects...)
+	if err == nil && o.Shell != "" {
+		err = p.SetShell(o.Shell)
+	}
+	return strict.Gate{Policy: p, Ask: o.Ask}, err
+}
+
+// physical returns dir with its links resolved, as git and the kernel see it.
+func physical(dir string) string {
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		return resolved
+	}
+	return dir
+}
+
+// enclosingRepository returns the nearest folder that holds .git, or else dir.
+func enclosingRepository(dir string) string {
+	for top := dir; ; top = filepath.Dir(top) {
+		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
+			return top
+		}
+		if top == filepath.Dir(top) {
+			return dir
+		}
+	}
+}
+
+func tempFolders(env environ.Vars) []string {
+	folders := []string{"/tmp", "/var/tmp"}
+	if runtime.GOOS == "darwin" {
+		folders = append(folders, "/private/tmp", "/private/var/tmp")
+	}
+	if dir := cmp.Or(env.Get("TMPDIR"), env.Get("TEMP")); filepath.IsAbs(dir) {
+		return slices.Insert(folders, 0, filepath.Clean(dir))
+	}
+	return folders
+}
