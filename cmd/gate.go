@@ -49,11 +49,11 @@ answered in the host's own format, with status 0.`,
 	}
 	flags := c.Flags()
 	flags.SetInterspersed(false)
-	choiceFlag(c, &o.role, "role", "the rules to apply; general, or strict with --host", "general", "builder", "reviewer", "strict")
-	choiceFlag(c, &o.Host, "host", "read this host's auto-mode-gate.json files", "opencode", "pi")
-	choiceFlag(c, &o.Shell, "shell", "the command's dialect", "bash", "powershell", "cmd")
-	choiceFlag(c, &o.format, "format", "how to answer; json takes stdin for a command, never an event", "text", "json")
-	choiceFlag(c, &o.hook, "hook", "stdin is this host's hook event", "claude", "codex", "opencode", "pi")
+	choiceFlag(c, &o.role, "role", "the `ROLE` whose rules apply, by default the first", "general", "builder", "reviewer", "strict")
+	choiceFlag(c, &o.Host, "host", "be strict, by the auto-mode-gate.json of this `HOST`", "opencode", "pi")
+	choiceFlag(c, &o.Shell, "shell", "the command's `DIALECT`", "bash", "powershell", "cmd")
+	choiceFlag(c, &o.format, "format", "the `FORMAT` of the answer", "text", "json")
+	choiceFlag(c, &o.hook, "hook", "stdin is an event of this `HOST`", "claude", "codex", "opencode", "pi")
 	flags.StringVar(&o.File, "config", "", "read the policy in `FILE` in place of your own")
 	flags.StringVar(&o.Dir, "dir", "", "the `FOLDER` in which the command would start")
 	flags.StringVar(&o.Project, "project", "", "a `FOLDER` of the project, if the command starts elsewhere")
@@ -67,7 +67,7 @@ answered in the host's own format, with status 0.`,
 
 // choiceFlag adds a flag that takes one of a few words.
 func choiceFlag(c *cobra.Command, value *string, name, usage string, words ...string) {
-	c.Flags().Func(name, usage+" (`"+strings.Join(words, "|")+"`)", func(word string) error {
+	c.Flags().Func(name, usage+": "+strings.Join(words, ", "), func(word string) error {
 		if *value = word; !slices.Contains(words, word) {
 			return errors.New("choose one of " + strings.Join(words, ", "))
 		}

@@ -32,15 +32,13 @@ func excepted(e *policy.Exception) rules.Decision {
 	return rules.Decision{Effect: e.Effect, Rule: "exception", Reason: "Exception rule: " + e.Reason}
 }
 
-// extend covers each command that an allow exception matches, and what that command starts.
+// extend covers each command that an allow exception matches. What a wrapper
+// such as sudo starts has the same source text, and so is covered with it.
 func (c cover) extend(allow *policy.Exception) {
 	for i, command := range c.commands {
 		// A variable such as PATH changes what the words mean, so then the pattern must fit the text itself.
-		if c.by[i] == nil && len(command.Args) > 0 &&
-			(allow.Matches(command.Source) || len(command.Env) == 0 && allow.Matches(command.String())) {
-			for j := range shell.Started(c.commands, i) {
-				c.by[i+j] = allow
-			}
+		if c.by[i] == nil && (allow.Matches(command.Source) || len(command.Env) == 0 && allow.Matches(command.String())) {
+			c.by[i] = allow
 		}
 	}
 }
@@ -68,12 +66,10 @@ func (c cover) whole() bool { return len(c.by) > 0 && !slices.Contains(c.by, nil
 
 func (c cover) allowance() rules.Decision { return excepted(c.by[0]) }
 
-// plain reports whether the commands have no variable and no file to write, which a pattern may not have foreseen.
+// plain reports whether the commands have no variable and no redirect, which a pattern may not have foreseen.
 func (c cover) plain() bool {
 	return !slices.ContainsFunc(c.commands, func(command shell.Command) bool {
-		return len(command.Env) > 0 || slices.ContainsFunc(command.Accesses, func(a shell.Access) bool {
-			return a.Mode != shell.Read && a.Target != "/dev/null"
-		})
+		return len(command.Env) > 0 || len(command.Accesses) > 0
 	})
 }
 

@@ -74,17 +74,14 @@ func (g Gate) review(line string, c cover) (in inspection) {
 	return in
 }
 
-// rule decides the command at index i. An exception covers its words, never its redirects.
+// rule decides the command at index i. An exception covers words, never redirects.
 func (g Gate) rule(c cover, i int) rules.Decision {
 	command := c.commands[i]
-	if c.by[i] == nil || g.InRun {
-		return g.ruleOn(command, c.by[i] != nil)
+	covered := c.by[i] != nil && len(command.Args) > 0
+	if covered && !g.InRun {
+		return g.note(command.String(), excepted(c.by[i]))
 	}
-	allowance := g.note(command.String(), excepted(c.by[i]))
-	if len(command.Accesses) == 0 {
-		return allowance
-	}
-	return g.ruleOn(shell.Command{Dir: command.Dir, Accesses: command.Accesses, Source: command.Source}, false)
+	return g.ruleOn(command, covered)
 }
 
 // ruleOn asks the role. That a word cannot be resolved is no denial of the role's, so an exception lifts it.

@@ -16,27 +16,20 @@ func (g Gate) route(open []openCommand) (all proxy.Route) {
 	if !g.Config.Proxy.Enabled || g.Loopback { // Nothing leaves a private network.
 		return proxy.Local
 	}
-	commands := make([]shell.Command, len(open))
-	for i := range open {
-		commands[i] = open[i].command
-	}
-	for i, route := range g.routes(commands) {
+	for _, o := range open {
+		route := g.routeOf(o.command)
 		all |= route
-		if !route.Has(proxy.Trusted) {
-			for _, scripted := range g.routes(open[i].scripted) {
-				all |= scripted
-			}
+		for i := 0; i < len(o.scripted) && !route.Has(proxy.Trusted); i++ {
+			all |= g.routeOf(o.scripted[i])
 		}
 	}
 	return all
 }
 
-func (g Gate) routes(commands []shell.Command) []proxy.Route {
-	routes := proxy.Routes(g.Config.Proxy, g.Env, commands)
-	for i := 0; i < len(routes) && g.Explain != nil; i++ {
-		g.explain("proxy", routes[i].String(), commands[i].String())
-	}
-	return routes
+func (g Gate) routeOf(command shell.Command) proxy.Route {
+	route := proxy.RouteOf(command, g.Config.Proxy, g.Env)
+	g.explain("proxy", route.String(), command.String())
+	return route
 }
 
 // judge tightens d by the model's answers, and reports whether the line uses the network.

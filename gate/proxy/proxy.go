@@ -1,5 +1,5 @@
 // Package proxy tells from a command's words whether it would take the required
-// proxy, and tests that proxy. Start with Routes.
+// proxy, and tests that proxy. Start with RouteOf.
 //
 // It reads no client's own settings, such as .curlrc or the address of a git
 // remote. Only a firewall can make sure of a route.
@@ -57,49 +57,36 @@ func Address(p policy.Proxy) string {
 	return p.Required
 }
 
-// Routes returns the Route of each command. The inherited variables can undo a
-// proxy but not supply one: the command may run with others than the gate.
-func Routes(p policy.Proxy, inherited environ.Vars, commands []shell.Command) []Route {
-	routes := make([]Route, len(commands))
-	for i := 0; i < len(commands); {
-		if !trusted(p, commands[i]) {
-			routes[i] = route(call{commands[i], p.Required, inherited})
-			i++
-			continue
-		}
-		for range shell.Started(commands, i) {
-			routes[i] = Network | Trusted
-			i++
-		}
-	}
-	return routes
-}
-
-func trusted(p policy.Proxy, c shell.Command) bool {
-	return slices.ContainsFunc(p.TrustedPrefixes, func(prefix string) bool {
-		return len(c.Args) > 0 && (strings.HasPrefix(c.Source, prefix) || strings.HasPrefix(c.String(), prefix))
-	})
-}
-
 // offline are programs that reach no network, whatever their arguments.
 const offline = `: . [ [[ basename cat cd chmod cmp comm cp cut date declare df diff dirname du echo env exit export false file find
 	grep gzip head id jq ln local ls mkdir mktemp mv popd printenv printf pushd pwd read readlink realpath return rg rm rmdir sed seq set
 	sha256sum shift sleep sort source stat tail tee test touch tr tree true type uname uniq unset unzip wc which whoami`
 
-func route(c call) Route {
-	network := rules.UsesNetwork(c.Command)
+// RouteOf returns a command's Route. The inherited variables can undo a proxy
+// but not supply one: the command may run with others than the gate.
+func RouteOf(c shell.Command, p policy.Proxy, inherited environ.Vars) Route {
+	network := rules.UsesNetwork(c)
 	client, known := clientNamed(c.Name())
 	switch {
+	case len(c.Args) > 0 && slices.ContainsFunc(p.TrustedPrefixes, func(prefix string) bool { return wrapped(c, prefix) }):
+		return Network | Trusted
 	case slices.ContainsFunc(c.Accesses, func(a shell.Access) bool { return a.Mode == shell.Connect }):
 		return Network | Open
 	case known && network:
-		return Network | client.route(c)
+		return Network | client.route(call{c, p.Required, inherited})
 	case network:
 		return Network | Open
 	case c.Wrapper, len(c.Args) == 0, c.Script == nil && shell.Listed("git "+offline, c.Name()):
 		return Local
 	}
 	return Open
+}
+
+// wrapped reports whether c starts with prefix, or is started by the program that prefix names.
+func wrapped(c shell.Command, prefix string) bool {
+	wrapper := shell.Command{Args: strings.Fields(prefix)}
+	return strings.HasPrefix(c.Source, prefix) || strings.HasPrefix(c.String(), prefix) ||
+		len(wrapper.Args) == 1 && slices.Contains(c.Via, wrapper.Name())
 }
 
 // same reports whether two addresses name one proxy.
