@@ -76,7 +76,7 @@ const probeScript = `
 echo >made || exit 1
 [ "$2" = none ] && exit 0
 read -r line <"$1" && exit 2
-true >>"$1" && exit 3
+[ -e "$1" ] && true >>"$1" && exit 3
 [ "$2" = full ] && exit 0
 chmod 700 made && [ -x made ] || exit 4
 chmod 700 "$1" && exit 5

@@ -42,6 +42,16 @@ type view struct {
 	Exempt            envfile.Exempt
 }
 
+// mountOf returns the mount that decides on a path with no link in it.
+func (v *view) mountOf(path string) mount {
+	for _, m := range slices.Backward(v.Mounts) {
+		if holds(m.Path, path) && m.Access != alias {
+			return m
+		}
+	}
+	return mount{Access: hidden}
+}
+
 // planner works a view out, and keeps what only the runner needs to know of it.
 type planner struct {
 	view
@@ -122,7 +132,7 @@ func (p *planner) placeCheckout() {
 func (p *planner) mustStayVisible() []string {
 	env := p.spec.Env
 	self, _ := os.Executable()
-	paths := []string{self, p.Checkout, p.Scratch, "/usr", "/tmp", env.Home(), env.ConfigHome(), env.DataHome(), env.CacheHome(), env.StateHome()}
+	paths := []string{self, p.Checkout, p.Scratch, "/usr", "/etc", "/tmp", env.Home(), env.ConfigHome(), env.DataHome(), env.CacheHome(), env.StateHome()}
 	for _, name := range []string{"TMPDIR", "SECONDER_OPENCODE", "OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR", "OPENCODE_DB"} {
 		paths = append(paths, env.Get(name))
 	}
@@ -196,7 +206,7 @@ func (p *planner) shows(path string) bool {
 func (p *planner) hide(path string) {
 	source, err := filepath.EvalSymlinks(path)
 	own := slices.ContainsFunc(p.Mounts, func(m mount) bool { return m.Path == source })
-	if err == nil && !own && p.shows(source) {
+	if err == nil && !own && p.shows(filepath.Dir(source)) {
 		p.Mounts = append(p.Mounts, mount{source, source, hidden})
 	}
 }
