@@ -81,7 +81,7 @@ func installCommand(sys System) *cobra.Command {
 			return runInstall(sys, options, target, rules.Role(role))
 		},
 	})
-	command.Flags().StringVar(&role, "role", "", "the gate's role: general, strict, builder or reviewer (default: strict if the host has an auto-mode-gate.json, else general)")
+	choiceFlag(command, &role, "role", "the gate's role; general, or strict if the host has an auto-mode-gate.json", "general", "builder", "reviewer", "strict")
 	return command
 }
 

@@ -2,7 +2,6 @@ package hook
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -13,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -74,8 +74,8 @@ const system = "Answer exactly as the message asks."
 
 func (q question) throughPi(ctx context.Context) (answer string, err error) {
 	args := []string{
-		"--mode", "json", "--offline", "--no-session", "--no-approve", "--no-tools", "--no-extensions", "--no-skills",
-		"--no-context-files", "--no-prompt-templates", "--system-prompt", system, "--model=" + q.provider + "/" + q.id,
+		"--mode", "json", "--offline", "--no-session", "--no-tools", "--no-extensions", "--no-skills",
+		"--no-context-files", "--no-prompt-templates", "--system-prompt", system, "--model", q.provider + "/" + q.id,
 	}
 	err = q.run(ctx, args, func(line string) (bool, error) {
 		message := gjson.Get(line, "message")
@@ -129,7 +129,7 @@ func (q question) throughOpenCode1(ctx context.Context) (answer string, err erro
 		`OPENCODE_CONFIG_CONTENT={"share": "disabled", "agent": {%q: {"mode": "primary", "prompt": %q, "permission": {"*": "deny"}}}}`, agent, system))
 	args := []string{
 		"run", "--pure", "--agent", agent, "--title", "judge", "--format", "json",
-		"--print-logs", "--log-level", "ERROR", "--model=" + q.provider + "/" + q.id,
+		"--print-logs", "--log-level", "ERROR", "--model", q.provider + "/" + q.id,
 	}
 	err = q.run(ctx, args, func(line string) (bool, error) {
 		switch kind := gjson.Get(line, "type").Str; {
@@ -147,6 +147,9 @@ func (q question) throughOpenCode1(ctx context.Context) (answer string, err erro
 	return answer, err
 }
 
+// maxLineBytes leaves room for an event that holds all of a model's reasoning.
+const maxLineBytes = 4 << 20
+
 // run gives each line that the host prints to read, and ends the host once read is done.
 func (q question) run(ctx context.Context, args []string, read func(line string) (done bool, err error)) error {
 	ctx, cancel := context.WithCancel(ctx)
@@ -159,6 +162,7 @@ func (q question) run(ctx context.Context, args []string, read func(line string)
 	host := exec.CommandContext(ctx, q.program, args...)
 	host.Dir, host.Env, host.WaitDelay = q.dir, q.env, time.Second
 	host.Stdin, host.Stdout, host.Stderr = strings.NewReader(q.prompt), sink, sink
+	host.Cancel = func() error { return host.Process.Signal(syscall.SIGTERM) } // A kill would leave its locks held.
 	err = host.Start()
 	sink.Close()
 	if err != nil {
@@ -166,9 +170,11 @@ func (q question) run(ctx context.Context, args []string, read func(line string)
 	}
 	defer func() { cancel(); _ = host.Wait() }()
 	context.AfterFunc(ctx, func() { output.Close() }) // A child of the host may hold the pipe open.
-	var last []byte
-	for lines := bufio.NewScanner(output); lines.Scan(); last = bytes.Clone(lines.Bytes()) {
-		if done, err := read(lines.Text()); done {
+	lines, last := bufio.NewScanner(output), ""
+	lines.Buffer(nil, maxLineBytes)
+	for lines.Scan() {
+		last = lines.Text()
+		if done, err := read(last); done {
 			return err
 		}
 	}

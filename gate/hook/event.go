@@ -20,7 +20,6 @@ import (
 // Event is a tool call that a host is about to make.
 type Event struct {
 	Host    Host
-	Tool    string
 	Shell   string // the dialect of Command, bash or powershell; "" if the tool runs no command
 	Command string
 	Dir     string // where the command would start; "" if the host does not say
@@ -68,19 +67,19 @@ func read(host Host, stdin []byte) Event {
 		return Event{Host: host, Err: errors.New("the hook event is not valid JSON")}
 	}
 	fields := gjson.ParseBytes(stdin)
-	event := Event{Host: host, Tool: fields.Get("tool_name").Str, Dir: fields.Get("cwd").Str}
-	command := fields.Get("tool_input.command")
+	event := Event{Host: host, Dir: fields.Get("cwd").Str}
+	tool, command := fields.Get("tool_name").Str, fields.Get("tool_input.command")
 	switch {
 	case cmp.Or(fields.Get("hook_event_name").Str, preToolUse) != preToolUse:
 		return event
-	case event.Tool == "":
+	case tool == "":
 		event.Err = errors.New("the hook event has no tool_name")
 		return event
-	case event.Tool == "PowerShell":
+	case tool == "PowerShell":
 		event.Shell = "powershell"
-	case event.Tool == "Monitor" && !command.Exists():
+	case tool == "Monitor" && !command.Exists():
 		return event // Claude Code's Monitor runs a command, or else watches something that needs none.
-	case slices.Contains([]string{"Bash", "bash", "shell", "Monitor"}, event.Tool):
+	case slices.Contains([]string{"Bash", "bash", "shell", "Monitor"}, tool):
 		event.Shell = "bash"
 	default:
 		return event

@@ -16,7 +16,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 
 	"seconder/gate/environ"
@@ -81,10 +80,7 @@ func (t Target) DefaultRole(env environ.Vars) (rules.Role, error) {
 
 // AddGate plans to have the host ask the binary, in that role, before each shell call.
 func (t Target) AddGate(binary string, role rules.Role) (Change, error) {
-	if !slices.Contains([]rules.Role{rules.General, rules.Strict, rules.Builder, rules.Reviewer}, role) {
-		return Change{}, fmt.Errorf("unknown role %q; choose general, strict, builder or reviewer", role)
-	}
-	if slices.ContainsFunc(strings.Split(filepath.ToSlash(binary), "/"), func(name string) bool { return strings.HasPrefix(name, "go-build") }) {
+	if strings.Contains(filepath.ToSlash(binary), "/go-build") {
 		return Change{}, errors.New("go run deletes its binary, and the host would then block every command; use go install first")
 	}
 	command := []string{binary, "gate", "--hook", string(t.Host), "--role", string(role)}
@@ -95,21 +91,6 @@ func (t Target) AddGate(binary string, role rules.Role) (Change, error) {
 		command = append(command, "--host", string(t.Host))
 	}
 	return plan(t.gateFile(), script.write(adapter(t.Host, command)))
-}
-
-// NextStep says what the user must do before the gate is in force.
-func (t Target) NextStep() string {
-	switch {
-	case t.Host == hook.Codex && t.Project:
-		return "It is NOT in force until you trust it: start codex, trust this folder, and trust the hook in /hooks."
-	case t.Host == hook.Codex:
-		return "It is NOT in force until you trust it: start codex, and trust the hook in /hooks."
-	case t.Host == hook.Pi && t.Project:
-		return "It is NOT in force until you trust the project: start pi in its top folder, and accept."
-	case t.Host == hook.OpenCode:
-		return "Restart opencode, and its background service if one runs, to put it in force."
-	}
-	return fmt.Sprintf("Restart %s to put it in force.", t.Host)
 }
 
 // RemoveGate plans to undo AddGate.

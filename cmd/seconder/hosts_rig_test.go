@@ -1,0 +1,167 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"seconder/gate/environ"
+	"seconder/gate/environ/need"
+	"seconder/runner/modeltest"
+)
+
+// A realHost is a coding agent from npm, and the way to give it a scripted model.
+type realHost struct {
+	name, host string // its folder in the cache, and its name to seconder
+	pin, glob  string // the npm package, and its program under node_modules
+	args       string // for one turn with nobody to ask; the host's own permissions stand aside, so that only the gate can refuse
+	tool       string // its shell tool, if it speaks modeltest's API
+}
+
+var realHosts = []realHost{
+	{"claude-2.1.358", "claude", "@anthropic-ai/claude-code@2.1.358", "@anthropic-ai/claude-code-*/claude", "--print --permission-mode default --allowedTools Bash", ""},
+	{"codex-0.177.4", "codex", "@openai/codex@0.177.4", "@openai/codex-*/vendor/*/bin/codex", "exec --sandbox danger-full-access --dangerously-bypass-hook-trust", ""},
+	{"pi-1.11.0", "pi", "@earendil-works/pi-coding-agent@1.11.0", ".bin/pi", "--print --approve --model scripted/m", "bash"},
+	{"opencode-2.2.5", "opencode", "@opencode/cli@2.2.5", "@opencode/cli-*/bin/opencode", "run --standalone --auto --model scripted/m", "shell"},
+	{"opencode-ai-1.19.5", "opencode", "opencode-ai@1.19.5", "opencode-*/bin/opencode", "run --auto --model scripted/m", "bash"},
+}
+
+// program installs the host into the user's cache folder, once.
+func (h realHost) program(t *testing.T) string {
+	if h.host == "pi" && exec.Command(need.Program(t, "node"), "-e", "process.exit(+(parseInt(process.versions.node) < 22))").Run() != nil {
+		need.Missing(t, "Node 22")
+	}
+	dir := filepath.Join(environ.Vars(os.Environ()).CacheHome(), "seconder", h.name)
+	check(t, os.MkdirAll(filepath.Dir(dir), 0o700))
+	lock := flock.New(dir + ".lock")
+	check(t, lock.Lock())
+	defer lock.Close()
+	if _, err := os.Stat(filepath.Join(dir, "node_modules", ".package-lock.json")); err != nil {
+		if out, err := exec.Command(need.Program(t, "npm"), "install", "--prefix", dir, "--ignore-scripts", "--no-audit", "--no-fund", h.pin).CombinedOutput(); err != nil {
+			t.Fatalf("npm install %s: %v\n%s", h.pin, err, out)
+		}
+	}
+	programs, _ := filepath.Glob(filepath.Join(dir, "node_modules", h.glob))
+	if len(programs) == 0 {
+		t.Fatalf("%s holds no %s; delete it and try again", dir, h.glob)
+	}
+	return programs[0]
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// A hostRig is a throwaway home and project, with a host on PATH that can reach nothing but the test's model.
+type hostRig struct {
+	realHost
+	t             *testing.T
+	home, project string
+	env           environ.Vars
+}
+
+func newHostRig(t *testing.T, host realHost) *hostRig {
+	top, err := filepath.EvalSymlinks(t.TempDir())
+	check(t, err)
+	r := &hostRig{realHost: host, t: t, home: filepath.Join(top, "home"), project: filepath.Join(top, "project")}
+	for _, dir := range []string{filepath.Join(r.home, "bin"), r.project} {
+		check(t, os.MkdirAll(dir, 0o700))
+	}
+	check(t, os.Symlink(host.program(t), filepath.Join(r.home, "bin", host.host)))
+	// Whatever traffic a switch misses ends at this proxy.
+	wall := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		t.Logf("refused a request for %s", r.Host)
+		w.WriteHeader(http.StatusForbidden)
+	}))
+	t.Cleanup(wall.Close)
+	r.env = environ.Vars{
+		"HOME=" + r.home, "PWD=" + r.project, "TMPDIR=" + t.TempDir(), "SHELL=/bin/bash",
+		"PATH=" + filepath.Join(r.home, "bin") + string(os.PathListSeparator) + os.Getenv("PATH"),
+		"HTTP_PROXY=" + wall.URL, "HTTPS_PROXY=" + wall.URL, "NO_PROXY=127.0.0.1,localhost", "npm_config_offline=true",
+		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "PI_OFFLINE=1",
+	}
+	r.run("git", "init", "--quiet")
+	return r
+}
+
+func (r *hostRig) write(path, text string) {
+	check(r.t, os.MkdirAll(filepath.Dir(path), 0o700))
+	check(r.t, os.WriteFile(path, []byte(text), 0o700))
+}
+
+func (r *hostRig) run(program string, args ...string) string {
+	r.t.Helper()
+	ctx, cancel := context.WithTimeout(r.t.Context(), 2*time.Minute)
+	defer cancel()
+	command := exec.CommandContext(ctx, program, args...)
+	command.Dir, command.Env, command.WaitDelay = r.project, r.env, time.Second
+	out, err := command.CombinedOutput()
+	if err != nil {
+		r.t.Fatalf("%s %s: %v\n%s", program, args, err, out)
+	}
+	return string(out)
+}
+
+// serve makes the steps those of the model scripted/m of Pi and OpenCode.
+func (r *hostRig) serve(steps ...modeltest.Step) *modeltest.Server {
+	model, err := modeltest.Start(modeltest.Script{"m": {Steps: steps}})
+	check(r.t, err)
+	r.t.Cleanup(func() { model.Close() })
+	r.env, err = model.Setup(r.home, r.env)
+	check(r.t, err)
+	r.write(filepath.Join(r.home, ".pi", "agent", "models.json"),
+		`{"providers": {"scripted": {"baseUrl": "`+model.URL+`", "api": "openai-completions", "apiKey": "x", "models": [{"id": "m"}]}}}`)
+	return model
+}
+
+// play has the host's model try the commands in turn, and returns all that the model was sent.
+func (r *hostRig) play(commands ...string) string {
+	var url string
+	var sent func() string
+	switch r.host {
+	case "claude":
+		url, sent = serveDialect(r.t, anthropicMessages, commands)
+		r.env = r.env.With("ANTHROPIC_BASE_URL="+url, "ANTHROPIC_API_KEY=scripted")
+	case "codex":
+		url, sent = serveDialect(r.t, openAIResponses, commands)
+		r.write(filepath.Join(r.home, ".codex", "config.toml"), fmt.Sprintf(codexConfig, url, r.project))
+	default:
+		var steps []modeltest.Step
+		for _, command := range commands {
+			steps = append(steps, r.call(command))
+		}
+		sent = r.serve(append(steps, modeltest.Step{Text: "done"})...).Sent
+	}
+	r.turn()
+	return sent()
+}
+
+func (r *hostRig) call(command string) modeltest.Step {
+	return modeltest.Step{Calls: []modeltest.Call{modeltest.Tool(r.tool, "command", command)}}
+}
+
+func (r *hostRig) turn() {
+	r.t.Log(r.run(filepath.Join(r.home, "bin", r.host), append(strings.Fields(r.args), "--", "go")...))
+}
+
+const codexConfig = `
+model = "m"
+model_provider = "scripted"
+check_for_update_on_startup = false
+analytics.enabled = false
+features.plugins = false
+model_providers.scripted = { name = "scripted", base_url = %q }
+projects.%q.trust_level = "trusted"
+`
