@@ -1,0 +1,238 @@
+package repo
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+)
+
+// Omission is something in a checkout that a patch cannot carry.
+type Omission struct {
+	Path   string // a folder's ends in a slash
+	Reason string
+}
+
+func (o Omission) String() string { return fmt.Sprintf("%q is not in the patch: %s", o.Path, o.Reason) }
+
+// collection is the state of one Collect.
+type collection struct {
+	*Checkout
+	root    *os.Root
+	base    listing           // the files as they were laid out
+	result  listing           // the files as they are
+	touched map[string]stamp  // new files, and those that may have changed
+	omitted map[string]string // the reason, by path
+}
+
+// Collect returns the tree of the checkout's files as they are now, and sets
+// Omitted and Ignored. Git never runs on the checkout itself: the files are
+// judged by their stamps, and copied to where only the rules they were laid out with apply.
+func (c *Checkout) Collect(ctx context.Context) (string, error) {
+	tree, err := (&collection{Checkout: c, base: listing{}, result: listing{}, touched: map[string]stamp{}, omitted: map[string]string{}}).run(ctx)
+	if err != nil {
+		return "", fmt.Errorf("collect the work in %q: %w", c.Work, err)
+	}
+	return tree, nil
+}
+
+func (c *collection) run(ctx context.Context) (tree string, err error) {
+	if err := c.scan(ctx); err != nil {
+		return "", err
+	}
+	if c.root, err = os.OpenRoot(c.Work); err != nil {
+		return "", err
+	}
+	defer c.root.Close()
+	ignored, err := c.dropIgnored(ctx)
+	if err != nil {
+		return "", err
+	}
+	c.dropUnfit()
+	if err := c.store(ctx); err != nil {
+		return "", err
+	}
+	c.report(ignored)
+	if c.tree != "" && maps.Equal(c.base, c.result) {
+		return c.tree, nil
+	}
+	return c.snapshot.build(ctx, c.result)
+}
+
+// scan sorts the files into those that are as they were and those that may not be.
+func (c *collection) scan(ctx context.Context) error {
+	for file, p := range c.files {
+		if c.base[file] = p.entry; p.form == hidden || p.mode == modeSubmodule {
+			c.result[file] = p.entry
+		}
+	}
+	return walk(ctx, c.Work, func(file string, found stamp) bool {
+		switch p := c.files[file]; {
+		case file == ".git":
+		case found.mode&modeType == modeDir && !strings.EqualFold(path.Base(file), ".git"):
+			return true
+		case found.untouched(p.stamp):
+			c.result[file] = p.entry
+		default:
+			c.touched[file] = found
+		}
+		return false
+	})
+}
+
+// dropUnfit leaves out what cannot be in a patch; where a file was, that stays.
+func (c *collection) dropUnfit() {
+	// The smallest first, so that build output is what goes over the limit.
+	files := slices.SortedFunc(maps.Keys(c.touched), func(a, b string) int {
+		return cmp.Or(cmp.Compare(c.touched[a].size, c.touched[b].size), strings.Compare(a, b))
+	})
+	dirs, room := folders(c.result), int64(maxWork)
+	for _, file := range files {
+		switch found := c.touched[file]; {
+		case checkPath(file) != nil:
+			c.omit(file, "it belongs to another git repository")
+		case !found.mode.storable():
+			c.omit(file, "it is a pipe, a socket or a device")
+		case c.files[file].form == hidden || c.result.clashes(file, dirs):
+			c.omit(file, "it would replace an env file, a submodule or a file outside the sparse checkout")
+		case found.size > min(maxFile, room):
+			c.omit(file, fmt.Sprintf("it is too large (the limits are %d MB a file and %d MB in all)", maxFile>>20, maxWork>>20))
+		default:
+			room -= found.size
+		}
+	}
+}
+
+func (c *collection) omit(file, reason string) {
+	c.omitted[file] = reason
+	c.result.put(file, c.base[file])
+	delete(c.touched, file)
+}
+
+// read returns a file of the checkout, also one that the agent made unreadable.
+func (c *collection) read(file string) (version, error) {
+	v, err := readVersion(c.root, file)
+	if errors.Is(err, fs.ErrPermission) && v.Mode.regular() && c.root.Chmod(file, fs.FileMode(v.Mode&0o777|0o400)) == nil {
+		v, err = readVersion(c.root, file)
+	}
+	if err == nil && !v.Mode.storable() {
+		err = fmt.Errorf("%q went while it was read; a process of the run is still at work", file)
+	}
+	return v, err
+}
+
+// store has git convert and store the touched files.
+func (c *collection) store(ctx context.Context) error {
+	if len(c.touched) == 0 {
+		return nil
+	}
+	// Git reads attributes from the index when their file is absent, and it looks
+	// at a file's old blob to decide about its line ends.
+	index := c.base.named(".gitattributes")
+	var ordinary, attributes []string
+	for _, file := range slices.Sorted(maps.Keys(c.touched)) {
+		if index.put(file, c.base[file]); path.Base(file) == ".gitattributes" {
+			attributes = append(attributes, file)
+		} else {
+			ordinary = append(ordinary, file)
+		}
+	}
+	g, done, err := c.snapshot.workspace(index)
+	if err != nil {
+		return err
+	}
+	defer done()
+	g.options = append([]string{"-c", "core.filemode=true", "-c", "core.symlinks=true", "-c", "core.ignorecase=false"}, g.options...)
+	for _, files := range [][]string{ordinary, attributes} {
+		if files, err = c.copyOut(files, g.dir); err != nil {
+			return err
+		}
+		if err := g.addFiles(ctx, files); err != nil {
+			return err
+		}
+	}
+	tree, err := g.line(ctx, "write-tree", "--missing-ok")
+	if err != nil {
+		return err
+	}
+	stored, err := g.listTree(ctx, tree)
+	for file, found := range c.touched {
+		// Git passes over some names, such as GIT~1, with a warning.
+		if stored[file].mode&modeType != found.mode&modeType {
+			c.omit(file, "git does not allow such a file")
+			continue
+		}
+		c.result[file] = stored[file]
+		c.snapshot.noteOwn(file, stored[file])
+	}
+	return err
+}
+
+// copyOut copies files into dir, and returns those that it copied: all but the
+// ones that still stand for the link or the LFS pointer that they were made from.
+func (c *collection) copyOut(files []string, dir string) (copied []string, err error) {
+	out, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer out.Close()
+	for _, file := range files {
+		v, err := c.read(file)
+		if err != nil {
+			return nil, err
+		}
+		if p := c.files[file]; p.form == resolved || p.form == inert {
+			stood := v.Data
+			if p.form == resolved {
+				stood, _ = pointerTo(bytes.NewReader(v.Data))
+			}
+			if c.snapshot.repo.format.blobID(stood) == p.id && (p.form == inert || v.Mode.stored() == p.mode) {
+				c.result[file] = p.entry
+				delete(c.touched, file)
+				continue
+			}
+		}
+		if err := writeVersion(out, file, version{v.Mode.stored(), v.Data}); err != nil {
+			return nil, err
+		}
+		copied = append(copied, file)
+	}
+	return copied, nil
+}
+
+// noteOwn remembers an env file that a builder wrote, as opposed to one of the user's.
+func (s *Snapshot) noteOwn(file string, e entry) {
+	if s.repo.isEnv(file) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.ownEnv[e] = true
+	}
+}
+
+// report sets Omitted and Ignored, naming a whole folder if none of it is in the result.
+func (c *collection) report(ignored []string) {
+	dirs := folders(c.result)
+	outermost := func(file string) string {
+		for dir := range parents(file) {
+			if !dirs[dir] {
+				return dir + "/"
+			}
+		}
+		return file
+	}
+	c.Omitted, c.Ignored = nil, nil
+	for _, file := range slices.Sorted(maps.Keys(c.omitted)) {
+		c.Omitted = append(c.Omitted, Omission{outermost(file), c.omitted[file]})
+	}
+	for _, file := range ignored {
+		c.Ignored = append(c.Ignored, outermost(file))
+	}
+	c.Omitted, c.Ignored = slices.Compact(c.Omitted), slices.Compact(c.Ignored)
+}

@@ -1,0 +1,204 @@
+package repo
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// ConflictError names the files in which two changes collide.
+type ConflictError struct {
+	Paths  []string
+	Marked []string // those of them that Apply wrote with conflict markers; it left the others alone
+}
+
+func (e *ConflictError) Error() string {
+	const most = 20
+	var names []string
+	for _, path := range e.Paths[:min(len(e.Paths), most)] {
+		names = append(names, strconv.Quote(path))
+	}
+	if len(e.Paths) > most {
+		names = append(names, fmt.Sprintf("and %d more", len(e.Paths)-most))
+	}
+	return "conflict in " + strings.Join(names, ", ")
+}
+
+// result is how the merge of one file went.
+type result int
+
+const (
+	clean   result = iota
+	marked         // the content holds conflict markers
+	refused        // the conflict cannot be written into the file
+)
+
+// outcome is the edit that takes a file from our version to the merged one.
+type outcome struct {
+	edit
+	result result
+}
+
+// source is where the file is before the edit.
+func (e edit) source() string { return string(cmp.Or(e.From, e.Path)) }
+
+// conflicts returns a *ConflictError if any outcome is not clean.
+func conflicts(outcomes []outcome) error {
+	var edits []edit
+	for _, o := range outcomes {
+		if o.result != clean {
+			edits = append(edits, o.edit)
+		}
+	}
+	if len(edits) == 0 {
+		return nil
+	}
+	return &ConflictError{Paths: paths(edits)}
+}
+
+// Merge returns the snapshot's tree with a saved patch merged into it, or a *ConflictError.
+func (s *Snapshot) Merge(ctx context.Context, file string) (string, error) {
+	edits, err := load[edit](file + editsSuffix)
+	if err != nil {
+		return "", err
+	}
+	return s.mergeInto(ctx, s.Tree, edits)
+}
+
+// Rebase returns onto with the difference of two trees merged into it, or a *ConflictError.
+func (s *Snapshot) Rebase(ctx context.Context, from, to, onto string) (string, error) {
+	if from == onto {
+		return to, nil
+	}
+	edits, err := s.edits(ctx, from, to)
+	if err != nil {
+		return "", err
+	}
+	return s.mergeInto(ctx, onto, edits)
+}
+
+func (s *Snapshot) mergeInto(ctx context.Context, tree string, edits []edit) (string, error) {
+	outcomes, files, err := s.merge(ctx, tree, edits)
+	if err := cmp.Or(err, conflicts(outcomes)); err != nil {
+		return "", err
+	}
+	return s.build(ctx, files)
+}
+
+// merge merges edits into a tree. It returns the outcome for each file that
+// this changes or should have, and the files that result.
+func (s *Snapshot) merge(ctx context.Context, tree string, edits []edit) ([]outcome, listing, error) {
+	ours, err := s.list(ctx, tree)
+	if err != nil {
+		return nil, nil, err
+	}
+	var wanted []entry
+	for _, path := range paths(edits) {
+		wanted = append(wanted, ours[path])
+	}
+	blobs, err := s.blobs(ctx, wanted)
+	if err != nil {
+		return nil, nil, err
+	}
+	var outcomes []outcome
+	files := maps.Clone(ours)
+	for _, e := range edits {
+		o, path := outcome{edit: edit{Path: e.Path}}, string(e.Path)
+		if ours[string(e.From)].mode != 0 {
+			o.From = e.From // Otherwise the rename has been made already.
+		}
+		our := ours[o.source()]
+		o.Before = version{our.mode, blobs[our.id]}
+		switch {
+		case e.From != "" && (o.From != "") == (ours[path].mode != 0):
+			o.result = refused // Both names are taken, or neither.
+		case our.mode != 0 && s.secret(o.source(), our):
+			if s.standsFor(our, e.After) {
+				continue
+			}
+			o.result = refused
+		default:
+			if o.After, o.result, err = s.git.mergeVersions(ctx, e.Before, o.Before, e.After); err != nil {
+				return nil, nil, err
+			}
+		}
+		if o.result != refused {
+			if o.From == "" && o.After.same(o.Before) {
+				continue
+			}
+			if err := s.record(files, o.edit); err != nil {
+				return nil, nil, err
+			}
+		}
+		outcomes = append(outcomes, o)
+	}
+	dirs := folders(files)
+	for i, o := range outcomes {
+		if o.After.Mode != 0 && files.clashes(string(o.Path), dirs) {
+			outcomes[i].result = refused
+		}
+	}
+	return outcomes, files, nil
+}
+
+// record makes an edit in a listing.
+func (s *Snapshot) record(files listing, e edit) error {
+	delete(files, e.source())
+	if e.After.Mode == 0 {
+		return nil
+	}
+	id, err := s.store(e.After.Data)
+	files[string(e.Path)] = entry{e.After.Mode, id}
+	s.noteOwn(string(e.Path), files[string(e.Path)])
+	return err
+}
+
+// mergeVersions merges the change from base to theirs into ours.
+func (g git) mergeVersions(ctx context.Context, base, ours, theirs version) (version, result, error) {
+	if !ours.Mode.regular() || !theirs.Mode.regular() {
+		switch {
+		case ours.same(theirs) || base.same(theirs):
+			return ours, clean, nil
+		case base.same(ours):
+			return theirs, clean, nil
+		}
+		return version{}, refused, nil
+	}
+	merged := ours
+	if theirs.Mode.stored() != base.Mode.stored() {
+		merged.Mode = theirs.Mode
+	}
+	switch {
+	case bytes.Equal(ours.Data, theirs.Data) || base.Mode.regular() && bytes.Equal(base.Data, theirs.Data):
+		return merged, clean, nil
+	case base.Mode.regular() && bytes.Equal(base.Data, ours.Data):
+		return version{merged.Mode, theirs.Data}, clean, nil
+	case slices.ContainsFunc([][]byte{base.Data, ours.Data, theirs.Data}, isBinary):
+		return version{}, refused, nil
+	}
+	dir, err := os.MkdirTemp(g.dir, "merge")
+	if err != nil {
+		return version{}, refused, err
+	}
+	defer RemoveAll(dir)
+	if err := writeFiles(dir, map[string][]byte{"yours": ours.Data, "base": base.Data, "seconder": theirs.Data}); err != nil {
+		return version{}, refused, err
+	}
+	g.dir = dir
+	merged.Data, err = g.run(ctx, nil, "merge-file", "--stdout", "yours", "base", "seconder")
+	if count := exitCode(err); count > 0 && count < 128 {
+		return merged, marked, nil
+	}
+	return merged, clean, err
+}
+
+// isBinary judges as git does, and counts what an LFS pointer stands for as binary.
+func isBinary(data []byte) bool {
+	return bytes.IndexByte(data[:min(len(data), 8000)], 0) >= 0 || isPointer(data)
+}

@@ -1,0 +1,109 @@
+package repo
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"compress/zlib"
+	"context"
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"hash"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+// Limits on what is held in memory or put into a patch.
+const (
+	maxFile  = 100 << 20   // an uncommitted file
+	maxWork  = 256 << 20   // all the files that a builder changed
+	maxBlobs = 2 * maxWork // those, before and after
+)
+
+// objectFormat names the hash function of a repository.
+type objectFormat string
+
+func (f objectFormat) hash() hash.Hash {
+	if f == "sha256" {
+		return sha256.New()
+	}
+	return sha1.New()
+}
+
+// id returns the name that git gives to an object of this type and content.
+func (f objectFormat) id(kind string, size int64, content io.Reader) (string, error) {
+	h := f.hash()
+	fmt.Fprintf(h, "%s %d\x00", kind, size)
+	_, err := io.Copy(h, content)
+	return hex.EncodeToString(h.Sum(nil)), err
+}
+
+func (f objectFormat) blobID(data []byte) string {
+	id, _ := f.id("blob", int64(len(data)), bytes.NewReader(data))
+	return id
+}
+
+func (f objectFormat) emptyTree() string {
+	id, _ := f.id("tree", 0, strings.NewReader(""))
+	return id
+}
+
+// store adds a blob to the snapshot's own objects.
+func (s *Snapshot) store(data []byte) (string, error) {
+	id := s.repo.format.blobID(data)
+	dir := filepath.Join(s.objects(), id[:2])
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", err
+	}
+	file, err := os.CreateTemp(dir, "tmp_obj_")
+	if err != nil {
+		return "", err
+	}
+	// The object lives no longer than the run, so its size does not matter.
+	packed, _ := zlib.NewWriterLevel(file, zlib.NoCompression)
+	fmt.Fprintf(packed, "blob %d\x00", len(data))
+	_, err = packed.Write(data)
+	if err := cmp.Or(err, packed.Close(), file.Close()); err != nil {
+		return "", err
+	}
+	return id, os.Rename(file.Name(), filepath.Join(dir, id[2:]))
+}
+
+// blobs reads the content of files in one process, by id.
+func (s *Snapshot) blobs(ctx context.Context, files []entry) (map[string][]byte, error) {
+	blobs := map[string][]byte{}
+	var ids []byte
+	for _, file := range files {
+		if _, seen := blobs[file.id]; !seen && file.mode != 0 && file.mode != modeSubmodule {
+			blobs[file.id], ids = nil, append(ids, file.id+"\n"...)
+		}
+	}
+	if len(blobs) == 0 {
+		return blobs, nil
+	}
+	return blobs, s.git.stream(ctx, ids, func(out *bufio.Reader) error {
+		total := 0
+		for range len(blobs) {
+			header, err := out.ReadString('\n')
+			words := strings.Fields(header) // id, type, size
+			if err != nil || len(words) != 3 {
+				return fmt.Errorf("the repository lacks an object (%s); in a partial clone, check its file out first", strings.TrimSpace(header))
+			}
+			size, _ := strconv.Atoi(words[2])
+			if total += size; total > maxBlobs {
+				return fmt.Errorf("the files of this change hold more than %d MB; split it", maxBlobs>>20)
+			}
+			data := make([]byte, size+1)
+			if _, err := io.ReadFull(out, data); err != nil {
+				return err
+			}
+			blobs[words[0]] = data[:size]
+		}
+		return nil
+	}, "cat-file", "--batch", "--buffer")
+}

@@ -1,0 +1,112 @@
+package repo
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+
+	"github.com/google/renameio/v2/maybe"
+	"golang.org/x/sync/errgroup"
+)
+
+// Files beside a saved patch.
+const (
+	editsSuffix = ".blobs" // its edits, whole, since the user's git may drop the objects that it was made from
+	undoSuffix  = ".undo"  // what Apply did
+)
+
+// edit is a change to one file, with both contents.
+type edit struct {
+	Path          name
+	From          name // the path before a rename
+	Before, After version
+}
+
+// name is a path that JSON keeps byte for byte, UTF-8 or not.
+type name string
+
+func (n name) MarshalText() ([]byte, error) { return []byte(strconv.Quote(string(n))), nil }
+
+func (n *name) UnmarshalText(text []byte) error {
+	path, err := strconv.Unquote(string(text))
+	if *n = name(path); err == nil && path != "" {
+		err = checkPath(path)
+	}
+	return err
+}
+
+// edits returns the difference of two trees.
+func (s *Snapshot) edits(ctx context.Context, from, to string) ([]edit, error) {
+	deltas, err := s.deltas(ctx, from, to, "--find-renames")
+	if err != nil {
+		return nil, err
+	}
+	var files []entry
+	for _, d := range deltas {
+		files = append(files, d.old, d.new)
+	}
+	blobs, err := s.blobs(ctx, files)
+	edits := make([]edit, len(deltas))
+	for i, d := range deltas {
+		edits[i] = edit{name(d.path), name(d.from), version{d.old.mode, blobs[d.old.id]}, version{d.new.mode, blobs[d.new.id]}}
+	}
+	return edits, err
+}
+
+// paths lists the files that the edits touch.
+func paths(edits []edit) []string {
+	var list []string
+	for _, e := range edits {
+		if list = append(list, string(e.Path)); e.From != "" {
+			list = append(list, string(e.From))
+		}
+	}
+	slices.Sort(list)
+	return slices.Compact(list)
+}
+
+// SavePatch writes the difference between the snapshot and a tree to file, as a
+// patch that git apply takes, and beside it all that Merge and Apply need. It
+// returns the paths that the patch touches.
+func (s *Snapshot) SavePatch(ctx context.Context, to, file string) ([]string, error) {
+	var patch []byte
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		patch, err = s.git.run(ctx, nil, "diff-tree", "-r", "--patch", "--binary", "--full-index", "--find-renames", "--end-of-options", s.Tree, to)
+		return err
+	})
+	edits, err := s.edits(ctx, s.Tree, to)
+	if err = cmp.Or(err, group.Wait()); err == nil {
+		err = save(file+editsSuffix, edits)
+	}
+	if err == nil {
+		err = maybe.WriteFile(file, patch, 0o600)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("save the patch: %w", err)
+	}
+	return paths(edits), nil
+}
+
+func save[T any](file string, list []T) error {
+	data, err := json.Marshal(list)
+	if err != nil {
+		return err
+	}
+	return maybe.WriteFile(file, data, 0o600)
+}
+
+func load[T any](file string) (list []T, err error) {
+	data, err := os.ReadFile(file)
+	if err == nil {
+		err = json.Unmarshal(data, &list)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read %q: %w", file, err)
+	}
+	return list, nil
+}

@@ -1,0 +1,245 @@
+package repo
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// mode is a file's type and permissions, as git and stat(2) write them; 0 is no file.
+type mode uint32
+
+const (
+	modeType       mode = 0o170000
+	modeOther      mode = 0o010000 // a pipe, a socket or a device
+	modeDir        mode = 0o040000
+	modeRegular    mode = 0o100000
+	modeFile       mode = 0o100644
+	modeExecutable mode = 0o100755
+	modeLink       mode = 0o120000
+	modeSubmodule  mode = 0o160000
+)
+
+func parseMode(text string) mode {
+	m, _ := strconv.ParseUint(text, 8, 32)
+	return mode(m)
+}
+
+func (m mode) regular() bool { return m&modeType == modeRegular }
+
+// storable reports whether git can hold such a file as a blob.
+func (m mode) storable() bool { return m.regular() || m&modeType == modeLink }
+
+// stored drops the permissions that git does not record.
+func (m mode) stored() mode {
+	switch {
+	case !m.regular():
+		return m & modeType
+	case m&0o100 != 0:
+		return modeExecutable
+	}
+	return modeFile
+}
+
+// entry is a file of a tree. The zero entry is no file.
+type entry struct {
+	mode mode
+	id   string
+}
+
+// listing is a whole tree, by slash-separated path.
+type listing map[string]entry
+
+// put sets or, given the zero entry, deletes a file.
+func (l listing) put(file string, e entry) {
+	if l[file] = e; e.mode == 0 {
+		delete(l, file)
+	}
+}
+
+// named returns the files with this base name.
+func (l listing) named(name string) listing {
+	found := listing{}
+	for file, e := range l {
+		if path.Base(file) == name {
+			found[file] = e
+		}
+	}
+	return found
+}
+
+// clashes reports whether a file at this path would lie under a file of the
+// listing, or in place of one of its folders.
+func (l listing) clashes(file string, dirs map[string]bool) bool {
+	for dir := range parents(file) {
+		if l[dir].mode != 0 {
+			return true
+		}
+	}
+	return dirs[file]
+}
+
+// folders returns the set of folders that hold the files.
+func folders[V any](files map[string]V) map[string]bool {
+	dirs := map[string]bool{}
+	for file := range files {
+		for i := strings.LastIndexByte(file, '/'); i > 0 && !dirs[file[:i]]; i = strings.LastIndexByte(file[:i], '/') {
+			dirs[file[:i]] = true
+		}
+	}
+	return dirs
+}
+
+// parents yields the folders above a file, from the top down.
+func parents(file string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for i := range len(file) {
+			if file[i] == '/' && !yield(file[:i]) {
+				return
+			}
+		}
+	}
+}
+
+// listTree lists a tree or a commit, or only the given paths of it.
+func (g git) listTree(ctx context.Context, tree string, paths ...string) (listing, error) {
+	lines, err := g.fields(ctx, nil, append([]string{"--literal-pathspecs", "ls-tree", "-r", "-z", "--full-tree", "--end-of-options", tree}, paths...)...)
+	files := make(listing, len(lines))
+	for _, line := range lines {
+		meta, file, _ := strings.Cut(line, "\t") // mode, type, id
+		files[file] = entry{parseMode(meta[:6]), meta[strings.LastIndexByte(meta, ' ')+1:]}
+	}
+	return files, err
+}
+
+// list returns the files of a tree or a commit, with those of its submodules in
+// their places, as in the snapshot. The result is shared and must not be changed.
+func (s *Snapshot) list(ctx context.Context, tree string) (listing, error) {
+	s.mu.Lock()
+	files, known := s.listings[tree]
+	s.mu.Unlock()
+	if known {
+		return files, nil
+	}
+	files, err := s.git.listTree(ctx, cmp.Or(tree, s.repo.format.emptyTree()))
+	if err != nil {
+		return nil, err
+	}
+	for _, dir := range s.nested {
+		if files[dir].mode != modeSubmodule {
+			continue
+		}
+		// If that commit was never fetched, the link stays and all files count as new.
+		if inner, err := s.git.listTree(ctx, files[dir].id); err == nil {
+			delete(files, dir)
+			for file, e := range inner {
+				files[dir+"/"+file] = e
+			}
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.listings[tree] = files
+	return files, ctx.Err()
+}
+
+// workspace makes an empty work tree with an index of the files. The caller
+// removes the folder above the work tree, by calling done.
+func (s *Snapshot) workspace(files listing) (g git, done func(), err error) {
+	dir, err := os.MkdirTemp(s.dir, "work")
+	if err != nil {
+		return git{}, nil, err
+	}
+	rows := make(map[string]placed, len(files))
+	for file, e := range files {
+		rows[file] = placed{entry: e}
+	}
+	err = writeFiles(dir, map[string][]byte{"tree/": nil, "index": encodeIndex(s.repo.format, rows)})
+	return s.git.on(filepath.Join(dir, "tree"), filepath.Join(dir, "index")), func() { RemoveAll(dir) }, err
+}
+
+// build writes a listing as a tree.
+func (s *Snapshot) build(ctx context.Context, files listing) (string, error) {
+	g, done, err := s.workspace(files)
+	if err != nil {
+		return "", err
+	}
+	defer done()
+	return g.line(ctx, "write-tree", "--missing-ok")
+}
+
+// export writes files into dir as git checks them out, under the given
+// .gitattributes files and no others. It replaces what is in the way, and follows no link.
+func (s *Snapshot) export(ctx context.Context, files, attributes listing, dir string) error {
+	if len(files) == 0 {
+		return nil
+	}
+	var paths []string
+	for file := range files {
+		if err := checkPath(file); err != nil {
+			return err
+		}
+		paths = append(paths, file)
+	}
+	index := listing{}
+	maps.Copy(index, attributes)
+	maps.Copy(index, files)
+	g, done, err := s.workspace(index)
+	if err != nil {
+		return err
+	}
+	defer done()
+	g.options = append([]string{"-c", "core.symlinks=true"}, g.options...)
+	slices.Sort(paths)
+	_, err = g.fields(ctx, paths, "checkout-index", "--force", "--prefix="+dir+"/", "-z", "--stdin")
+	return err
+}
+
+// checkPath refuses a path that only a forged tree or patch can hold.
+func checkPath(file string) error {
+	if !filepath.IsLocal(file) || path.Clean(file) != file || strings.Contains(strings.ToLower("/"+file+"/"), "/.git/") {
+		return fmt.Errorf("%q is not a path that git allows; run git fsck", file)
+	}
+	return nil
+}
+
+// delta is how one file differs between two trees.
+type delta struct {
+	path, from string // from is the path before a rename
+	old, new   entry
+}
+
+// deltas compares two trees.
+func (s *Snapshot) deltas(ctx context.Context, from, to, renames string) ([]delta, error) {
+	fields, err := s.git.fields(ctx, nil, "diff-tree", "-r", "-z", "--raw", renames, "--end-of-options", from, to)
+	return parseDeltas(fields), err
+}
+
+// parseDeltas reads git's raw diff format.
+func parseDeltas(fields []string) []delta {
+	side := func(m, id string) entry {
+		if parseMode(m) == 0 {
+			return entry{}
+		}
+		return entry{parseMode(m), id}
+	}
+	var deltas []delta
+	for ; len(fields) >= 2; fields = fields[2:] {
+		words := strings.Fields(fields[0][1:]) // two modes, two ids, status
+		d := delta{old: side(words[0], words[2]), new: side(words[1], words[3])}
+		if words[4][0] == 'R' {
+			d.from, fields = fields[1], fields[1:]
+		}
+		d.path = fields[1]
+		deltas = append(deltas, d)
+	}
+	return deltas
+}

@@ -1,0 +1,206 @@
+package repo
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+)
+
+// maxArguments is how many paths are passed to one git on its command line.
+const maxArguments = 200
+
+// withhold makes the entries of the changed files whose content git must not
+// store as it is: env files, filtered and huge ones. It returns the others.
+func (c *capture) withhold(ctx context.Context, changed []string) ([]string, error) {
+	filters, err := c.filters(ctx, changed)
+	if err != nil {
+		return nil, err
+	}
+	untouched, err := c.untouched(ctx, slices.Collect(maps.Keys(filters)))
+	if err != nil {
+		return nil, err
+	}
+	var plain []string
+	for _, path := range changed {
+		found, filter, isEnv := c.lstat(path), filters[path], c.snapshot.repo.isEnv(c.prefix+path)
+		e := entry{mode: found.mode.stored()}
+		if old := c.index[path].mode; c.repo.disabled("core.filemode") && e.mode.regular() {
+			if e.mode = modeFile; old.regular() {
+				e.mode = old
+			}
+		}
+		switch {
+		case untouched[path]:
+			continue
+		case !found.mode.storable():
+			e = entry{}
+		case isEnv:
+			e.id, err = c.identify(path, found)
+		case filter == "lfs" && found.mode.regular():
+			e.id, err = c.snapshot.storePointer(c.file(path))
+		case filter != "" && found.mode.regular():
+			e.id, err = c.standIn(path, found, Filtered)
+		case found.size > maxFile:
+			e.id, err = c.standIn(path, found, Large)
+		default:
+			plain = append(plain, path)
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		c.set[path] = e
+	}
+	return plain, c.withholdEnv(ctx)
+}
+
+// filters returns, for the files that have one, the filter that the user's git would run.
+func (c *capture) filters(ctx context.Context, paths []string) (map[string]string, error) {
+	configured := map[string]bool{}
+	for key, value := range c.repo.config {
+		name, ok := strings.CutPrefix(key, "filter.")
+		if ok && value != "" && (strings.HasSuffix(name, ".clean") || strings.HasSuffix(name, ".process")) {
+			configured[name[:strings.LastIndexByte(name, '.')]] = true
+		}
+	}
+	filters := map[string]string{}
+	if len(configured) == 0 || len(paths) == 0 {
+		return filters, nil
+	}
+	fields, err := c.git.fields(ctx, paths, "check-attr", "-z", "--stdin", "filter")
+	for answer := range slices.Chunk(fields, 3) { // path, attribute, value
+		if configured[answer[2]] {
+			filters[answer[0]] = answer[2]
+		}
+	}
+	return filters, err
+}
+
+// untouched finds the files whose size and exact times are as the index has
+// them. Git rereads a file from the index's own second, and without its filter takes it for changed.
+func (c *capture) untouched(ctx context.Context, paths []string) (map[string]bool, error) {
+	same := map[string]bool{}
+	for paths := range slices.Chunk(paths, maxArguments) {
+		fields, err := c.git.fields(ctx, nil, append([]string{"--literal-pathspecs", "ls-files", "-z", "--debug", "--"}, paths...)...)
+		if err != nil {
+			return nil, err
+		}
+		// Each path is followed by five lines about it, which run into the next path.
+		for i, path := 1, ""; i < len(fields); i++ {
+			lines := strings.SplitN(fields[i], "\n", 6)
+			path = cmp.Or(path, fields[0])
+			if now := c.lstat(path); len(lines) == 6 {
+				same[path] = now.ctime%1e9 != 0 && lines[0] == fmt.Sprintf("  ctime: %d:%d", now.ctime/1e9, now.ctime%1e9) &&
+					strings.HasPrefix(lines[4], fmt.Sprintf("  size: %d\t", uint32(now.size)))
+				path = lines[5]
+			}
+		}
+	}
+	return same, nil
+}
+
+// identify returns the id of a file's content and stores nothing. A file that
+// differs from the index by its line ends alone keeps the index's id.
+func (c *capture) identify(path string, found stamp) (string, error) {
+	format, known := c.snapshot.repo.format, c.index[path].id
+	switch {
+	case !found.mode.regular():
+		target, err := os.Readlink(c.file(path))
+		return format.blobID([]byte(target)), err
+	case found.size <= maxFile:
+		data, err := os.ReadFile(c.file(path))
+		if format.blobID(toLF(data)) == known {
+			return known, err
+		}
+		return format.blobID(data), err
+	case known == "":
+		// Reading an untracked disk image would hold up every run.
+		return format.blobID(fmt.Append(nil, found.size, found.mtime)), nil
+	}
+	file, err := os.Open(c.file(path))
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	return format.id("blob", found.size, file)
+}
+
+func toLF(data []byte) []byte { return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")) }
+
+// standIn returns the id of a placeholder for a file, unless the index holds that very content.
+func (c *capture) standIn(path string, found stamp, kind Kind) (string, error) {
+	id, err := c.identify(path, found)
+	if err != nil || id == c.index[path].id {
+		return id, err
+	}
+	return c.snapshot.placeholder(kind, id)
+}
+
+// withholdEnv puts a placeholder for every env file that is not as HEAD has it.
+func (c *capture) withholdEnv(ctx context.Context) error {
+	s, files := c.snapshot, listing{}
+	for path, e := range c.index {
+		if e.mode.storable() && s.repo.isEnv(c.prefix+path) {
+			files[path] = e
+			s.mu.Lock()
+			s.staged = append(s.staged, e.id)
+			s.mu.Unlock()
+		}
+	}
+	for path, e := range c.set {
+		if s.repo.isEnv(c.prefix + path) {
+			files.put(path, e)
+		}
+	}
+	for paths := range slices.Chunk(slices.Collect(maps.Keys(files)), maxArguments) {
+		committed, err := c.git.listTree(ctx, cmp.Or(c.head, s.repo.format.emptyTree()), paths...)
+		if err != nil {
+			return err
+		}
+		for _, path := range paths {
+			if e := files[path]; e.id != committed[path].id {
+				if e.id, err = s.placeholder(Env, e.id); err != nil {
+					return err
+				}
+				c.set[path] = e
+			}
+		}
+	}
+	return nil
+}
+
+// placeholder stores a blob that stands for withheld content.
+func (s *Snapshot) placeholder(kind Kind, contentID string) (string, error) {
+	text, err := s.placeholderText(kind, contentID)
+	if err != nil {
+		return "", err
+	}
+	id, err := s.store(text)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.withheld[id] = kind
+	return id, err
+}
+
+// placeholderText changes with the content, but by way of a key that no run can
+// read, so that it confirms no guess.
+func (s *Snapshot) placeholderText(kind Kind, contentID string) ([]byte, error) {
+	key, err := privateKey(s.repo.env)
+	mac := hmac.New(sha256.New, key)
+	mac.Write([]byte(contentID))
+	return fmt.Appendf(nil, "seconder withholds the content of this %s file (%.16x).\n", kind, mac.Sum(nil)), err
+}
+
+// standsFor reports whether an entry is this version, or a placeholder for it.
+func (s *Snapshot) standsFor(e entry, v version) bool {
+	id := s.repo.format.blobID(v.Data)
+	text, err := s.placeholderText(s.withheld[e.id], id)
+	return e.mode == v.Mode && (e.id == id || err == nil && e.id == s.repo.format.blobID(text))
+}
