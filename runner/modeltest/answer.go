@@ -47,11 +47,11 @@ func (s Step) answer(ctx context.Context, w http.ResponseWriter, number int) {
 			"function": object{"name": call.Tool, "arguments": call.Arguments},
 		}}}}, nil)
 	}
+	if s.Hang && http.NewResponseController(w).Flush() == nil {
+		<-ctx.Done()
+	}
 	if s.Cut || s.Hang {
-		if http.NewResponseController(w).Flush() == nil && s.Hang {
-			<-ctx.Done()
-		}
-		panic(http.ErrAbortHandler) // This is how net/http is told to drop a connection.
+		return
 	}
 	prompt := cmp.Or(s.Tokens, promptTokens)
 	send(object{"delta": object{}, "finish_reason": cmp.Or(s.Finish, finish)},

@@ -27,7 +27,7 @@ type Step struct {
 	Text         string
 	Calls        []Call
 	Finish       string // a finish reason other than the natural one: "length", "content_filter"
-	Cut, Hang    bool   // after the text and the calls, drop the connection, or hold it in silence
+	Cut, Hang    bool   // after the text and the calls, end the stream unfinished, or hold it in silence
 	Tokens       int    // prompt tokens to report, if not the usual 1,000
 	Repeat       bool   // answer every later request too
 }

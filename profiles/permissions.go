@@ -1,0 +1,81 @@
+package profiles
+
+import (
+	"fmt"
+	"strings"
+
+	"seconder/artifacts"
+	"seconder/gate/envfile"
+	"seconder/gate/rules"
+)
+
+// rule is one of OpenCode's permissions or policies. The last match wins, and
+// a * in the resource matches slashes too.
+type rule struct {
+	Action   string `json:"action"`
+	Resource string `json:"resource"`
+	Effect   effect `json:"effect"`
+}
+
+type effect string
+
+const (
+	allow effect = "allow"
+	deny  effect = "deny"
+)
+
+func permissions(role artifacts.Role, exempt envfile.Exempt) ([]rule, error) {
+	// The first rule also takes back what OpenCode allows every agent: its own
+	// folders, which hold keys and plugins. Nothing is left to ask about.
+	list := []rule{{"*", "*", deny}, {"glob", "*", allow}, {"grep", "*", allow}}
+	list = append(list, files("read", exempt)...)
+	switch role {
+	case artifacts.Reviewer, artifacts.Inspector:
+		return append(list, shell(rules.Reviewer)...), nil
+	case artifacts.Builder:
+		list = append(list, files("edit", exempt)...)
+		list = append(list, named("edit", deny, ".git", ".git/*")...)
+		return append(list, shell(rules.Builder)...), nil
+	}
+	return nil, fmt.Errorf("%q is not a role; choose reviewer, inspector or builder", role)
+}
+
+// files allows the action on every file of the checkout but its env files.
+func files(action string, exempt envfile.Exempt) []rule {
+	list := []rule{{action, "*", allow}}
+	list = append(list, named(action, deny, envfile.Names...)...)
+	list = append(list, named(action, allow, envfile.Samples...)...)
+	for _, glob := range exempt {
+		if strings.Contains(glob, "/") {
+			list = append(list, rule{action, glob, allow})
+		} else {
+			list = append(list, named(action, allow, glob)...)
+		}
+	}
+	return list
+}
+
+// named makes rules for these names in any folder.
+func named(action string, e effect, globs ...string) []rule {
+	var list []rule
+	for _, glob := range globs {
+		list = append(list, rule{action, glob, e})
+		if !strings.HasPrefix(glob, "*") {
+			list = append(list, rule{action, "*/" + glob, e})
+		}
+	}
+	return list
+}
+
+func shell(role rules.Role) []rule {
+	var list []rule
+	for _, pattern := range rules.ShellPatterns(role) {
+		e := deny
+		if pattern.Allow {
+			e = allow
+		}
+		list = append(list, rule{"shell", pattern.Glob, e})
+	}
+	// No program can be given a NUL, and OpenCode waits for ever once it has tried.
+	return append(list, rule{"shell", "*\x00*", deny})
+}

@@ -1,0 +1,91 @@
+// Package profiles makes the complete OpenCode configuration of one run. New is
+// pure, and reads nothing: no key of the user's can get into a profile.
+//
+// A profile is the first of three layers. It matches text, so it stops neither
+// a reworded command nor a link out of the checkout; the gate and the sandbox do.
+package profiles
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/tidwall/pretty"
+	"github.com/tidwall/sjson"
+
+	"seconder/artifacts"
+	"seconder/gate/envfile"
+)
+
+// Options are all that one profile has and another has not.
+type Options struct {
+	Role artifacts.Role
+	// Agent must be unique to the run. OpenCode then fails, rather than going on
+	// under the user's permissions, if it ever runs the session without the profile.
+	Agent  string
+	Shell  string // the program that is given every shell call
+	System string // the system prompt
+	Exempt envfile.Exempt
+}
+
+type agent struct {
+	Mode        string `json:"mode"`
+	System      string `json:"system,omitempty"`
+	Permissions []rule `json:"permissions"`
+}
+
+// An empty list of plugins or servers would be merged with any other, and remove nothing.
+var policies = []rule{{"plugin.use", "*", deny}, {"mcp.use", "*", deny}, {"skill.use", "*", deny}}
+
+// removed are the parts of OpenCode itself that a run goes without. A wildcard
+// would not do for the tools: some are offered whatever the permissions say.
+var removed = []string{
+	// They bring in instructions, or start programs.
+	"-opencode.config.instruction", "-opencode.config.reference", "-opencode.config.mcp", "-opencode.config.formatter",
+	"-opencode.config.skill", "-opencode.config.compatibility", "-opencode.config.command", "-opencode.skill",
+	"-opencode.vcs.git", "-opencode.vcs.hg",
+	// They send requests of their own.
+	"-opencode.warming", "-opencode.goal",
+	// They are tools that no role has.
+	"-opencode.tools", "-opencode.tools.mcp-resources", "-opencode.browser", "-opencode.tool.skill", "-opencode.tool.subagent",
+	"-opencode.tool.question", "-opencode.tool.webfetch", "-opencode.tool.websearch", "-opencode.tool.schedule",
+	"-opencode.tool.artifact", "-opencode.tool.image-generate", "-opencode.tool.todo",
+}
+
+// New returns the profile as indented JSON, for OPENCODE_CONFIG_CONTENT.
+func New(o Options) ([]byte, error) {
+	rules, err := permissions(o.Role, o.Exempt)
+	if err != nil {
+		return nil, err
+	}
+	var profile []byte
+	for _, setting := range []struct {
+		path  string
+		value any
+	}{
+		{"shell", o.Shell},
+		{"share", "disabled"},
+		{"update", "disable"},
+		{"snapshots", false},
+		{"formatter", false},
+		{"lsp", false},             // A language server runs code of the repository's.
+		{"compaction.auto", false}, // The model would judge a summary. Too long a conversation is an error instead.
+		{"policies", policies},
+		{"plugins", removed},
+		{"agents", map[string]agent{o.Agent: {"primary", o.System, rules}}},
+		{"agents.title.disabled", true}, // It would send the prompt to a smaller model.
+	} {
+		if profile, err = sjson.SetBytes(profile, setting.path, setting.value); err != nil {
+			return nil, fmt.Errorf("set %s in the profile: %w", setting.path, err)
+		}
+	}
+	return Literal(pretty.Pretty(profile)), nil
+}
+
+// Literal rewrites JSON so that OpenCode, which expands {env:NAME} and
+// {file:PATH} anywhere in a configuration, reads every string as it stands.
+func Literal(config []byte) []byte {
+	for _, reference := range []string{"env:", "file:"} {
+		config = bytes.ReplaceAll(config, []byte("{"+reference), []byte(`\u007b`+reference))
+	}
+	return config
+}

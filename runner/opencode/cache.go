@@ -1,0 +1,73 @@
+package opencode
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2/maybe"
+)
+
+const (
+	// fresh bounds how long a change goes unnoticed that no key shows: a new
+	// price, another login, a program updated behind a wrapper script.
+	fresh = time.Hour
+	// kept is far longer than any run that may still be reading a catalog.
+	kept = 7 * 24 * time.Hour
+)
+
+// remember returns what learn returned for this program and these keys, and the
+// file that holds it. It calls learn if that was long ago or never. Errors are not kept.
+func (p *Program) remember(learn func() ([]byte, error), keys ...string) (file string, data []byte, err error) {
+	file = p.entry(keys)
+	if age(file) < fresh {
+		if data, err := os.ReadFile(file); err == nil {
+			return file, data, nil
+		}
+	}
+	if data, err = learn(); err != nil {
+		return "", nil, err
+	}
+	entries, _ := os.ReadDir(p.cache) // If the folder cannot be read, the write says so.
+	for _, entry := range entries {
+		if old := filepath.Join(p.cache, entry.Name()); entry.Type().IsRegular() && filepath.Ext(old) == "" && age(old) > kept {
+			_ = os.Remove(old) // Another process may have been first.
+		}
+	}
+	return file, data, maybe.WriteFile(file, data, 0o600)
+}
+
+// entry is the file for some keys, of which the first names their kind.
+func (p *Program) entry(keys []string) string {
+	sum := sha256.Sum256([]byte(p.stamp + "\x00" + strings.Join(keys, "\x00")))
+	return filepath.Join(p.cache, fmt.Sprintf("%s-%x", keys[0], sum[:12]))
+}
+
+// age is very great for a file that is missing.
+func age(file string) time.Duration {
+	var written time.Time
+	if info, err := os.Stat(file); err == nil {
+		written = info.ModTime()
+	}
+	return time.Since(written).Abs()
+}
+
+// lock waits for a lock among processes, which the kernel releases if its holder dies.
+func lock(ctx context.Context, file string) (unlock func() error, err error) {
+	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+		return nil, err
+	}
+	held := flock.New(file)
+	if _, err := held.TryLockContext(ctx, 10*time.Millisecond); ctx.Err() != nil {
+		_ = held.Unlock()
+		return nil, context.Cause(ctx)
+	} else if err != nil {
+		return nil, fmt.Errorf("lock %s: %w", file, err)
+	}
+	return held.Unlock, nil
+}

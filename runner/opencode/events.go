@@ -1,0 +1,82 @@
+package opencode
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// Kind says what an Event reports.
+type Kind int
+
+// The kinds of Event.
+const (
+	Started      Kind = iota + 1 // OpenCode is about to start: the first event of every turn
+	StepStarted                  // the provider has begun to answer a request, or has refused it
+	StepFinished                 // Tokens, Cost, More
+	Retried                      // OpenCode has asked the provider again; Reason says why, if OpenCode did
+	ToolCalled                   // a call has ended: Tool, Input, Refused, Ran, Unfinished, Reason
+)
+
+// Event is something that happened in a turn. OpenCode reports nothing while a text is written or a tool runs.
+type Event struct {
+	Kind    Kind
+	Session string
+
+	Tool string
+	// Input is the command exactly as the shell got it, or the path or pattern.
+	// Pass it through Model.Redact before storing it.
+	Input   string
+	Refused bool // by the profile
+	Ran     bool // a shell call for which the profile's shell program was started
+	// Unfinished is a call that Ran but has no exit status: it timed out, was
+	// killed, or went to the background. The shell may not have got far.
+	Unfinished bool
+	Reason     string // why a call failed, or the provider was asked again
+
+	Tokens int
+	Cost   float64 // in dollars
+	More   bool    // another request follows this step
+}
+
+// toolCalled reads the part of a tool_use event.
+func toolCalled(part gjson.Result) Event {
+	state := part.Get("state")
+	event := Event{Kind: ToolCalled, Tool: part.Get("tool").Str}
+	input := state.Get("input")
+	// OpenCode mends two slips of models, and reports the call as it was made:
+	// arguments encoded twice, and "bash" for "shell".
+	if wrapped := input.Get("value"); wrapped.Type == gjson.String && len(input.Map()) == 1 {
+		input = gjson.Parse(wrapped.Str)
+	}
+	if event.Tool == "bash" {
+		event.Tool = "shell"
+	}
+	for name, value := range input.ForEach {
+		// Of two arguments with one name, JavaScript keeps the last.
+		if name.Str == "command" && event.Tool == "shell" {
+			event.Input = value.Str
+		}
+	}
+	if event.Tool != "shell" {
+		event.Input = cmp.Or(input.Get("pattern").Str, input.Get("path").Str)
+	}
+	if state.Get("status").Str == "completed" {
+		event.Ran = event.Tool == "shell"
+		event.Unfinished = event.Ran && !state.Get("metadata.metadata.exit").Exists()
+		return event
+	}
+	event.Reason, _, _ = strings.Cut(state.Get("error").Str, "\n")
+	event.Refused = strings.HasPrefix(event.Reason, "Permission denied: ") || strings.HasPrefix(event.Reason, "No tool named ")
+	return event
+}
+
+// stepFinished reads the usage in a step_finish event's part, or in a stored message.
+func stepFinished(part gjson.Result) Event {
+	event := Event{Kind: StepFinished, Cost: part.Get("cost").Float()}
+	for _, kind := range []string{"input", "output", "reasoning", "cache.read", "cache.write"} {
+		event.Tokens += int(part.Get("tokens." + kind).Int())
+	}
+	return event
+}
