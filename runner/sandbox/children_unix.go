@@ -30,8 +30,7 @@ func newChildren() *children {
 	c := &children{running: map[int]*child{}}
 	// Only the runner's going ends a helper. Signals are caught, since children would inherit ignoring them.
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGCHLD, syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGABRT,
-		syscall.SIGILL, syscall.SIGTRAP, syscall.SIGBUS, syscall.SIGFPE, syscall.SIGSEGV, syscall.SIGSYS)
+	signal.Notify(signals)
 	go func() {
 		for range signals {
 			c.mu.Lock()
@@ -82,15 +81,17 @@ func (c *children) end(target *child) {
 	defer c.mu.Unlock()
 	if c.running[target.pid] == target {
 		killTree(func(p process) bool { return p.pid == target.pid || p.session == target.pid })
+		_ = syscall.Kill(-target.pid, syscall.SIGKILL) // in case the process table does not show it
 	}
 }
 
 // endAll kills every process below this one. It keeps the lock, so nothing starts after it.
-func (c *children) endAll(mark string) {
+func (c *children) endAll() {
 	c.mu.Lock()
-	self := os.Getpid()
-	for killStrays(mark); c.reap(); time.Sleep(200 * time.Microsecond) {
-		killTree(func(p process) bool { return p.parent == self })
+	killStrays()
+	// One that is stuck in the kernel, or that sudo started, must not hold the runner for ever.
+	for deadline := time.Now().Add(10 * time.Second); c.reap() && time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		killTree(func(p process) bool { return p.parent == os.Getpid() })
 	}
 }
 

@@ -20,7 +20,7 @@ func (d duty) attributes() *syscall.SysProcAttr {
 		attr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS
 		attr.UidMappings = identity("/proc/self/uid_map", os.Geteuid())
 		attr.GidMappings = identity("/proc/self/gid_map", os.Getegid())
-		attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER}
+		attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_SYS_PTRACE}
 	case runCommands:
 		attr.Cloneflags = unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWNET
 	case runSetup:
@@ -53,12 +53,12 @@ func (s *supervisor) prepare() error {
 
 // confine takes from the thread all that commands must not have.
 func (s *supervisor) confine() error {
-	if s.View.Level == None || s.Job == keep {
+	if s.View.Level == None || s.View.Level == Reduced && s.Job == keep {
 		return nil
 	}
-	secrets := s.secrets()
+	s.hidden = s.secrets()
 	if s.View.Level == Full {
-		if err := mask(secrets); err != nil {
+		if err := mask(s.hidden); err != nil || s.Job == keep {
 			return err
 		}
 	}
@@ -70,7 +70,7 @@ func (s *supervisor) confine() error {
 		_, err := installFilter(fullRules(), 0)
 		return err
 	}
-	return s.confineReduced(secrets)
+	return s.confineReduced()
 }
 
 // dropCapabilities leaves the thread with none, and no way to gain any, even as root.

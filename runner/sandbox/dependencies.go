@@ -46,7 +46,7 @@ func (p *planner) lend(rel string) {
 		p.points = append(p.points, point)
 		p.Mounts = append(p.Mounts, mount{filepath.Join(p.Dir, rel), source, layered})
 		p.Dependencies = append(p.Dependencies, filepath.Join(p.Dir, rel))
-	case p.Level != Full && rel == "node_modules":
+	case p.Level != Full && rel == "node_modules" && !p.hasWorkspaces(source):
 		// Node and npm also look in the folders above, where no file tool goes.
 		p.links[filepath.Join(filepath.Dir(p.Checkout), rel)] = source
 	}
@@ -67,6 +67,36 @@ func isVacant(point string) bool {
 	}
 	entries, err := os.ReadDir(point)
 	return err == nil && len(entries) == 0
+}
+
+// hasWorkspaces reports whether packages are links back into the repository. Unless the
+// checkout covers that, tests would import the user's code in place of the builder's.
+func (p *planner) hasWorkspaces(modules string) bool {
+	plain, _ := fs.Glob(os.DirFS(modules), "*")
+	scoped, _ := fs.Glob(os.DirFS(modules), "@*/*")
+	return slices.ContainsFunc(append(plain, scoped...), func(name string) bool {
+		path := filepath.Join(modules, name)
+		return isKind(path, os.ModeSymlink) && holds(p.spec.Repository, resolve(path)) && !holds(modules, resolve(path))
+	})
+}
+
+// editableInstalls returns the checkout's folders for those of the repository that the lent Python environments import from.
+func (p *planner) editableInstalls() (dirs []string) {
+	for _, bin := range p.virtualEnvs() {
+		top := os.DirFS(filepath.Dir(bin))
+		files, _ := fs.Glob(top, "lib/python*/site-packages/*.pth")
+		for _, file := range files {
+			text, _ := fs.ReadFile(top, file)
+			for line := range strings.Lines(string(text)) {
+				if rel, ok := below(p.spec.Repository, strings.TrimSpace(line)); ok {
+					dirs = append(dirs, filepath.Join(p.Dir, rel))
+				} else if strings.HasPrefix(line, "import __editable__") { // setuptools, for packages at the top of a project
+					dirs = append(dirs, filepath.Join(p.Dir, strings.TrimPrefix(filepath.Dir(filepath.Dir(bin)), p.spec.Repository)))
+				}
+			}
+		}
+	}
+	return dirs
 }
 
 // virtualEnvs returns the folders of programs of the lent Python environments.

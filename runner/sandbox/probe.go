@@ -94,6 +94,9 @@ func probe(ctx context.Context, level Level, env environ.Vars) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
+	if dir, err = filepath.Abs(dir); err != nil {
+		return err
+	}
 	in := func(name string) string { return filepath.Join(dir, name) }
 	err = errors.Join(os.Mkdir(in("checkout"), 0o700), os.Mkdir(in("repository"), 0o700), os.WriteFile(in("canary"), []byte("canary\n"), 0o600))
 	if err != nil {

@@ -2,7 +2,9 @@ package sandbox
 
 import (
 	"bytes"
+	"crypto/rand"
 	"os"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -29,10 +31,12 @@ func processes() (table []process) {
 
 // macOS lets no process adopt orphans, so a daemon is known by a variable that it inherits.
 
-func marked(env []string, mark string) []string { return append(env, "SECONDER_BOX="+mark) }
+var mark = sync.OnceValue(func() string { return "SECONDER_BOX=" + rand.Text() })
 
-func killStrays(mark string) {
-	variable := []byte("\x00" + marked(nil, mark)[0] + "\x00")
+func marked(env []string) []string { return append(env, mark()) }
+
+func killStrays() {
+	variable := []byte(mark())
 	killTree(func(p process) bool {
 		argsAndEnv, _ := unix.SysctlRaw("kern.procargs2", p.pid)
 		return bytes.Contains(argsAndEnv, variable)

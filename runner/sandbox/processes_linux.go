@@ -36,5 +36,5 @@ func processes() (table []process) {
 
 // A helper adopts every orphan below it, so no process strays and none needs a mark.
 
-func marked(env []string, _ string) []string { return env }
-func killStrays(string)                      {}
+func marked(env []string) []string { return env }
+func killStrays()                  {}

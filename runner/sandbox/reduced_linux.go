@@ -56,9 +56,9 @@ func keepsPromises() error {
 	return nil
 }
 
-func (s *supervisor) confineReduced(secrets []string) error {
+func (s *supervisor) confineReduced() error {
 	version := landlockVersion()
-	if err := s.restrictFiles(version, secrets); err != nil {
+	if err := s.restrictFiles(version, s.hidden); err != nil {
 		return err
 	}
 	listener, err := installFilter(s.reducedRules(version), unix.SECCOMP_FILTER_FLAG_NEW_LISTENER|unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -36,9 +37,10 @@ func supported() error { return nil }
 type supervisor struct {
 	duty
 	*children
-	confined thread   // what it starts inherits the confinement
-	wrapper  []string // or is confined by this program
-	ready    func() error
+	confined   thread   // what it starts inherits the confinement
+	wrapper    []string // or is confined by this program
+	hidden     []string // the secrets found in the view
+	unconfined error    // why the thread must start nothing
 }
 
 func supervise() error {
@@ -57,13 +59,10 @@ func supervise() error {
 		return err
 	}
 	// Looking for secrets takes as long as the dependency folders are large, so it
-	// happens while OpenCode starts. No request is served before it is done.
-	done := make(chan struct{})
-	var unconfined error
-	go func() { unconfined = s.confined.do(s.confine); close(done) }()
-	s.ready = func() error { <-done; return unconfined }
+	// happens after the reply. The thread takes up no request before it is done.
+	s.confined <- func() { s.unconfined = s.confine() }
 
-	defer s.endAll(s.View.Scratch)
+	defer s.endAll()
 	for {
 		files, err := receiveFiles(control, "stream")
 		if err != nil {
@@ -113,13 +112,11 @@ func (s *supervisor) serve(socket *os.File, streams []*os.File) {
 
 func (s *supervisor) run(conn *net.UnixConn, req request, streams []*os.File) reply {
 	var c *child
-	err := s.ready()
-	switch {
-	case err != nil:
-	case req.Cell != nil:
+	var err error
+	if req.Cell != nil {
 		c, err = s.start(self(), []string{helperName}, &os.ProcAttr{Env: []string{}, Files: streams, Sys: req.Cell.attributes()})
-	default:
-		err = s.confined.do(func() (err error) { c, err = s.launch(req, streams); return err })
+	} else {
+		err = s.whenConfined(func() (err error) { c, err = s.launch(req, streams); return err })
 	}
 	closeAll(streams) // Whoever reads the output waits for every copy to be closed.
 	if err != nil {
@@ -130,6 +127,15 @@ func (s *supervisor) run(conn *net.UnixConn, req request, streams []*os.File) re
 		s.end(c)
 	}()
 	return reply{Exit: <-c.exit}
+}
+
+func (s *supervisor) whenConfined(f func() error) error {
+	return s.confined.do(func() error {
+		if s.unconfined != nil {
+			return fmt.Errorf("confine the commands: %w", s.unconfined)
+		}
+		return f()
+	})
 }
 
 func (s *supervisor) launch(req request, streams []*os.File) (*child, error) {
@@ -156,10 +162,10 @@ func (s *supervisor) launch(req request, streams []*os.File) (*child, error) {
 	}
 	args := req.Args
 	if s.wrapper != nil {
-		args = append(append(append([]string{}, s.wrapper...), program), args[1:]...)
+		args = slices.Concat(s.wrapper, []string{program}, args[1:])
 		program = args[0]
 	}
-	return s.start(program, args, &os.ProcAttr{Dir: req.Dir, Env: marked(req.Env, s.View.Scratch), Files: files, Sys: commandAttributes()})
+	return s.start(program, args, &os.ProcAttr{Dir: req.Dir, Env: marked(req.Env), Files: files, Sys: commandAttributes()})
 }
 
 // lookPath finds the program of a request. Relative entries of PATH are passed over.
@@ -181,16 +187,13 @@ func lookPath(req request) (string, error) {
 // lendFile sends the runner a file that was opened under the commands' confinement.
 func (s *supervisor) lendFile(conn *net.UnixConn, path string) error {
 	var files []*os.File
-	err := s.ready()
-	if err == nil {
-		err = s.confined.do(func() error {
-			file, err := s.openRegular(path)
-			if err == nil {
-				files = append(files, file)
-			}
-			return err
-		})
-	}
+	err := s.whenConfined(func() error {
+		file, err := s.openRegular(path)
+		if err == nil {
+			files = append(files, file)
+		}
+		return err
+	})
 	defer closeAll(files)
 	if failed, ok := errors.AsType[*os.PathError](err); ok {
 		err = failed.Err

@@ -69,11 +69,6 @@ var installationSecrets = []string{"etc/npmrc", ".condarc", "pip.conf", "conf/se
 
 func (p *planner) addToolchains() {
 	env := p.spec.Env
-	if env.Get("GOMODCACHE") == "" {
-		if paths := filepath.SplitList(env.Get("GOPATH")); len(paths) > 0 {
-			env = env.With("GOMODCACHE=" + filepath.Join(paths[0], "pkg/mod"))
-		}
-	}
 	for _, tool := range toolFolders {
 		wanted := tool.use == programs || !p.ReadOnly && (tool.use == packages || p.Level != Reduced)
 		if dir := tool.locate(env); wanted && exists(dir) && p.mayShow(dir) {
@@ -123,7 +118,7 @@ func (p *planner) addToolFolder(tool toolFolder, dir string) {
 // the user's own folders, and is no part of a repository other than the home folder.
 func (p *planner) mayShow(dir string) bool {
 	dir, env := resolve(dir), p.spec.Env
-	personal := []string{p.userHome, p.spec.Repository, p.Scratch, p.Checkout, env.ConfigHome(), env.DataHome(), env.CacheHome()}
+	personal := []string{p.userHome, p.spec.Repository, p.Scratch, p.Checkout, filepath.Join(p.userHome, ".local"), env.ConfigHome(), env.DataHome(), env.CacheHome()}
 	return !slices.ContainsFunc(personal, func(path string) bool { return holds(dir, path) }) &&
 		(!holds(p.spec.Repository, dir) || holds(p.spec.Repository, p.userHome))
 }
@@ -138,14 +133,20 @@ func (p *planner) addPrograms(dir string) {
 	if !p.shows(dir) && !slices.Contains(p.virtualEnvs(), dir) {
 		return
 	}
+	p.hideEnvFilesIn(dir)
 	entries, _ := os.ReadDir(dir) // What cannot be listed offers no program.
 	for _, entry := range entries {
-		path := filepath.Join(dir, entry.Name())
-		switch {
-		case entry.Type().IsRegular() && envfile.Is(path, nil):
-			p.hide(path)
-		case entry.Type() == os.ModeSymlink:
-			p.addLinkedProgram(path)
+		if entry.Type() == os.ModeSymlink {
+			p.addLinkedProgram(filepath.Join(dir, entry.Name()))
+		}
+	}
+}
+
+func (p *planner) hideEnvFilesIn(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.Type().IsRegular() && envfile.Is(entry.Name(), nil) {
+			p.hide(filepath.Join(dir, entry.Name()))
 		}
 	}
 }
@@ -174,6 +175,7 @@ func (p *planner) addInstallation(bin string) {
 	}
 	if p.mayShow(top) && slices.ContainsFunc(installationMarks, func(mark string) bool { return exists(filepath.Join(top, mark)) }) {
 		p.show(top, sealed)
+		p.hideEnvFilesIn(top)
 		for _, name := range installationSecrets {
 			p.hide(filepath.Join(top, name))
 		}
@@ -182,7 +184,7 @@ func (p *planner) addInstallation(bin string) {
 	for _, name := range []string{"lib", "lib64", "libexec", "include"} {
 		dir := filepath.Join(top, name)
 		if exists(dir) && p.mayShow(dir) && p.show(dir, sealed) && top == filepath.Join(p.userHome, ".local") {
-			p.linkInHome(filepath.Join(".local", name), filepath.Join(p.spec.Env.Home(), ".local", name)) // pip install --user
+			p.linkInHome(filepath.Join(".local", name), dir) // pip install --user
 		}
 	}
 }

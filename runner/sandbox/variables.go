@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,12 +24,56 @@ var networkVariables = []string{
 	"GOPROXY", "GOPRIVATE", "GONOSUMDB", "GOSUMDB", "npm_config_registry", "NPM_CONFIG_REGISTRY", "PIP_INDEX_URL", "UV_INDEX_URL",
 }
 
+// withToolSettings adds, as variables, the few settings in tools' files that the sandbox
+// needs. The files themselves stay hidden, since they hold tokens too.
+func withToolSettings(env environ.Vars) environ.Vars {
+	var found environ.Vars
+	read := func(file string, variables map[string]string) {
+		text, _ := os.ReadFile(file) // Most users have none.
+		for line := range strings.Lines(string(text)) {
+			key, value, _ := strings.Cut(line, "=")
+			if name := variables[strings.TrimSpace(key)]; name != "" {
+				found = append(found, name+"="+strings.TrimSpace(value))
+			}
+		}
+	}
+	for _, dir := range []string{env.ConfigHome(), filepath.Join(env.Home(), "Library/Application Support")} {
+		read(filepath.Join(dir, "go/env"), map[string]string{
+			"GOPATH": "GOPATH", "GOMODCACHE": "GOMODCACHE", "GOCACHE": "GOCACHE", "GOFLAGS": "GOFLAGS",
+			"GOPROXY": "GOPROXY", "GOPRIVATE": "GOPRIVATE", "GOSUMDB": "GOSUMDB",
+		})
+		read(filepath.Join(dir, "pip/pip.conf"), map[string]string{"index-url": "PIP_INDEX_URL"})
+	}
+	read(filepath.Join(env.Home(), ".npmrc"), map[string]string{"registry": "npm_config_registry"})
+	env = found.With(env...)
+	if paths := filepath.SplitList(env.Get("GOPATH")); len(paths) > 0 && env.Get("GOMODCACHE") == "" {
+		env = env.With("GOMODCACHE=" + filepath.Join(paths[0], "pkg/mod"))
+	}
+	return env
+}
+
+// agentVariables returns what is added to OpenCode's environment. It runs git in the checkout,
+// unconfined, so where a command can replace the .git file, git must not go by that file.
+func (p *planner) agentVariables() environ.Vars {
+	gitFile := filepath.Join(p.Checkout, ".git")
+	if p.Level != Reduced || !isKind(gitFile, 0) {
+		return nil
+	}
+	text, _ := os.ReadFile(gitFile) // Git then finds no repository, and runs nothing.
+	return environ.Vars{"GIT_DIR=" + strings.TrimSpace(strings.TrimPrefix(string(text), "gitdir:")), "GIT_WORK_TREE=" + p.Dir}
+}
+
 // variables returns the environment of commands.
 func (p *planner) variables() environ.Vars {
 	env := p.spec.Env.Only(passedVariables...).With(p.locations...).With("HOME="+p.Home, "TMPDIR="+p.Temp, "PATH="+p.path())
 	if p.Level == Reduced {
 		// The compiler moves files between folders, which is forbidden in the checkout.
 		env = env.With("CARGO_TARGET_DIR=" + filepath.Join(p.Home, "target"))
+	}
+	if p.Dir != p.spec.Repository {
+		if dirs := p.editableInstalls(); dirs != nil {
+			env = env.With("PYTHONPATH=" + strings.Join(dirs, ":"))
+		}
 	}
 	for _, name := range p.spec.Variables {
 		if strings.Contains(name, "=") {

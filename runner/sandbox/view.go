@@ -2,12 +2,10 @@ package sandbox
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"seconder/gate/envfile"
 )
@@ -67,6 +65,9 @@ var systemPaths = []string{
 	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/nix/store", "/gnu/store", "/snap",
 	"/etc/resolv.conf", // often a link into /run
 	"/sys/devices/system/cpu", "/sys/kernel/mm/transparent_hugepage",
+	"/System/Library", "/System/Cryptexes", "/System/Volumes/Preboot/Cryptexes", "/Applications/Xcode.app",
+	"/Library/Apple", "/Library/Developer", "/Library/Frameworks", "/Library/Java",
+	"/var/db/dyld", "/var/db/timezone", "/var/db/xcode_select_link", "/var/select",
 }
 
 func plan(spec Spec) (*planner, error) {
@@ -84,8 +85,12 @@ func plan(spec Spec) (*planner, error) {
 	if err := os.MkdirAll(spec.Scratch, 0o700); err != nil {
 		return nil, err
 	}
-	spec.Repository = resolve(spec.Repository)
-	p := &planner{spec: spec, userHome: resolve(spec.Env.Home()), links: map[string]string{}, view: view{
+	home := resolve(spec.Env.Home())
+	if !filepath.IsAbs(home) {
+		home = "/nonexistent"
+	}
+	spec.Repository, spec.Env = resolve(spec.Repository), withToolSettings(spec.Env.With("HOME="+home))
+	p := &planner{spec: spec, userHome: home, links: map[string]string{}, view: view{
 		Level: spec.Level, ReadOnly: spec.ReadOnly, Exempt: spec.Exempt,
 		Checkout: resolve(spec.Checkout), Scratch: resolve(spec.Scratch),
 	}}
@@ -116,7 +121,11 @@ func (p *planner) placeCheckout() {
 	p.Mounts = append(p.Mounts, mount{p.Dir, p.Checkout, change})
 	add := func(how access, paths ...string) {
 		for _, path := range paths {
-			if source, err := filepath.EvalSymlinks(path); err == nil {
+			source, err := filepath.EvalSymlinks(path)
+			if p.Level != Full {
+				path = source
+			}
+			if err == nil {
 				p.Mounts = append(p.Mounts, mount{path, source, how})
 			}
 		}
@@ -153,8 +162,9 @@ func (p *planner) addReadable() {
 			p.lend(rel)
 		}
 		p.show(path, sealed)
-		if rel, ok := below(p.spec.Env.Home(), path); ok && rel != "." {
-			p.linkInHome(rel, path)
+		if rel, ok := below(p.userHome, resolve(filepath.Dir(path))); ok && exists(path) {
+			rel = filepath.Join(rel, filepath.Base(path))
+			p.linkInHome(rel, filepath.Join(p.userHome, rel))
 		}
 	}
 }
@@ -213,7 +223,7 @@ func (p *planner) hide(path string) {
 
 func (p *planner) hidePersonalFiles() {
 	env := p.spec.Env
-	for _, path := range []string{p.userHome, p.spec.Repository, env.Get("OPENCODE_CONFIG"), env.Get("OPENCODE_CONFIG_DIR"), env.Get("OPENCODE_DB")} {
+	for _, path := range []string{p.userHome, p.spec.Repository, "/usr/local/var", env.Get("OPENCODE_CONFIG"), env.Get("OPENCODE_CONFIG_DIR"), env.Get("OPENCODE_DB")} {
 		p.hide(path)
 	}
 	for _, dir := range []string{env.ConfigHome(), env.DataHome(), env.StateHome()} {
@@ -223,89 +233,4 @@ func (p *planner) hidePersonalFiles() {
 	for _, name := range []string{"credentials", "credentials.toml"} {
 		p.hide(filepath.Join(env.Get("CARGO_HOME"), name))
 	}
-}
-
-// linkInHome lets a program that looks for ~/rel find the host's target.
-func (p *planner) linkInHome(rel, target string) {
-	p.links[filepath.Join(p.Scratch, "home", rel)] = target
-}
-
-// furnish makes the folders and links that the view needs on the host.
-func (p *planner) furnish() error {
-	home := filepath.Join(p.Scratch, "home")
-	for _, dir := range append([]string{home, filepath.Join(p.Scratch, "tmp")}, p.points...) {
-		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return err
-		}
-	}
-	for path, target := range p.links {
-		rel, inHome := below(home, path)
-		if inHome && (p.underLink(path) || p.Home == p.userHome && target == filepath.Join(p.spec.Env.Home(), rel)) {
-			continue // It is there already: through that link, or mounted.
-		}
-		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-			return err
-		}
-		_ = os.Remove(path) // A killed run leaves its link beside the checkout.
-		if err := os.Symlink(target, path); err != nil {
-			return err
-		}
-	}
-	return p.outdateBuilds()
-}
-
-func (p *planner) underLink(path string) bool {
-	for other := range p.links {
-		if other != path && holds(other, path) {
-			return true
-		}
-	}
-	return false
-}
-
-// clear takes away what furnish made outside the scratch folder.
-func (p *planner) clear() error {
-	for _, dir := range p.points {
-		if resolve(dir) == dir {
-			_ = os.Remove(dir) // Git does not see an empty folder, should one stay.
-		}
-	}
-	var errs []error
-	for path := range p.links {
-		if !holds(p.Scratch, path) && isKind(path, os.ModeSymlink) {
-			errs = append(errs, os.Remove(path))
-		}
-	}
-	return errors.Join(errs...)
-}
-
-// below returns path from dir, if it is dir or lies in it. It follows no link.
-func below(dir, path string) (string, bool) {
-	rel, err := filepath.Rel(dir, path)
-	return rel, err == nil && filepath.IsAbs(dir) && filepath.IsLocal(rel)
-}
-
-// holds is below for clean paths, when only the answer matters.
-func holds(dir, path string) bool {
-	rest, ok := strings.CutPrefix(path, dir)
-	return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
-}
-
-// resolve follows the links in a path that exists.
-func resolve(path string) string {
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		return real
-	}
-	return filepath.Clean(path)
-}
-
-// isKind reports whether the path itself is of this type; 0 is a regular file.
-func isKind(path string, kind os.FileMode) bool {
-	info, err := os.Lstat(path)
-	return err == nil && info.Mode().Type() == kind
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

@@ -1,5 +1,3 @@
-//go:build linux || darwin
-
 package sandbox
 
 import (
@@ -10,7 +8,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -74,9 +71,6 @@ type world struct {
 
 func newWorld(t testing.TB, level Level) *world {
 	t.Helper()
-	if runtime.GOOS != "linux" && level == Full {
-		t.Skip("full containment is for Linux")
-	}
 	if _, err := Choose(t.Context(), level, os.Environ()); err != nil {
 		need.Missing(t, fmt.Sprintf("%s containment (%v)", level, err))
 	}

@@ -1,0 +1,61 @@
+package sandbox
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+)
+
+// linkInHome lets a program that looks for ~/rel find the host's target.
+func (p *planner) linkInHome(rel, target string) {
+	p.links[filepath.Join(p.Scratch, "home", rel)] = target
+}
+
+// furnish makes the folders and links that the view needs on the host.
+func (p *planner) furnish() error {
+	home := filepath.Join(p.Scratch, "home")
+	for _, dir := range append([]string{home, filepath.Join(p.Scratch, "tmp")}, p.points...) {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return err
+		}
+	}
+	for path, target := range p.links {
+		rel, inHome := below(home, path)
+		if inHome && (p.underLink(path) || p.Home == p.userHome && target == filepath.Join(p.userHome, rel)) {
+			continue // It is there already: through that link, or mounted.
+		}
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return err
+		}
+		_ = os.Remove(path) // A killed run leaves its link beside the checkout.
+		if err := os.Symlink(target, path); err != nil {
+			return err
+		}
+	}
+	return p.outdateBuilds()
+}
+
+func (p *planner) underLink(path string) bool {
+	for other := range p.links {
+		if other != path && holds(other, path) {
+			return true
+		}
+	}
+	return false
+}
+
+// clear takes away what furnish made outside the scratch folder.
+func (p *planner) clear() error {
+	for _, dir := range p.points {
+		if resolve(dir) == dir {
+			_ = os.Remove(dir) // Git does not see an empty folder, should one stay.
+		}
+	}
+	var errs []error
+	for path := range p.links {
+		if !holds(p.Scratch, path) && isKind(path, os.ModeSymlink) {
+			errs = append(errs, os.Remove(path))
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,38 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// below returns path from dir, if it is dir or lies in it. It follows no link.
+func below(dir, path string) (string, bool) {
+	rel, err := filepath.Rel(dir, path)
+	return rel, err == nil && filepath.IsAbs(dir) && filepath.IsLocal(rel)
+}
+
+// holds is below for clean paths, when only the answer matters.
+func holds(dir, path string) bool {
+	rest, ok := strings.CutPrefix(path, dir)
+	return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
+}
+
+// resolve follows the links in a path that exists.
+func resolve(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return filepath.Clean(path)
+}
+
+// isKind reports whether the path itself is of this type; 0 is a regular file.
+func isKind(path string, kind os.FileMode) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode().Type() == kind
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

@@ -1,0 +1,79 @@
+package sandbox
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// In a sandbox-exec profile the last rule that matches counts. The sysctls are
+// listed by name, since kern.procargs2 gives any process's environment.
+const seatbeltBase = `(version 1)
+(deny default)
+(deny file-link)
+(allow process-fork process-exec)
+(deny process-info*)
+(allow signal process-info* (target same-sandbox))
+(allow sysctl-read (sysctl-name-prefix "hw.") (sysctl-name-prefix "machdep.cpu.")
+  (sysctl-name-prefix "kern.os") (sysctl-name-prefix "kern.max") (sysctl-name-prefix "sysctl.")
+  (sysctl-name "kern.argmax" "kern.hostname" "kern.ngroups" "kern.secure_kernel" "kern.usrstack64" "kern.version" "vm.loadavg"))
+(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))
+(allow ipc-posix-sem)
+(allow file-read-metadata)
+(allow file-read* (literal "/" "/dev/random" "/dev/urandom"))
+(allow file-read* file-write-data (literal "/dev/null" "/dev/zero") (subpath "/dev/fd"))
+`
+
+const seatbeltNetwork = `(allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))
+(allow system-socket)
+(allow mach-lookup (global-name "com.apple.trustd.agent" "com.apple.SystemConfiguration.configd" "com.apple.SystemConfiguration.DNSConfiguration"))
+`
+
+// seatbelt returns the command that confines a program on macOS. Paths are
+// parameters, so no character in one can become part of the profile.
+func (d duty) seatbelt(secrets, pinned []string) []string {
+	args, profile := []string{"/usr/bin/sandbox-exec"}, []string{seatbeltBase}
+	add := func(rule, path string) {
+		name := fmt.Sprint("P", len(args)/2)
+		args = append(args, "-D", name+"="+path)
+		profile = append(profile, strings.ReplaceAll(rule, "PATH", `(param "`+name+`")`)+"\n")
+	}
+	const hide = "(deny file-read* file-write* file-map-executable (subpath PATH))"
+	for _, m := range d.View.Mounts {
+		switch m.Access {
+		case alias:
+		case hidden:
+			add(hide, m.Source)
+		case writable:
+			add("(allow file-read* file-write* file-link file-map-executable network-bind network-inbound network-outbound (subpath PATH))", m.Source)
+		default:
+			add("(allow file-read* file-map-executable (subpath PATH))\n(deny file-write* file-link (subpath PATH))", m.Source)
+		}
+	}
+	for _, path := range secrets {
+		add(hide, path)
+	}
+	if d.Job == runSetup {
+		profile = append(profile, seatbeltNetwork)
+	} else {
+		// Nowhere, since a folder with a link in it could be moved into the checkout.
+		profile = append(profile, "(deny file-write-create file-link (vnode-type SYMLINK))\n")
+		for _, path := range pinned {
+			add("(deny file-write-unlink (literal PATH))", path)
+		}
+	}
+	return append(args, "-p", strings.Join(profile, ""), "--")
+}
+
+// foldersOfClimbingLinks returns the folders that must stay where they are, or a link in them would lead out.
+func foldersOfClimbingLinks(checkout string) (folders []string, err error) {
+	err = eachLink(checkout, func(rel, target string) error {
+		for dir := filepath.Dir(rel); dir != "." && strings.Contains(target, ".."); dir = filepath.Dir(dir) {
+			folders = append(folders, filepath.Join(checkout, dir))
+		}
+		return nil
+	})
+	slices.Sort(folders)
+	return slices.Compact(folders), err
+}
