@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/google/renameio/v2/maybe"
 )
@@ -14,6 +15,7 @@ import (
 const (
 	RecordFile    = "result.json"
 	JobFile       = "job.json"
+	SessionsFile  = "sessions.json"
 	TimelineFile  = "timeline.jsonl"
 	DecisionsFile = "gate.jsonl"
 )
@@ -88,5 +90,10 @@ func (f Folder) stored() (*Record, error) {
 	if err != nil || record.ID != f.ID() {
 		return nil, fmt.Errorf("%s is damaged; seconder drop %s deletes the run", f.Path(RecordFile), f.ID())
 	}
+	// The folder may have been moved, as from a CI job to a laptop.
+	if patch, inside := strings.CutPrefix(record.Patch, record.Artifacts); inside && patch != "" {
+		record.Patch = f.Path(patch)
+	}
+	record.Artifacts = string(f)
 	return &record, nil
 }

@@ -93,7 +93,7 @@ func (s Store) List(repository string) ([]Record, error) {
 	for worker := range workers {
 		group.Go(func() {
 			for i := worker; i < len(ids); i += workers {
-				record, err := Folder(filepath.Join(string(s), ids[i])).Record()
+				record, err := s.Folder(ids[i]).Record()
 				if err == nil {
 					records[i] = *record
 				} else if !errors.Is(err, fs.ErrNotExist) {

@@ -4,39 +4,36 @@
 package cmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
-
-	"seconder/gate/environ"
 )
 
-// System is all that a command knows of the process it runs in.
-type System struct {
-	Args           []string // without the program's name
-	Self           string   // the path of this binary
-	Dir            string
-	Env            environ.Vars
-	Stdin          io.Reader
-	Stdout, Stderr io.Writer
-}
+// version is set by the release build.
+var version string
 
 // exit ends a command that has already printed its result.
 type exit int
 
 func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
-// badInput is the status of every error that is not an exit.
-const badInput = 2
+const (
+	badInput = 2 // the status of every error that is not an exit
+	noResult = 3
+)
 
 // Main runs the command line and returns its exit status.
 func Main(ctx context.Context, sys System) int {
 	root := &cobra.Command{
-		Use:           "seconder",
-		Short:         "A second agent that you can leave alone",
+		Use:   "seconder",
+		Short: "A second agent that you can leave alone",
+		Long: "Seconder has OpenCode review a plan, inspect a change or build one: in a disposable checkout,\n" +
+			"behind a command gate and inside a sandbox. To see it work without an account: seconder demo",
+		Version:       cmp.Or(version, builtVersion()),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -44,21 +41,34 @@ func Main(ctx context.Context, sys System) int {
 	root.SetIn(sys.Stdin)
 	root.SetOut(sys.Stdout)
 	root.SetErr(sys.Stderr)
-	root.AddCommand(
-		// gate
-		gateCommand(sys),
-
-		// hosts
-		installCommand(sys), uninstallCommand(sys),
-
-	// runs
-	)
+	root.SetFlagErrorFunc(usage)
+	addGroup(root, "Start a run:", reviewCommand(sys), inspectCommand(sys), buildCommand(sys), replyCommand(sys))
+	addGroup(root, "Use a run (RUN is an id, the start of one, or last):",
+		waitCommand(sys), listCommand(sys), showCommand(sys), applyCommand(sys), dropCommand(sys), checkCommand(sys))
+	addGroup(root, "Guard your own agent:", gateCommand(sys), installCommand(sys), uninstallCommand(sys))
+	root.AddCommand(demoCommand(sys), profileCommand(sys), workerCommand(sys))
 
 	err := root.ExecuteContext(ctx)
 	var status exit
 	if err == nil || errors.As(err, &status) {
 		return int(status)
 	}
-	fmt.Fprintln(sys.Stderr, "seconder:", err)
+	sys.complain(err.Error())
 	return badInput
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, c := range commands {
+		c.GroupID = title
+	}
+	root.AddCommand(commands...)
+}
+
+// builtVersion is what the Go tool made of the commit.
+func builtVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return info.Main.Version
+	}
+	return "unknown"
 }

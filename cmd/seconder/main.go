@@ -6,14 +6,22 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"seconder/cmd"
+	"seconder/runner/route"
+	"seconder/runner/sandbox"
 )
 
 func main() {
-	self, selfErr := os.Executable()
+	// A run starts this binary again, as the sandbox's helpers and as OpenCode's shell.
+	sandbox.Main()
 	dir, dirErr := os.Getwd()
-	if err := errors.Join(selfErr, dirErr); err != nil {
+	if dirErr == nil && filepath.Base(os.Args[0]) == route.ShellName {
+		os.Exit(route.Shell(os.Args, dir, os.Stdout, os.Stderr))
+	}
+	self, selfErr := os.Executable()
+	if err := errors.Join(dirErr, selfErr); err != nil {
 		fmt.Fprintln(os.Stderr, "seconder:", err)
 		os.Exit(2)
 	}

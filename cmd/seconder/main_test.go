@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"seconder/runner/sandbox"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files inside transcripts")
@@ -19,6 +21,7 @@ var update = flag.Bool("update", false, "rewrite the golden files inside transcr
 var binary string
 
 func TestMain(m *testing.M) {
+	sandbox.Main()
 	dir, err := os.MkdirTemp("", "seconder-test-")
 	if err != nil {
 		log.Fatal(err)

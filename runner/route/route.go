@@ -40,6 +40,7 @@ type Handler func(context.Context, Call) int
 type Route struct {
 	Shell string // the path for the profile
 
+	binary   string
 	listener *net.UnixListener
 	stop     context.CancelFunc
 	serving  sync.WaitGroup
@@ -50,7 +51,7 @@ type Route struct {
 
 // Open makes dir, and in it a shell that leads to handle. The binary is seconder's own.
 func Open(ctx context.Context, dir, binary string, handle Handler) (*Route, error) {
-	r := &Route{Shell: filepath.Join(dir, ShellName), unclaimed: map[string]int{}}
+	r := &Route{Shell: filepath.Join(dir, ShellName), binary: binary, unclaimed: map[string]int{}}
 	err := errors.Join(os.Mkdir(dir, 0o700), os.Symlink(binary, r.Shell))
 	if err == nil {
 		r.listener, err = listen(dir)
@@ -120,8 +121,17 @@ func (r *Route) count(command string, change int) bool {
 	if r.unclaimed[command]+change < 0 {
 		return false
 	}
-	r.unclaimed[command] += change
+	if r.unclaimed[command] += change; r.unclaimed[command] == 0 {
+		delete(r.unclaimed, command)
+	}
 	return true
+}
+
+// Busy reports whether OpenCode is waiting for a call: one has come that it has not yet reported.
+func (r *Route) Busy() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.unclaimed) > 0
 }
 
 // Claim reports whether a call that OpenCode says it ran came this way. Each
@@ -134,6 +144,13 @@ func (r *Route) Claim(command string) bool {
 		}
 	}
 	return true
+}
+
+// Intact reports whether the shell is still the one that Open made.
+func (r *Route) Intact() bool {
+	shell, shellErr := os.Stat(r.Shell)
+	binary, binaryErr := os.Stat(r.binary)
+	return shellErr == nil && binaryErr == nil && os.SameFile(shell, binary)
 }
 
 // Close ends the calls that are still running. The shell stays in place, and refuses all further calls.

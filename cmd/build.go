@@ -1,0 +1,40 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"seconder/artifacts"
+	"seconder/runner"
+)
+
+func buildCommand(sys System) *cobra.Command {
+	c := &cobra.Command{
+		Use:     "build PLAN",
+		Short:   "Build a change in a sandbox, and get a patch",
+		Long:    "Build a plan, or a --task, in a disposable checkout. Your files stay as they are until you apply the patch.",
+		Example: "  seconder build plan.md --proof 'go test ./...' --inspect\n  seconder build --task 'add a --quiet flag'",
+		Args:    arguments(0, 1),
+	}
+	task := c.Flags().String("task", "", "build this `TEXT` instead of a plan")
+	approval := c.Flags().String("approval", "", "build only if `RUN` approved exactly this plan")
+	_ = c.RegisterFlagCompletionFunc("approval", func(c *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		return completeRun(sys.runner)(c, nil, typed)
+	})
+	newRun(sys, artifacts.Builder, c, func(_ context.Context, args []string) (job runner.Job, err error) {
+		job = runner.Job{Role: artifacts.Builder, Approval: *approval}
+		switch {
+		case c.Flags().Changed("task") == (len(args) == 1):
+			err = usage(c, errors.New("give either a PLAN or --task TEXT"))
+		case len(args) == 1:
+			job.Plan, err = sys.runner().ReadPlan(args[0], sys.Stdin)
+		default:
+			job.Plan, err = runner.NewPlan("--task", strings.NewReader(*task))
+		}
+		return job, err
+	}).buildFlags(c)
+	return c
+}

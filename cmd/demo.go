@@ -1,0 +1,26 @@
+package cmd
+
+import (
+	"github.com/spf13/cobra"
+
+	"seconder/gate/environ"
+	"seconder/runner/demo"
+)
+
+func demoCommand(sys System) *cobra.Command {
+	return &cobra.Command{
+		Use:   "demo",
+		Short: "See the whole loop on a sample, with a scripted model and no account",
+		Args:  arguments(0, 0),
+		RunE: func(c *cobra.Command, _ []string) error {
+			ctx, stop := interruptible(c.Context())
+			defer stop()
+			return demo.Play(ctx, sys.Env, sys.Stdout, func(dir string, env environ.Vars, args ...string) int {
+				inner := sys
+				// The progress is part of the show.
+				inner.Dir, inner.Env, inner.Args, inner.Stderr = dir, env, args, sys.Stdout
+				return Main(ctx, inner)
+			})
+		},
+	}
+}

@@ -1,0 +1,28 @@
+package cmd
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"seconder/artifacts/report"
+)
+
+func listCommand(sys System) *cobra.Command {
+	c := &cobra.Command{Use: "list", Short: "List the repository's runs, newest first", Args: arguments(0, 0)}
+	var format string
+	formatFlag(c, &format, "text", "json")
+	all := c.Flags().Bool("all", false, "list the runs of every repository")
+	store := storeFlag(sys, c)
+	c.RunE = func(c *cobra.Command, _ []string) error {
+		records, err := store().List(c.Context(), *all)
+		if err != nil {
+			return err
+		}
+		if format == "json" {
+			return printAs(sys, format, records, "")
+		}
+		return report.List(sys.Stdout, records, report.StyleFor(sys.Stdout, sys.Env), time.Now())
+	}
+	return c
+}

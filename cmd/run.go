@@ -1,0 +1,157 @@
+package cmd
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"seconder/artifacts"
+	"seconder/artifacts/report"
+	"seconder/gate/policy"
+	"seconder/runner"
+)
+
+// runOptions are the flags that review, inspect, build and reply share.
+type runOptions struct {
+	sys    System
+	runner runner.Runner
+	role   artifacts.Role
+	flags  policy.Run
+	config string
+	dryRun bool
+}
+
+// newRun makes c start the job that describe returns. However it fails, it answers in the format asked for.
+func newRun(sys System, role artifacts.Role, c *cobra.Command, describe func(context.Context, []string) (runner.Job, error)) *runOptions {
+	o := &runOptions{sys: sys, runner: sys.runner(), role: role}
+	defaults, f := runner.Defaults(), c.Flags()
+	f.StringArrayVarP(&o.flags.Models, "model", "m", nil, "`PROVIDER/MODEL[#variant]`; repeat it for several reviewers side by side")
+	f.StringVar(&o.flags.Focus, "focus", "", "`TEXT` that says what to look at hardest")
+	formatFlag(c, &o.flags.Format, report.Formats...)
+	f.StringVar(&o.flags.Artifacts, "artifacts", "", "keep the run's files under `DIR`, outside the repository")
+	configFlag(c, &o.config)
+	f.DurationVar(&o.flags.Timeout, "timeout", 0, fmt.Sprintf("end the run after this long (default %s)", defaults.Timeout))
+	f.DurationVar(&o.flags.Silence, "silence", 0, fmt.Sprintf("end the run if the model is silent this long (default %s)", defaults.Silence))
+	f.DurationVar(&o.flags.Wait, "wait", 0, "run in the background; exit 4 if it has not ended after this long")
+	f.IntVar(&o.flags.MaxSteps, "max-steps", 0, "end the run after `N` requests to a model")
+	f.Float64Var(&o.flags.MaxCost, "max-cost", 0, "end the run once it has cost `USD`")
+	if role != artifacts.Reviewer {
+		f.IntVar(&o.flags.MaxPasses, "max-passes", 0, fmt.Sprintf("inspect a large change in at most `N` prompts (default %d)", defaults.MaxPasses))
+	}
+	f.BoolVar(&o.dryRun, "dry-run", false, "show what would be sent, and to whom; call no model")
+	f.SortFlags = false
+
+	c.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
+		o.flags.Format = formatAmong(sys.Args)
+		return o.fail(usage(c, err))
+	})
+	checkArgs := c.Args
+	c.Args = cobra.ArbitraryArgs
+	c.RunE = func(c *cobra.Command, args []string) error {
+		if err := checkArgs(c, args); err != nil {
+			return o.fail(err)
+		}
+		job, err := describe(c.Context(), args)
+		if err == nil {
+			err = o.complete(&job, c.Flags())
+		}
+		if err != nil {
+			return o.fail(err)
+		}
+		return o.start(c.Context(), job, o.flags.Wait > 0 || c.Flags().Changed("wait"))
+	}
+	return o
+}
+
+// formatAmong finds --format in a command line that could not be parsed.
+func formatAmong(args []string) string {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.ParseErrorsAllowlist.UnknownFlags = true
+	flags.SetOutput(io.Discard)
+	format := flags.String("format", "", "")
+	_ = flags.Parse(args)
+	return *format
+}
+
+// complete adds the flags to the job, and takes from the config how to show and await it.
+func (o *runOptions) complete(job *runner.Job, given *pflag.FlagSet) error {
+	// Zero means "not set" from here on, so it must not pass for a value: --proof "$UNSET" would prove nothing.
+	var err error
+	given.Visit(func(f *pflag.Flag) {
+		value := strings.TrimSpace(f.Value.String())
+		text := f.Value.Type() == "string"
+		if text && value == "" && f.Name != "focus" || !text && (value == "0" || value == "0s") && f.Name != "wait" {
+			err = fmt.Errorf("--%s cannot be %s; give it a value, or leave it out", f.Name, cmp.Or(value, "empty"))
+		}
+	})
+	o.role, o.flags.Artifacts = job.Role, o.sys.path(o.flags.Artifacts)
+	if err = cmp.Or(err, o.flags.Validate()); err != nil {
+		return err
+	}
+	job.Flags, job.Config = o.flags.Or(job.Flags), cmp.Or(o.sys.path(o.config), job.Config)
+	if given.Changed("inspect") {
+		job.NoInspect = !o.flags.Inspect
+	}
+	config, err := policy.Load(o.sys.Env, job.Config)
+	if err != nil {
+		return err
+	}
+	configured := config.RunFor(string(job.Role))
+	o.flags.Format = cmp.Or(o.flags.Format, configured.Format)
+	if !given.Changed("wait") {
+		o.flags.Wait = configured.Wait
+	}
+	return nil
+}
+
+func (o *runOptions) start(ctx context.Context, job runner.Job, detach bool) error {
+	ctx, stop := interruptible(ctx)
+	defer stop()
+	if o.dryRun {
+		preview, err := o.runner.Preview(ctx, job)
+		if err != nil {
+			return o.fail(err)
+		}
+		return printAs(o.sys, o.flags.Format, preview, preview.String())
+	}
+
+	progress := report.NewProgress(o.sys.Stderr, o.sys.Env)
+	announce := func(record *artifacts.Record) {
+		progress.Show(artifacts.Event{Kind: artifacts.Phase, Text: "run " + record.ID})
+	}
+	var record *artifacts.Record
+	var err error
+	if !detach {
+		record = o.runner.Do(ctx, job, announce, progress.Show)
+	} else if record, err = o.runner.Detach(job); err == nil && record.ID != "" {
+		announce(record)
+		ctx, cancel := context.WithTimeout(ctx, o.flags.Wait)
+		defer cancel()
+		record, err = runner.Follow(ctx, artifacts.Folder(record.Artifacts), progress.Show)
+	}
+	progress.Close()
+	if err != nil {
+		return o.fail(err)
+	}
+	return conclude(o.sys, o.flags.Format, record)
+}
+
+func (o *runOptions) fail(err error) error {
+	return conclude(o.sys, o.flags.Format, runner.Failure(o.role, err))
+}
+
+// buildFlags adds the flags of a build, which a reply to one takes too.
+func (o *runOptions) buildFlags(c *cobra.Command) {
+	f := c.Flags()
+	f.StringVar(&o.flags.Setup, "setup", "", "run `CMD`, with the network, before the builder starts")
+	f.StringVar(&o.flags.Proof, "proof", "", "run `CMD` on the patch; the build fails if it does")
+	f.BoolVar(&o.flags.Inspect, "inspect", false, "have the patch inspected, and send faults back to the builder")
+	f.StringVar(&o.flags.InspectModel, "inspect-model", "", "inspect with this `MODEL` (default the builder's)")
+	f.IntVar(&o.flags.Rounds, "rounds", 0, fmt.Sprintf("let the builder try `N` times (default 1, or %d with --inspect)", runner.InspectedRounds))
+	choiceFlag(c, &o.flags.Containment, "containment", "the sandbox's `LEVEL`, by default the best that works here", "full", "reduced", "none")
+}

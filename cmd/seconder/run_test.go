@@ -1,0 +1,185 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/tidwall/gjson"
+
+	"seconder/gate/environ"
+	"seconder/gate/environ/need"
+	"seconder/runner/modeltest"
+	"seconder/runner/opencode"
+	"seconder/runner/sandbox"
+)
+
+// In these transcripts OpenCode, git and the kernel are real; only the model is scripted.
+func TestRuns(t *testing.T) { testscript.Run(t, runs(t, "runs", opencode.Pinned)) }
+
+func TestRepositories(t *testing.T) { testscript.Run(t, runs(t, "repositories", opencode.Pinned)) }
+
+func TestRunsOnTheOldestOpenCode(t *testing.T) {
+	params := runs(t, "runs", "2.1.2")
+	for _, name := range []string{"review", "inspect", "build", "failures", "reply"} {
+		params.Files = append(params.Files, filepath.Join(params.Dir, name+".txtar"))
+	}
+	params.Dir = ""
+	testscript.Run(t, params)
+}
+
+// runs describes transcripts that use OpenCode. Their default model is scripted/m, and they have these commands:
+//
+//	model FILE        queue the steps of a script, in which $APPROVE is a whole approving block
+//	sent [N]          print all that the models were sent, or the Nth request from the end
+//	requests N        the models have been asked N times
+//	commit            make the folder a repository, commit all in it
+//	field PATH REGEXP the JSON on stdout has this at a gjson path
+//	keep PATH NAME    put that value into a variable
+//	await FILE        wait until the file exists
+//	gone TEXT         soon no process has this in its command line or its environment
+//	need PROGRAM      skip without it; "sandbox" is any that works
+func runs(t *testing.T, folder, version string) testscript.Params {
+	if runtime.GOOS == "windows" {
+		t.Skip("runs need Linux or macOS")
+	}
+	program, err := opencode.Install(t.Context(), os.Environ(), version)
+	if err != nil {
+		t.Fatal(err)
+	}
+	params := transcripts(folder)
+	setup := params.Setup
+	params.Setup = func(env *testscript.Env) error {
+		if err := setup(env); err != nil {
+			return err
+		}
+		server, err := modeltest.Start(modeltest.Script{})
+		if err != nil {
+			return err
+		}
+		work := env.WorkDir
+		env.Defer(func() {
+			_ = server.Close()
+			_ = sandbox.Remove(filepath.Join(work, "home", ".cache"))
+		})
+		env.Values[serverKey{}], env.Values[testKey{}] = server, env.T()
+		env.Vars, err = server.Setup(env.Getenv("HOME"), environ.Vars(env.Vars).With(
+			"SECONDER_OPENCODE="+program, "M=--model=scripted/m", "JSON=--format=json",
+			"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com",
+		))
+		return err
+	}
+	for name, command := range map[string]func(*testscript.TestScript, []string){
+		"model": model, "sent": sent, "requests": requests, "commit": commit, "keep": keep, "await": await, "gone": gone, "field": field,
+		"need": func(ts *testscript.TestScript, args []string) { needs(t, ts, args[0]) },
+	} {
+		params.Cmds[name] = func(ts *testscript.TestScript, negated bool, args []string) {
+			if negated {
+				ts.Fatalf("%s cannot be negated", name)
+			}
+			command(ts, args)
+		}
+	}
+	return params
+}
+
+type (
+	serverKey struct{}
+	testKey   struct{}
+)
+
+func server(ts *testscript.TestScript) *modeltest.Server {
+	return ts.Value(serverKey{}).(*modeltest.Server)
+}
+
+func model(ts *testscript.TestScript, args []string) {
+	script, err := modeltest.Parse(strings.NewReplacer(
+		"$APPROVE", `<SECONDER_RESULT>{"verdict": "APPROVED", "summary": "It holds.", "limitations": [], "findings": []}</SECONDER_RESULT>`,
+		"$WORK", ts.Getenv("WORK"),
+	).Replace(ts.ReadFile(filepath.Join(ts.Getenv("WORK"), args[0]))))
+	ts.Check(err)
+	server(ts).Add(script)
+	_, err = server(ts).Setup(ts.Getenv("HOME"), nil)
+	ts.Check(err)
+}
+
+func sent(ts *testscript.TestScript, args []string) {
+	if len(args) == 0 {
+		fmt.Fprint(ts.Stdout(), server(ts).Sent())
+		return
+	}
+	back, err := strconv.Atoi(args[0])
+	ts.Check(err)
+	all := server(ts).Requests()
+	fmt.Fprint(ts.Stdout(), all[len(all)-back])
+}
+
+func requests(ts *testscript.TestScript, args []string) {
+	if got := strconv.Itoa(len(server(ts).Requests())); got != args[0] {
+		ts.Fatalf("the models were asked %s times, want %s", got, args[0])
+	}
+}
+
+func commit(ts *testscript.TestScript, _ []string) {
+	ts.Check(ts.Exec("sh", "-c", "{ test -e .git || git init -q -b main; } && git add -A && git commit -qm work"))
+}
+
+func value(ts *testscript.TestScript, path string) string {
+	output := ts.ReadFile("stdout")
+	if !gjson.Valid(output) {
+		ts.Fatalf("stdout is not exactly one JSON value")
+	}
+	return gjson.Get(output, path).String()
+}
+
+func field(ts *testscript.TestScript, args []string) {
+	if got := value(ts, args[0]); !regexp.MustCompile(`^(?s:` + args[1] + `)$`).MatchString(got) {
+		ts.Fatalf("%s is %q, want %s", args[0], got, args[1])
+	}
+}
+
+func keep(ts *testscript.TestScript, args []string) { ts.Setenv(args[1], value(ts, args[0])) }
+
+func eventually(ts *testscript.TestScript, what string, done func() bool) {
+	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			ts.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+func await(ts *testscript.TestScript, args []string) {
+	eventually(ts, args[0], func() bool {
+		_, err := os.Stat(ts.MkAbs(args[0]))
+		return err == nil
+	})
+}
+
+func gone(ts *testscript.TestScript, args []string) {
+	eventually(ts, "the end of "+args[0], func() bool {
+		files, _ := filepath.Glob("/proc/[0-9]*/[ce][mn][dv]*")
+		for _, file := range files {
+			if text, _ := os.ReadFile(file); bytes.Contains(text, []byte(args[0])) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+func needs(t *testing.T, ts *testscript.TestScript, what string) {
+	script := ts.Value(testKey{}).(testing.TB)
+	if what != "sandbox" {
+		need.Program(script, what)
+	} else if _, err := sandbox.Choose(t.Context(), "", os.Environ()); err != nil {
+		need.Missing(script, "a sandbox")
+	}
+}

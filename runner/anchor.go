@@ -1,0 +1,86 @@
+package runner
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"seconder/artifacts"
+)
+
+// anchor looks each open finding's quote up in the files, or else in the plan,
+// and moves the finding to the line where it is. The files lay under dir for the model.
+func (r *Run) anchor(ctx context.Context, findings []artifacts.Finding, dir string) error {
+	var paths []string
+	for i := range findings {
+		if f := &findings[i]; f.Path != "" && !f.InPlan {
+			f.Path = path.Clean(strings.TrimPrefix(f.Path, dir+"/"))
+			paths = append(paths, f.Path)
+		}
+	}
+	slices.Sort(paths)
+	files, err := r.snapshot.Read(ctx, r.tree, slices.Compact(paths))
+	if err != nil {
+		return err
+	}
+	texts := map[string]squeezed{}
+	for name, data := range files {
+		texts[name] = squeeze(string(data))
+	}
+	plan := squeeze(r.job.Plan.Text())
+	for i := range findings {
+		f := &findings[i]
+		if f.State == artifacts.Resolved {
+			continue
+		}
+		file, exists := texts[f.Path]
+		line := file.find(f.Quote, f.Line)
+		// A quote that is in the plan does not vouch for the file that the finding names.
+		if line == 0 && (!exists || f.InPlan) {
+			if line = plan.find(f.Quote, f.Line); line > 0 {
+				f.Path, f.InPlan = r.job.Plan.Name, true
+			}
+		}
+		if f.Anchored = line > 0; f.Anchored {
+			f.Line = line
+		}
+	}
+	return nil
+}
+
+// squeezed is a text with each run of white space made one blank, since models
+// re-indent and re-wrap what they quote.
+type squeezed struct {
+	text   string
+	starts []int // where each line begins in text
+}
+
+func squeeze(text string) squeezed {
+	var out strings.Builder
+	var starts []int
+	for line := range strings.Lines(text) {
+		starts = append(starts, out.Len())
+		for word := range strings.FieldsSeq(line) {
+			out.WriteString(word)
+			out.WriteByte(' ')
+		}
+	}
+	return squeezed{out.String(), starts}
+}
+
+// find returns the line nearest to near at which quote begins, or 0.
+func (s squeezed) find(quote string, near int) (best int) {
+	quote = strings.TrimSpace(squeeze(quote).text)
+	for from := 0; quote != "" && (best == 0 || best < near); {
+		at := strings.Index(s.text[from:], quote)
+		if at < 0 {
+			break
+		}
+		from += at + 1
+		if line, _ := slices.BinarySearch(s.starts, from); best == 0 || line-near < near-best {
+			best = line
+		}
+	}
+	return best
+}

@@ -1,0 +1,120 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"seconder/artifacts"
+	"seconder/gate/policy"
+	"seconder/runner/repo"
+)
+
+// ErrNoApproval marks an error that says why something is not approved.
+var ErrNoApproval = errors.New("no approval")
+
+// Approval names the round that approved something.
+type Approval struct {
+	Run   string `json:"run"`
+	Round int    `json:"round"`
+}
+
+// CheckPlan finds the approval of exactly this plan, in this repository.
+func (r Runner) CheckPlan(ctx context.Context, plan *Plan) (Approval, error) {
+	repository, err := repo.Open(ctx, r.Dir, r.Env)
+	if err != nil {
+		return Approval{}, err
+	}
+	return r.planApproval(repository.Top, plan)
+}
+
+func (r Runner) planApproval(repository string, plan *Plan) (Approval, error) {
+	records, err := r.Store.List(repository)
+	if err != nil {
+		return Approval{}, err
+	}
+	sum := plan.SHA256()
+	return latestApproval(records, "this plan", "seconder review "+plan.Name, func(record *artifacts.Record, round artifacts.Round) bool {
+		return record.Role == artifacts.Reviewer && round.PlanSHA256 == sum
+	})
+}
+
+// CheckChange finds the approval of all that now differs from HEAD, or from the merge base with ref.
+func (r Runner) CheckChange(ctx context.Context, config *policy.Config, ref string) (Approval, error) {
+	repository, err := repo.Open(ctx, r.Dir, r.Env)
+	if err != nil {
+		return Approval{}, err
+	}
+	repository.Exempt = config.RunFor("").EnvExempt
+	base, err := repository.Base(ctx, ref)
+	if err != nil {
+		return Approval{}, err
+	}
+	snapshot, err := repository.Snapshot(ctx)
+	if err != nil {
+		return Approval{}, err
+	}
+	defer snapshot.Close()
+	records, err := r.Store.List(repository.Top)
+	if err != nil {
+		return Approval{}, err
+	}
+	remedy := strings.TrimSuffix("seconder inspect --base "+ref, " --base ")
+	return latestApproval(records, "this change", remedy, func(record *artifacts.Record, round artifacts.Round) bool {
+		judged := round.Tree
+		if record.Role == artifacts.Builder {
+			judged = round.BuiltTree
+		}
+		// An objection to a part holds for the whole; an approval does not.
+		return round.Base == base && judged == snapshot.Tree && (len(record.Paths) == 0 || round.Verdict != artifacts.Approved)
+	})
+}
+
+// latestApproval looks at the latest verdict, of any round of any run, that is about the subject.
+func latestApproval(records []artifacts.Record, subject, remedy string, about func(*artifacts.Record, artifacts.Round) bool) (Approval, error) {
+	var latest artifacts.Round
+	var id string
+	for i := range records {
+		record := &records[i]
+		if record.Format == 0 {
+			// It may have held the latest verdict.
+			return Approval{}, fmt.Errorf("%w: %s", ErrNoApproval, record.Error)
+		}
+		for _, round := range record.Rounds {
+			if round.Verdict != "" && about(record, round) && !round.Ended.Before(latest.Ended) {
+				latest, id = round, record.ID
+			}
+		}
+	}
+	switch latest.Verdict {
+	case artifacts.Approved:
+		return Approval{Run: id, Round: latest.Round}, nil
+	case "":
+		return Approval{}, fmt.Errorf("%w: there is no verdict on exactly %s; run %s", ErrNoApproval, subject, remedy)
+	}
+	return Approval{}, fmt.Errorf("%w: the latest verdict on %s is %s; seconder show %s has the reasons", ErrNoApproval, subject, latest.Verdict, id)
+}
+
+// checkApproval holds a build to the plan that the run named by --approval approved.
+func (r *Run) checkApproval(ctx context.Context) error {
+	if r.job.Approval == "" {
+		return nil
+	}
+	folder, err := r.runner.Find(ctx, r.job.Approval)
+	if err != nil {
+		return err
+	}
+	review, err := folder.Record()
+	switch {
+	case err != nil:
+		return err
+	case review.Role != artifacts.Reviewer || review.Exit() != 0:
+		return fmt.Errorf("%w: run %s did not approve a plan; seconder show %[2]s says how it ended", ErrNoApproval, review.ID)
+	case review.PlanSHA256 != r.job.Plan.SHA256():
+		return fmt.Errorf("%w: the plan has changed since run %s approved it; run seconder review %s", ErrNoApproval, review.ID, r.job.Plan.Name)
+	}
+	r.job.Approval, r.record.Approval = review.ID, review.ID
+	_, err = r.runner.planApproval(r.repository.Top, r.job.Plan)
+	return err
+}

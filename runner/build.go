@@ -1,0 +1,146 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"seconder/artifacts"
+	"seconder/runner/prompt"
+	"seconder/runner/repo"
+)
+
+// conventionFiles are where a repository tells agents how to work, the preferred one first.
+var conventionFiles = []string{"AGENTS.md", "CLAUDE.md"}
+
+// readTask lays a reply's earlier patch over the new snapshot, and checks that the prompts fit.
+func (r *Run) readTask(ctx context.Context) (err error) {
+	if r.record.Patch != "" && !r.record.Applied {
+		if r.tree, err = r.snapshot.Merge(ctx, r.record.Patch); err != nil {
+			return err
+		}
+	}
+	files, err := r.snapshot.Read(ctx, r.snapshot.Tree, conventionFiles)
+	if err != nil {
+		return err
+	}
+	for _, name := range conventionFiles {
+		// A link reads as the name of its target.
+		if _, isLink := files[string(files[name])]; !isLink && r.conventions == "" {
+			r.conventions = fmt.Sprintf("%.*s", r.models[0].PromptBytes/8, files[name])
+		}
+	}
+	if r.settings.Inspect {
+		if _, err := r.promptRoom(); err != nil {
+			return err
+		}
+	}
+	return checkFit(r.models[0], len(prompt.System(artifacts.Builder))+len(r.buildPrompt().String()))
+}
+
+func (r *Run) buildPrompt() prompt.Build {
+	build := prompt.Build{
+		Plan: r.job.Plan.Text(), Focus: r.settings.Focus, Conventions: r.conventions, Proof: r.settings.Proof,
+		Resumed: r.tree != r.snapshot.Tree, Message: r.job.Message, Findings: unresolved(r.record.Findings),
+	}
+	if n := len(r.record.Rounds); n > 0 {
+		if last := r.record.Rounds[n-1]; last.Proof != nil && last.Proof.Exit != 0 {
+			build.ProofLog = fmt.Sprintf("%s\n(exit status %d)", logTail(r.folder.Round(last.Round).Path(artifacts.ProofFile)), last.Proof.Exit)
+		}
+	}
+	return build
+}
+
+// build has the builder work, and keeps what it made however its turn ended.
+func (r *Run) build(ctx context.Context) error {
+	w, err := r.setUp(ctx)
+	if err != nil {
+		return err
+	}
+	defer w.close()
+	before := r.tree
+	if r.settings.Setup != "" {
+		if before, err = w.checkout.Collect(ctx); err != nil {
+			return err
+		}
+	}
+
+	r.journal.phase("building with " + r.models[0].Name)
+	turnErr := r.instruct(ctx, w)
+
+	// Nothing may still be writing while the checkout is read.
+	closeErr := w.box.Close()
+	ctx = context.WithoutCancel(ctx)
+	if err := w.checkout.Verify(ctx); err != nil {
+		r.journal.violate(violationf("%w; the builder's work is kept: seconder show %s --patch", err, r.record.ID))
+	}
+	if err := r.keepWork(ctx, w, before); err != nil {
+		r.work.keep = true
+		return fmt.Errorf("collect the patch: %w; the builder's files are in %s", err, w.checkout.Work)
+	}
+	return cmp.Or(turnErr, closeErr)
+}
+
+func (r *Run) instruct(ctx context.Context, w *workplace) error {
+	const name = string(artifacts.Builder)
+	c, err := r.openConversation(ctx, w, name, name, r.models[0])
+	if err != nil {
+		return err
+	}
+	defer c.close()
+	r.record.Summary, err = c.say(ctx, name, r.buildPrompt().String())
+	return err
+}
+
+// keepWork stores the builder's work of all rounds as one patch on the snapshot. Its turn began with the tree before.
+func (r *Run) keepWork(ctx context.Context, w *workplace, before string) error {
+	built, err := w.checkout.Collect(ctx)
+	if err != nil {
+		return err
+	}
+	if before != r.tree {
+		// What --setup made is not the builder's work, unless the builder went on to edit it.
+		alone, err := r.snapshot.Rebase(ctx, before, built, r.tree)
+		if err == nil {
+			built = alone
+		} else if _, edited := errors.AsType[*repo.ConflictError](err); !edited {
+			return err
+		}
+	}
+	patch := r.roundFolder().Path(artifacts.PatchFile)
+	files, err := r.snapshot.SavePatch(ctx, built, patch)
+	if err != nil {
+		return err
+	}
+	if len(files) == 0 {
+		patch = ""
+	}
+	record := r.record
+	for _, omitted := range w.checkout.Omitted {
+		record.Limitations = append(record.Limitations, "Not in the patch: "+omitted.String())
+	}
+	if ignored := w.checkout.Ignored; len(ignored) > 0 && r.settings.Setup == "" {
+		record.Limitations = append(record.Limitations, fmt.Sprintf("Not in the patch, since git ignores it: %.200s", strings.Join(ignored, ", ")))
+	}
+	r.tree, record.BuiltTree, record.Patch, record.Files, record.Applied = built, built, patch, files, false
+	return r.journal.save(record)
+}
+
+// inspectBuild has the patch judged. Built on a clean repository, the patch is the whole change that check asks about.
+func (r *Run) inspectBuild(ctx context.Context) (err error) {
+	if r.changes, err = r.snapshot.Diff(ctx, r.snapshot.Tree, r.tree, nil); err != nil {
+		return err
+	}
+	if dirt, err := r.snapshot.Diff(ctx, r.base, r.snapshot.Tree, nil); err == nil && len(dirt) == 0 {
+		r.record.Base = r.base
+	}
+	return r.judge(ctx)
+}
+
+// builderCanFix reports whether the round ended in a fault that another could mend.
+func (r *Run) builderCanFix() bool {
+	return r.job.Role == artifacts.Builder && r.record.Status == artifacts.Finished &&
+		(r.proofFailed() || r.record.Word == artifacts.Revise)
+}

@@ -1,0 +1,77 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"seconder/artifacts"
+	"seconder/gate/policy"
+)
+
+// Job is what the user asked for. It is stored with the run, so that a reply goes on under the same terms.
+type Job struct {
+	Role     artifacts.Role `json:"role"`
+	Plan     *Plan          `json:"plan,omitempty"`
+	Base     string         `json:"base,omitempty"`     // the ref of inspect --base
+	Paths    []string       `json:"paths,omitempty"`    // absolute
+	Approval string         `json:"approval,omitempty"` // the run that must have approved the plan
+	Config   string         `json:"config,omitempty"`   // absolute; "" is the user's own
+	Flags    policy.Run     `json:"flags"`
+	// NoInspect is --inspect=false, which Flags cannot tell from no flag.
+	NoInspect bool `json:"no_inspect,omitempty"`
+
+	Reply   artifacts.Folder `json:"reply,omitempty"` // the run that this job adds a round to
+	Message string           `json:"message,omitempty"`
+}
+
+// Defaults holds the settings that neither a flag nor a config file gives.
+func Defaults() policy.Run {
+	return policy.Run{Format: "text", Timeout: policy.DefaultTimeout, Silence: 10 * time.Minute, MaxPasses: 8}
+}
+
+// InspectedRounds is how many rounds build --inspect may take, unless --rounds says otherwise.
+const InspectedRounds = 3
+
+// Reply returns the job that adds a round to the named run. A plan that came from a file is read again.
+func (r Runner) Reply(ctx context.Context, name, message string) (Job, error) {
+	var job Job
+	folder, err := r.Find(ctx, name)
+	if err != nil {
+		return job, err
+	}
+	if err := readJSON(folder.Path(artifacts.JobFile), &job); err != nil {
+		return job, fmt.Errorf("run %s cannot be continued: %w; start a new one", folder.ID(), err)
+	}
+	job.Reply, job.Message = folder, message
+	job.Flags.Format, job.Flags.Wait = "", 0 // They were about that one command.
+	if job.Plan == nil || job.Plan.Path == "" {
+		return job, nil
+	}
+	plan, err := readPlanFile(job.Plan.Name, job.Plan.Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return job, nil
+	}
+	job.Plan = plan
+	return job, err
+}
+
+func readJSON[T any](path string, into *T) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, into)
+}
+
+func writeJSON[T any](folder artifacts.Folder, name string, value T) error {
+	data, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	return folder.Write(name, append(data, '\n'))
+}

@@ -1,0 +1,91 @@
+package runner
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"seconder/gate/envfile"
+)
+
+// MaxPlanBytes bounds a plan, a task and a reply.
+const MaxPlanBytes = 1 << 20
+
+// Plan is what is to be reviewed or built.
+type Plan struct {
+	Name  string `json:"name"`           // as the user gave it
+	Path  string `json:"path,omitempty"` // where a later round reads it again; "" for stdin or a task
+	Bytes []byte `json:"bytes"`
+}
+
+// ReadPlan reads the named file, or stdin for "-".
+func (r Runner) ReadPlan(name string, stdin io.Reader) (*Plan, error) {
+	if name == "-" {
+		return NewPlan(name, stdin)
+	}
+	path := name
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(r.Dir, name)
+	}
+	return readPlanFile(name, path)
+}
+
+func readPlanFile(name, path string) (*Plan, error) {
+	// A plan that came with a repository may be a link to anything.
+	if target, _ := filepath.EvalSymlinks(path); envfile.Is(filepath.ToSlash(target), nil) {
+		return nil, fmt.Errorf("plan %q is an env file, which no model may see; name the plan itself", name)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("read the plan: %w; name a file that holds it, or - for stdin", err)
+	}
+	defer file.Close()
+	plan, err := NewPlan(name, file)
+	if info, statErr := file.Stat(); err == nil && statErr == nil && info.Mode().IsRegular() && !strings.HasPrefix(path, "/dev/") {
+		plan.Path = path
+	}
+	return plan, err
+}
+
+// NewPlan reads a plan from source.
+func NewPlan(name string, source io.Reader) (*Plan, error) {
+	data, err := io.ReadAll(io.LimitReader(source, MaxPlanBytes+1))
+	plan := &Plan{Name: name, Bytes: data}
+	switch text := plan.Text(); {
+	case err != nil:
+		return nil, fmt.Errorf("read the plan: %w; name a file that holds it, or - for stdin", err)
+	case len(data) > MaxPlanBytes:
+		return nil, fmt.Errorf("%q is over the limit of %d MiB; split it", name, MaxPlanBytes>>20)
+	case strings.TrimSpace(text) == "":
+		return nil, fmt.Errorf("%q is empty; write down what is to be done", name)
+	case strings.ContainsRune(text, 0):
+		return nil, fmt.Errorf("%q is not text; save it as UTF-8 text or Markdown", name)
+	}
+	return plan, nil
+}
+
+// Text is the plan as a model gets it, or "" if there is none.
+func (p *Plan) Text() string {
+	if p == nil {
+		return ""
+	}
+	text, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), p.Bytes) // It replaces what it cannot decode.
+	return string(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")))
+}
+
+// SHA256 is the hash of the plan's exact bytes, or "" if there is none.
+func (p *Plan) SHA256() string {
+	if p == nil {
+		return ""
+	}
+	return hash(p.Bytes)
+}
+
+func hash(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }

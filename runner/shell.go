@@ -1,0 +1,84 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"sync"
+
+	"seconder/artifacts"
+	"seconder/gate"
+	"seconder/gate/rules"
+	"seconder/gate/shell"
+	"seconder/runner/route"
+	"seconder/runner/sandbox"
+)
+
+// notStarted is a shell's status for a program that could not be started.
+const notStarted = 127
+
+// allowed is false for ASK too: nobody is there to ask.
+func allowed(d gate.Decision) bool { return d.Effect == rules.Allow }
+
+// handleShell is the way of every shell call: decided, recorded, and only then run in the sandbox.
+func (c *conversation) handleShell(ctx context.Context, call route.Call) int {
+	box := c.workplace.box
+	decision := c.gate(call.Dir).Decide(ctx, call.Command)
+	decision.Reason = c.model.Redact(decision.Reason)
+	if err := c.run.journal.decided(c.model.Name, "shell", c.model.Redact(call.Command), decision); err != nil || !allowed(decision) {
+		fmt.Fprintln(call.Stderr, "DENY:", decision.Reason)
+		return route.Refused
+	}
+	pipeline := decision.Pipeline
+	if c.workplace.role == artifacts.Builder {
+		pipeline = [][]string{{"bash", "-c", call.Command}}
+	}
+	return runPipeline(ctx, box, pipeline, call)
+}
+
+func (c *conversation) gate(dir string) gate.Gate {
+	r, box := c.run, c.workplace.box
+	role := rules.Reviewer
+	if c.workplace.role == artifacts.Builder {
+		role = rules.Builder
+	}
+	return gate.Gate{
+		Role: role, Config: r.config, Env: r.runner.Env,
+		InRun: true, Loopback: box.Loopback, Contained: r.level == sandbox.Full,
+		Place: shell.Place{Dir: dir, Root: box.Dir, Home: box.Home, OwnHome: true, Temp: []string{box.Temp}, Open: box.Open},
+	}
+}
+
+// runPipeline joins the programs with pipes, and returns the status of the last, as a shell would.
+func runPipeline(ctx context.Context, box *sandbox.Box, pipeline [][]string, call route.Call) int {
+	var group sync.WaitGroup
+	defer group.Wait()
+	run := func(args []string, stdin, stdout *os.File) int {
+		defer stdin.Close()
+		status, err := box.Run(ctx, sandbox.Call{Args: args, Dir: call.Dir, Stdin: stdin, Stdout: stdout, Stderr: call.Stderr})
+		if err != nil {
+			fmt.Fprintln(call.Stderr, err)
+			return notStarted
+		}
+		return status
+	}
+	var stdin *os.File
+	for i, args := range pipeline {
+		if i == len(pipeline)-1 {
+			return run(args, stdin, call.Stdout)
+		}
+		next, stdout, err := os.Pipe()
+		if err != nil {
+			fmt.Fprintln(call.Stderr, err)
+			break
+		}
+		from := stdin
+		group.Go(func() {
+			defer stdout.Close()
+			run(args, from, stdout)
+		})
+		stdin = next
+	}
+	_ = stdin.Close()
+	return notStarted
+}
