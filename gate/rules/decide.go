@@ -1,31 +1,108 @@
 package rules
 
-import "seconder/gate/shell"
+import (
+	"fmt"
+	"slices"
+	"strings"
 
-// Decide judges one command.
-func (s Scope) Decide(c shell.Command) Decision {
-	if c.Name() == "sudo" || s.Role == Builder && len(c.Args) > 1 && (c.Args[1] == "push" || c.Args[1] == "commit") {
-		return Decision{Deny, "denied", "not for this role"}
-	}
-	return Decision{Allow, "default", "no rule objects"}
+	"seconder/gate/shell"
+)
+
+// A rule denies the commands that have one of its forms, or that its test finds
+// fault with.
+type rule struct {
+	id     string
+	roles  string
+	reason string // what the model should do instead
+	common []form // plain ones, which OpenCode's profile denies too
+	forms  []form
+	test   func(*call) (culprit string, v verdict)
+
+	match, noMatch []string // examples
 }
 
-// Review judges a reviewer's whole line.
-func (s Scope) Review(line string) (Decision, [][]string) {
-	commands, err := shell.Analyze(line, s.Place)
-	if err != nil || len(commands) != 1 || len(commands[0].Args) < 2 || commands[0].Args[0] != "git" || !shell.Listed("status diff log show", commands[0].Args[1]) {
-		return Decision{Deny, "reviewer", "a reviewer may run only read-only git"}, nil
+const (
+	builder = string(Builder)
+	general = string(General)
+	both    = builder + " " + general
+)
+
+// A verdict says whether a command falls under a rule.
+type verdict int
+
+const (
+	no    verdict = iota
+	maybe         // it depends on an unknown word
+	yes
+)
+
+// allRules are in the order in which they are asked; the first to deny gives the reason.
+func allRules() [][]rule { return [][]rule{systemRules, gitRules, networkRules, fileRules} }
+
+// Decide judges one command for a builder or a general agent.
+func (s Scope) Decide(command shell.Command) Decision {
+	if s.Role != Builder && s.Role != General {
+		return Decision{Deny, "role", fmt.Sprintf("the role %q is not judged command by command", s.Role)}
 	}
-	return Decision{Allow, "reviewer", "read-only git"}, [][]string{commands[0].Args}
+	c := newCall(s, command)
+	decision := Decision{Allow, "default", "no rule objects"}
+	for _, table := range allRules() {
+		for i := range table {
+			r := &table[i]
+			if !shell.Listed(r.roles, string(s.Role)) {
+				continue
+			}
+			switch culprit, v := r.judge(c); v {
+			case yes:
+				return Decision{Deny, r.id, fmt.Sprintf("%.120q: %s", shell.Show(culprit), r.reason)}
+			case maybe:
+				decision = Decision{Ask, Unresolved, fmt.Sprintf("cannot tell what %.120q would act on; write the value out", command.String())}
+			case no:
+			}
+		}
+	}
+	return decision
+}
+
+func (r *rule) judge(c *call) (culprit string, v verdict) {
+	for _, forms := range [][]form{r.common, r.forms} {
+		for _, f := range forms {
+			if !f.names(c.name) || c.asksForHelp() {
+				continue
+			}
+			used, found := f.match(c.args)
+			if v = max(v, found); v == yes {
+				return strings.Join(append([]string{c.name}, c.args.Operands[:used]...), " "), yes
+			}
+		}
+	}
+	if r.test == nil {
+		return "", v
+	}
+	culprit, found := r.test(c)
+	return culprit, max(v, found)
+}
+
+// helpOptions make a program print and exit.
+const helpOptions = "--help --version -V"
+
+func (c *call) asksForHelp() bool {
+	switch len(c.words) {
+	case 1:
+		return shell.Listed(helpOptions, c.words[0]) || c.words[0] == "-v" && shell.Listed("yarn bundle bundler", c.name)
+	case 2:
+		// Of a program without subcommands, the first word may be all that it reads.
+		return c.words[1] == "--help" && shell.Listed("git gh glab npm pnpm yarn pip cargo go docker kubectl uv poetry", c.name)
+	}
+	return false
 }
 
 // UsesNetwork reports whether c would reach another machine.
-func UsesNetwork(c shell.Command) bool { return shell.Listed("curl wget", c.Name()) }
-
-// ShellPatterns returns the role's rules for OpenCode's profile; the last match wins.
-func ShellPatterns(role Role) []Pattern {
-	if role == Reviewer {
-		return []Pattern{{"*", false}, {"git *", true}}
+func UsesNetwork(command shell.Command) bool {
+	c := newCall(Scope{Loopback: true}, command)
+	reaches := func(r rule) bool {
+		_, v := r.judge(c)
+		return v != no
 	}
-	return []Pattern{{"*", true}, {"sudo *", false}}
+	return slices.ContainsFunc(networkRules, reaches) || reaches(gitRules[0])
 }

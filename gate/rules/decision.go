@@ -53,9 +53,3 @@ type Scope struct {
 	Loopback bool // the network is private, so requests to this machine are allowed
 	Exempt   envfile.Exempt
 }
-
-// A Pattern is a rule of OpenCode's profile: a glob on a command's text.
-type Pattern struct {
-	Glob  string
-	Allow bool
-}

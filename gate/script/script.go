@@ -1,7 +1,21 @@
-// Package script follows the scripts that commands would run.
+// Package script follows the scripts that a line's commands would run, and the
+// scripts that those would run. Start with Inspect.
+//
+// A shell script gets the whole analysis of package shell. In other languages
+// it finds the calls that start a command or a script and, in code that the
+// line itself holds, those that open a file or a connection. It does not follow
+// imports, and code that hides a call from a reader hides it from this package.
 package script
 
-import "seconder/gate/shell"
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+
+	"seconder/gate/shell"
+)
 
 // Limits bound one inspection.
 type Limits struct{ MaxFileBytes, MaxTotalBytes, MaxDepth, MaxScripts int }
@@ -36,7 +50,193 @@ type Report struct {
 	Problems []Problem
 }
 
-// Inspect returns one Report for each of a line's commands.
-func Inspect(commands []shell.Command, _ shell.Place, _ Limits) []Report {
-	return make([]Report, len(commands))
+// Inspect returns one Report for each of a line's commands. It needs them all,
+// since one may write the script that another runs.
+func Inspect(commands []shell.Command, place shell.Place, limits Limits) []Report {
+	in := inspector{
+		Analyzer: shell.Analyzer{Place: place},
+		limits:   limits,
+		drafts:   map[string]draft{},
+		counted:  map[Text]bool{},
+	}
+	reports := make([]Report, len(commands))
+	for i, c := range commands {
+		in.report, in.visited = &reports[i], map[visit]bool{}
+		in.follow(c, "", 0)
+	}
+	return reports
+}
+
+type inspector struct {
+	shell.Analyzer
+	limits  Limits
+	drafts  map[string]draft // the files that the line writes
+	counted map[Text]bool    // towards MaxScripts
+	total   int              // towards MaxTotalBytes
+	scanned int              // counts a file each time that it is run, towards shell.MaxWork
+
+	report  *Report
+	visited map[visit]bool // for this report; it ends cycles
+}
+
+// A visit is one way of running a script.
+type visit struct {
+	Text
+	language  shell.Language
+	dir, args string
+}
+
+func (in *inspector) problem(kind Kind, format string, args ...any) {
+	in.report.Problems = append(in.report.Problems, Problem{kind, shell.Show(fmt.Sprintf(format, args...))})
+}
+
+func (in *inspector) dynamic(c shell.Command) {
+	in.problem(DynamicChild, "cannot tell what %.80q would run; name the program or script literally", c.String())
+}
+
+// follow inspects what c runs. It was found in the script parent, or on the line.
+func (in *inspector) follow(c shell.Command, parent string, depth int) {
+	defer in.noteWrites(c)
+	if c.Script == nil {
+		return
+	}
+	script := *c.Script
+	if !shell.Known(script.Path + script.Text) {
+		in.dynamic(c)
+	}
+	switch {
+	case script.Path == "" && script.Language != shell.Bash:
+		in.inspect(c, script, parent, depth, true)
+	case script.Path != "" && shell.Known(script.Path):
+		in.followFile(c, script, parent, depth)
+	}
+}
+
+// followFile looks for a script from the working folder and from its parent,
+// and inspects each that exists.
+func (in *inspector) followFile(c shell.Command, script shell.Script, parent string, depth int) {
+	names := []string{shell.Abs(c.Dir, script.Path)}
+	if !shell.Known(names[0]) {
+		in.dynamic(c)
+		return
+	}
+	if script.Language == "" && in.installed(names[0]) {
+		return
+	}
+	if beside := shell.Abs(path.Dir(parent), script.Path); parent != "" && beside != names[0] {
+		names = append(names, beside)
+	}
+	if in.scanned > shell.MaxWork {
+		in.problem(Limit, "the scripts of this line are %v of %d bytes; run fewer in one call", shell.ErrLimit, shell.MaxWork)
+		return
+	}
+	missing := 0
+	for _, name := range names {
+		f := in.read(name)
+		in.scanned += len(f.text)
+		switch {
+		case errors.Is(f.err, fs.ErrNotExist):
+			missing++
+		case f.err != nil:
+			in.problem(Unreadable, "cannot read the script %q: %v", name, f.err)
+		default:
+			script.Path = name
+			in.inspectFile(c, script, f, depth)
+		}
+	}
+	if missing == len(names) {
+		in.problem(Unreadable, "the script %q does not exist; check its path, or create it in an earlier call", names[0])
+	}
+}
+
+// installed reports whether file is a program of the system or of a package,
+// which is judged by its name alone.
+func (in *inspector) installed(file string) bool {
+	dir := path.Dir(file)
+	system := shell.Listed("/bin /sbin /usr/bin /usr/sbin /usr/local/bin /usr/local/sbin /opt/homebrew/bin", dir)
+	_, written := in.drafts[file]
+	return !written && (system || strings.HasSuffix(dir, "/node_modules/.bin"))
+}
+
+func (in *inspector) inspectFile(c shell.Command, script shell.Script, f file, depth int) {
+	if script.Text = f.text; script.Language == "" {
+		script.Language = languageOf(f)
+	}
+	if script.Language == "" {
+		return
+	}
+	text := Text{script.Path, shell.Show(f.text)}
+	visit := visit{text, script.Language, c.Dir, shell.Quote(script.Args)}
+	if in.visited[visit] || !in.admit(text, depth) {
+		return
+	}
+	in.visited[visit] = true
+	in.report.Texts = append(in.report.Texts, text)
+	if f.truncated {
+		in.problem(Truncated, "the script %q is larger than max_file_bytes (%d); split it", script.Path, in.limits.MaxFileBytes)
+	}
+	if !shell.Known(f.text) {
+		in.dynamic(c)
+	}
+	in.inspect(c, script, script.Path, depth, f.written)
+}
+
+// admit counts a script towards the limits, and reports whether it is within them.
+func (in *inspector) admit(text Text, depth int) bool {
+	if !in.counted[text] {
+		if len(in.counted) >= in.limits.MaxScripts {
+			in.problem(Limit, "the script %q is past max_scripts (%d); run fewer in one call", text.Path, in.limits.MaxScripts)
+			return false
+		}
+		if in.total+len(text.Content) > in.limits.MaxTotalBytes {
+			in.problem(Limit, "the script %q is past max_total_bytes (%d); run fewer in one call", text.Path, in.limits.MaxTotalBytes)
+			return false
+		}
+		in.counted[text] = true
+		in.total += len(text.Content)
+	}
+	return in.withinDepth(text.Path, depth)
+}
+
+func (in *inspector) withinDepth(name string, depth int) bool {
+	if depth >= in.limits.MaxDepth {
+		in.problem(Limit, "the script %q is past max_depth (%d); run it directly", name, in.limits.MaxDepth)
+	}
+	return depth < in.limits.MaxDepth
+}
+
+// inspect reports the commands of a script that c runs, and follows them. The
+// script is inline if its text comes from the line.
+func (in *inspector) inspect(c shell.Command, script shell.Script, parent string, depth int, inline bool) {
+	if script.Path == "" && !in.withinDepth(c.Name(), depth) {
+		return
+	}
+	analyze := func(script shell.Script) bool {
+		commands, err := in.Script(c, script)
+		for _, child := range commands {
+			in.report.Commands = append(in.report.Commands, child)
+			in.follow(child, parent, depth+1)
+		}
+		if err != nil {
+			kind := Unreadable
+			if errors.Is(err, shell.ErrLimit) {
+				kind = Limit
+			}
+			in.problem(kind, "in the script of %.80q: %v", c.String(), err)
+		}
+		return !errors.Is(err, shell.ErrLimit)
+	}
+	if script.Language == shell.Bash {
+		analyze(script)
+		return
+	}
+	lines, complete := scan(script, in.Place.Home, inline)
+	for _, line := range lines {
+		if !analyze(shell.Script{Language: shell.Bash, Text: line}) {
+			return
+		}
+	}
+	if !complete {
+		in.problem(Limit, "the script of %.80q is %v of nesting or size; simplify it", c.String(), shell.ErrLimit)
+	}
 }

@@ -1,26 +1,197 @@
 package shell
 
 import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"runtime"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// Analyze returns every command that line would run, in order.
+// The limits of an analysis. Below them, time grows linearly with the line.
+const (
+	MaxBytes   = 256 << 10 // the length of a line
+	MaxNesting = 64        // statements, expansions and wrappers inside each other
+	MaxWork    = 8 << 20   // bytes of words and code, after loops and expansions have multiplied them
+)
+
+// ErrLimit is wrapped by the error for input past one of the limits.
+var ErrLimit = errors.New("over the gate's limit")
+
+var (
+	errLength  = fmt.Errorf("%w of %d bytes for a command; write long text with a file tool", ErrLimit, MaxBytes)
+	errNesting = fmt.Errorf("%w of %d levels of nesting; split the command into simpler ones", ErrLimit, MaxNesting)
+	errWork    = fmt.Errorf("%w of %d bytes of expanded words; split the command into smaller ones", ErrLimit, MaxWork)
+)
+
+// Analyze returns every command that line would run, in order. A command whose
+// words or folder depend on a branch is listed once for each possibility.
 func Analyze(line string, place Place) ([]Command, error) {
-	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
-	if err != nil {
-		return nil, err
+	switch {
+	case len(line) > MaxBytes:
+		return nil, errLength
+	case !Known(line):
+		return nil, errors.New("the command holds a NUL byte; remove it")
 	}
-	var found []Command
-	for node := range syntax.Preorder(file) {
-		if call, ok := node.(*syntax.CallExpr); ok {
-			c := Command{Dir: place.Dir, Source: line[call.Pos().Offset():call.End().Offset()]}
-			for _, word := range call.Args {
-				c.Args = append(c.Args, strings.Trim(line[word.Pos().Offset():word.End().Offset()], `'"`))
-			}
-			found = append(found, c)
+	analyzer := Analyzer{Place: place}
+	w := analyzer.walker(filepath.ToSlash(place.Dir))
+	return w.analyze(line)
+}
+
+// An Analyzer analyses the scripts of one line, which share one MaxWork.
+type Analyzer struct {
+	Place Place
+	work  int
+}
+
+// Script returns the commands of the shell script that parent runs. With an
+// error, it returns those that come before the fault.
+func (a *Analyzer) Script(parent Command, script Script) ([]Command, error) {
+	w := a.walker(parent.Dir)
+	w.inScript = true
+	w.export(parent.Env)
+	if script.Path != "" {
+		w.set("0", script.Path)
+		w.set("BASH_SOURCE", script.Path)
+	}
+	w.set("@", script.Args...)
+	return w.analyze(script.Text)
+}
+
+// A walker follows one text as a shell would run it.
+type walker struct {
+	*Analyzer
+	state
+	frame
+	inScript  bool
+	functions []*function
+	pipes     map[string]stream // process substitutions, by the path that stands for each
+	found     []Command
+	listed    map[string]bool
+	nesting   int
+	err       error
+}
+
+// A frame is what a statement inherits from those around it.
+type frame struct {
+	text   string // the code that is being walked
+	source string // the simple command in it
+	stdin  stream
+	stdout *stream
+	via    []string
+	passes int // how often loops and branches repeat this statement
+	spawns int // the pipelines and background jobs around it
+}
+
+func (a *Analyzer) walker(dir string) *walker {
+	w := &walker{
+		Analyzer: a,
+		state:    state{variables: map[string]variable{}},
+		frame:    frame{stdin: unknownStream(), stdout: &stream{}, passes: 1},
+		pipes:    map[string]stream{},
+		listed:   map[string]bool{},
+	}
+	w.set(folder, dir)
+	return w
+}
+
+func (w *walker) analyze(text string) ([]Command, error) {
+	w.code(text)
+	// A trap, a child shell or a script that sources this one may call the rest.
+	for i := 0; i < len(w.functions); i++ {
+		if f := w.functions[i]; !f.called {
+			w.isolated(func() { w.callFunction(f, []string{Unknown}) })
 		}
 	}
-	return found, nil
+	return w.found, w.err
+}
+
+// standIn carries Unknown through the parser, which drops NUL bytes. Unicode
+// reserves it for such private use.
+const standIn = "\uFDD0"
+
+// code walks shell text in the current shell.
+func (w *walker) code(text string) {
+	defer w.restore(w.frame)
+	if !w.spend(len(text)) {
+		return
+	}
+	w.text = strings.ReplaceAll(text, Unknown, standIn)
+	for stmt, err := range parser().StmtsSeq(guarded(w.text)) {
+		if err == nil {
+			w.stmt(stmt)
+		} else if errors.Is(err, ErrLimit) || Known(text) { // The unknown part may hold what is missing.
+			w.fail(parseError(err))
+		}
+	}
+}
+
+func parser() *syntax.Parser { return syntax.NewParser(syntax.Variant(syntax.LangBash)) }
+
+func parseError(err error) error {
+	if errors.Is(err, ErrLimit) {
+		return err
+	}
+	return fmt.Errorf("cannot parse the command: %w; correct its syntax", err)
+}
+
+// A depthGuard feeds the parser, which recurses without a limit of its own,
+// and stops it once its stack is deeper than MaxNesting could explain.
+type depthGuard struct{ text *strings.Reader }
+
+func guarded(text string) depthGuard { return depthGuard{strings.NewReader(text)} }
+
+func (g depthGuard) Read(p []byte) (int, error) {
+	const framesPerLevel = 40
+	if runtime.Callers(MaxNesting*framesPerLevel, make([]uintptr, 1)) > 0 {
+		return 0, errNesting
+	}
+	return g.text.Read(p)
+}
+
+func (w *walker) restore(f frame) { w.frame = f }
+
+func (w *walker) fail(err error) {
+	if w.err == nil {
+		w.err = err
+	}
+}
+
+// spend counts work, and reports whether the analysis may go on.
+func (w *walker) spend(bytes int) bool {
+	const overhead = 8
+	if w.work += bytes + overhead; w.work > MaxWork {
+		w.fail(errWork)
+	}
+	return w.err == nil
+}
+
+// enter counts a level of nesting, and reports whether the analysis may go on.
+// Either way the caller calls leave.
+func (w *walker) enter() bool {
+	if w.nesting++; w.nesting > MaxNesting {
+		w.fail(errNesting)
+	}
+	return w.spend(0)
+}
+
+func (w *walker) leave() { w.nesting-- }
+
+// list records a command, unless a loop or a branch has already yielded its like.
+func (w *walker) list(c Command) {
+	key := strings.Join([]string{c.Dir, Quote(c.Via), Quote(c.Env), Quote(c.Args)}, "\n")
+	// What a script holds depends on the writes before it, so their order counts.
+	if w.spend(len(key)) && (!w.listed[key] || c.Script != nil || len(c.Accesses) > 0 || c.Multiplies) {
+		w.listed[key] = true
+		w.found = append(w.found, c)
+	}
+}
+
+// textOf returns the source of node.
+func (w *walker) textOf(node syntax.Node) string {
+	// Inside backquotes, offsets do not count every backslash.
+	end := min(int(node.End().Offset()), len(w.text))
+	return w.text[min(int(node.Pos().Offset()), end):end]
 }

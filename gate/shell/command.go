@@ -25,21 +25,23 @@ func Known(word string) bool { return !strings.Contains(word, Unknown) }
 // Show returns word as a message may print it.
 func Show(word string) string { return strings.ReplaceAll(word, Unknown, "…") }
 
-// A Command is one program that a line would start.
+// A Command is one program that a line would start or, if it has no Args, the
+// redirects of one.
 type Command struct {
-	Args     []string     // after expansion, with globs left as written; empty for a bare redirect
-	Env      environ.Vars // what the line sets or exports for it
-	Dir      string       // its folder
-	Accesses []Access     // its redirects
-	Source   string       // the text that it was found in
-	Via      []string     // the wrappers that start it, outermost first
-	Wrapper  bool         // it starts other commands, which are listed after it
-	Script   *Script      // the code that it would run, if it is an interpreter or a file
-	Output   string       // what it prints, as far as is known
+	Args       []string     // after expansion, with globs left as written
+	Env        environ.Vars // what the line sets or exports for it
+	Dir        string       // its folder
+	Source     string       // the text that it was found in
+	Via        []string     // the wrappers and functions that start it, outermost first
+	Wrapper    bool         // it starts other commands, which are listed after it
+	Multiplies bool         // it is a function that starts itself in a new process
+	Script     *Script      // the code that it would run, if it is an interpreter or a file
+	Accesses   []Access
+	Output     string // what is written to an Access with Stdout set
 }
 
 // Name is the program's name without folder, version or .exe: python for
-// /usr/bin/python3.12. It is empty for a bare redirect.
+// /usr/bin/python3.12. It is empty for redirects.
 func (c Command) Name() string {
 	if len(c.Args) == 0 {
 		return ""
@@ -55,14 +57,14 @@ func (c Command) Name() string {
 
 // String returns the command as a line for people to read.
 func (c Command) String() string {
-	if len(c.Args) == 0 {
-		return c.Source
+	if len(c.Args) > 0 {
+		return Show(Quote(c.Args))
 	}
-	shown := make([]string, len(c.Args))
-	for i, arg := range c.Args {
-		shown[i] = Show(arg)
+	var parts []string
+	for _, access := range c.Accesses {
+		parts = append(parts, [...]string{"<", ">", ">>", "connect"}[access.Mode], Show(access.Target))
 	}
-	return Quote(shown)
+	return strings.Join(parts, " ")
 }
 
 // An Access is the use of a file or a host.
@@ -94,11 +96,14 @@ const (
 	Ruby   Language = "ruby"
 	Perl   Language = "perl"
 	Node   Language = "node"
-	Other  Language = "other" // php, lua, awk and their like
+	PHP    Language = "php"
+	Awk    Language = "awk"
+	Lua    Language = "lua"
 )
 
 // A Script is code that a command would run: a file, or text from the line.
-// Shell text that is known is analysed with the line and yields no Script.
+// Shell text is analysed with the line, and is a Script only if some of it is
+// Unknown.
 type Script struct {
 	Language Language
 	Path     string // as written; empty for text
@@ -119,5 +124,5 @@ func Quote(args []string) string {
 }
 
 func special(r rune) bool {
-	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune("_-+=@%:,./…", r)
+	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune("_-+=@%:,./"+Unknown, r)
 }

@@ -12,7 +12,7 @@ type Option struct{ Name, Value string }
 // option may be abbreviated, as getopt and git allow.
 func (o Option) Is(names string) bool {
 	for name := range strings.FieldsSeq(names) {
-		if name == o.Name || len(o.Name) > 3 && o.Name[1] == '-' && strings.HasPrefix(name, o.Name) {
+		if name == o.Name || len(o.Name) > 2 && o.Name[1] == '-' && strings.HasPrefix(name, o.Name) {
 			return true
 		}
 	}

@@ -1,0 +1,247 @@
+package rules
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"seconder/gate/shell"
+)
+
+// A call is a command taken apart, with the files and hosts that it uses.
+type call struct {
+	Scope
+	command shell.Command
+	name    string
+	words   []string // after the name, and for git after its own options
+	dir     string
+	args    shell.Arguments
+
+	read, written, removed []string // absolute paths; what is removed is also written
+	hosts                  []string
+}
+
+func newCall(s Scope, command shell.Command) *call {
+	c := &call{Scope: s, command: command, name: command.Name(), dir: command.Dir}
+	for _, access := range command.Accesses {
+		switch access.Mode {
+		case shell.Read:
+			c.reads(access.Target)
+		case shell.Write, shell.Append:
+			c.writes(access.Target)
+		case shell.Connect:
+			c.connects(access.Target)
+		}
+	}
+	if c.name == "" {
+		return c
+	}
+	c.words = command.Args[1:]
+	c.normalize()
+	for i := range programs {
+		p := &programs[i]
+		if !p.form.names(c.name) {
+			continue
+		}
+		c.args = shell.Split(c.words, p.spec+" "+p.reads+" "+p.writes+" "+p.hosts)
+		if used, v := p.form.match(c.args); v == yes {
+			if !c.asksForHelp() {
+				c.apply(p, c.args.Operands[used:])
+			}
+			return c
+		}
+	}
+	c.guess()
+	return c
+}
+
+// normalize rewrites the words of the programs that getopt could not read.
+func (c *call) normalize() {
+	switch {
+	case c.name == "git":
+		global := shell.SplitGit(c.command)
+		c.words = global.Operands
+		for _, dir := range slices.Concat(global.Values("-C"), global.Values("--work-tree")) {
+			c.dir = shell.Abs(c.dir, dir)
+		}
+	case len(c.words) == 0:
+	case shell.Listed(tars, c.name) && !strings.HasPrefix(c.words[0], "-"): // tar czf FILE
+		letters := strings.ReplaceAll(c.words[0], "f", "")
+		if letters != c.words[0] {
+			letters += "f"
+		}
+		c.words = append([]string{"-" + letters}, c.words[1:]...)
+	case c.name == "cargo" && strings.HasPrefix(c.words[0], "+"): // A toolchain.
+		c.words = c.words[1:]
+	}
+}
+
+func (c *call) absolute(list []string, files []string) []string {
+	for _, file := range files {
+		if file != "" && file != "-" {
+			list = append(list, shell.Abs(c.dir, file))
+		}
+	}
+	return list
+}
+
+func (c *call) reads(files ...string)  { c.read = c.absolute(c.read, files) }
+func (c *call) writes(files ...string) { c.written = c.absolute(c.written, files) }
+
+func (c *call) removes(files ...string) {
+	c.writes(files...)
+	c.removed = c.absolute(c.removed, files)
+}
+
+func (c *call) connects(targets ...string) {
+	for _, target := range targets {
+		if file, ok := strings.CutPrefix(target, "file://"); ok {
+			c.reads(file)
+		} else {
+			c.hosts = append(c.hosts, target)
+		}
+	}
+}
+
+// values returns the values of options, and of operands and variables such as of=FILE.
+func (c *call) values(names string) []string {
+	values := c.args.Values(names)
+	if strings.Contains(names, "=") {
+		for _, pair := range slices.Concat(c.args.Operands, c.command.Env) {
+			if key, value, ok := strings.Cut(pair, "="); ok && shell.Listed(names, key+"=") {
+				values = append(values, value)
+			}
+		}
+	}
+	return values
+}
+
+// apply notes what the table says that the program does with its arguments.
+func (c *call) apply(p *program, operands []string) {
+	before := len(c.written)
+	c.reads(c.values(p.reads)...)
+	c.writes(c.values(p.writes)...)
+	c.connects(c.values(p.hosts)...)
+	if p.lead != "" && !c.args.Has(p.lead) && len(operands) > 0 {
+		operands = operands[1:]
+	}
+	last := max(0, len(operands)-1)
+	if len(c.written) > before || len(operands) < 2 { // An option names the target, or there is none.
+		last = len(operands)
+	}
+	switch first := min(1, len(operands)); p.operands {
+	case named:
+	case read:
+		c.reads(operands...)
+	case written:
+		c.writes(operands...)
+	case edited:
+		c.reads(operands...)
+		c.writes(operands...)
+	case removed:
+		c.removes(operands...)
+	case firstWritten:
+		c.writes(operands[:first]...)
+		c.reads(operands[first:]...)
+	case moved:
+		c.removes(operands[:last]...)
+		fallthrough
+	case copied:
+		c.reads(operands[:last]...)
+		c.writes(operands[last:]...)
+	case synced:
+		c.sync(operands)
+	case found:
+		c.find()
+	case hosts:
+		c.connects(operands...)
+	case firstHost:
+		c.connects(operands[:first]...)
+	case addresses:
+		c.connects(slices.DeleteFunc(slices.Clone(operands), func(operand string) bool { return !isAddress(operand) })...)
+	}
+	if shell.Listed(seds, c.name) {
+		c.sedFiles()
+	}
+	if home, ok := strings.CutPrefix(p.otherwise, "~"); ok && len(c.written) == before {
+		c.writes(cmp.Or(c.Place.Home, shell.Unknown) + home)
+	} else if len(c.written) == before {
+		c.writes(p.otherwise)
+	}
+	if len(c.hosts) == 0 && p.host != "" {
+		c.connects(p.host)
+	}
+}
+
+// guess notes what a program that the table lacks is likely to use: it may read
+// any word, and writes where the customary options point.
+func (c *call) guess() {
+	c.args = shell.Split(c.words, "--exclude --ignore --ignore-pattern --ignore-glob --grep --filter")
+	for i, word := range c.words {
+		option, value, attached := strings.Cut(word, "=")
+		if !attached && i+1 < len(c.words) {
+			value = c.words[i+1]
+		}
+		switch {
+		case option == "--env-file":
+			c.reads(value)
+		case c.command.Wrapper: // The other words are another command's.
+		case shell.Listed(outputOptions, option) && !strings.HasPrefix(value, shell.Unknown):
+			c.writes(value)
+		case attached && shell.Listed("--config --file --input --env --dotenv --key", option):
+			c.reads(value)
+		}
+	}
+	for _, operand := range c.args.Operands {
+		if !c.command.Wrapper && (c.command.Script == nil || operand != c.command.Script.Text) {
+			c.reads(operand)
+		}
+	}
+}
+
+// sync is copied for rsync and scp, where host:path is on another machine.
+func (c *call) sync(operands []string) {
+	for i, operand := range operands {
+		switch host, _, remote := strings.Cut(operand, ":"); {
+		case remote && !strings.Contains(host, "/"):
+			c.connects(operand)
+		case i > 0 && i == len(operands)-1 && c.args.Has("--delete"):
+			c.removes(operand)
+		case i > 0 && i == len(operands)-1:
+			c.writes(operand)
+		default:
+			c.reads(operand)
+		}
+	}
+}
+
+func (c *call) find() {
+	for i, word := range c.words {
+		if word == "-delete" && len(c.removed) == 0 {
+			c.removes(shell.Found(c.words)...)
+		} else if shell.Listed("-fprint -fprint0 -fprintf -fls", word) && i+1 < len(c.words) {
+			c.writes(c.words[i+1])
+		}
+	}
+}
+
+// sedFiles notes the files of the commands r and w at the end of a sed script.
+func (c *call) sedFiles() {
+	scripts := c.args.Values("-e --expression")
+	if len(scripts) == 0 {
+		scripts = []string{c.args.Operand(0)}
+	}
+	for _, script := range scripts {
+		command, file, _ := strings.Cut(script, " ")
+		address := strings.TrimRight(command, "rwRWgp")
+		if strings.Trim(address, "0123456789,$") != "" && !strings.HasSuffix(address, "/") || strings.HasSuffix(file, "/") || path.Base(file) == "g" {
+			continue
+		}
+		if strings.HasSuffix(command, "w") {
+			c.writes(file)
+		} else if strings.HasSuffix(command, "r") {
+			c.reads(file)
+		}
+	}
+}

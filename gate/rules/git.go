@@ -1,0 +1,106 @@
+package rules
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"seconder/gate/shell"
+)
+
+// gitWork are the subcommands that a builder may use in some form.
+const gitWork = `status diff log show blame annotate grep shortlog whatchanged describe name-rev rev-parse rev-list merge-base cherry range-diff
+	ls-files ls-tree cat-file diff-tree diff-index diff-files show-ref show-branch for-each-ref count-objects fsck var version help
+	check-ignore check-attr check-ref-format check-mailmap verify-commit verify-tag verify-pack patch-id stripspace interpret-trailers
+	hash-object merge-tree merge-file archive format-patch add stage apply mv rm
+	branch tag stash remote config worktree submodule reflog notes symbolic-ref clean bundle lfs sparse-checkout`
+
+// The first row is the one for git's use of the network.
+var gitRules = []rule{{
+	id: "git-remote", roles: builder,
+	reason: "a builder cannot reach a remote; work with what the checkout holds, and leave the changes there",
+	common: []form{"git: push pull fetch clone"},
+	forms: []form{
+		"git: ls-remote send-email send-pack fetch-pack request-pull svn p4 imap-send",
+		"git: remote: update prune", "git: remote: show: ?: ! -n", "git: submodule: add update", "git: lfs: push pull fetch clone", "git: subtree: push pull",
+	},
+	match:   []string{"git push", "git -C lib push origin", "make && git 'push'", "git -c alias.up=push up", "GIT_PAGER='git fetch' git log"},
+	noMatch: []string{"git log --grep push", "echo git push", "git remote -v", "git push --help"},
+}, {
+	id: "git-history", roles: builder,
+	reason: "a builder cannot change history, refs or git's settings; leave the changes in the checkout, and undo an edit with git diff FILE | git apply -R",
+	common: []form{"git: commit merge rebase reset checkout switch restore cherry-pick revert am update-ref"},
+	forms: []form{
+		`git: init bisect gc prune repack pack-refs replace filter-branch commit-tree read-tree update-index checkout-index
+			fast-import maintenance mergetool difftool daemon`,
+		"git: stash: .", "git: stash: ! list show", "git: clean: ! -n --dry-run", "git: remote: ! get-url show", "git: worktree: ! list",
+		"git: branch: -d -D --delete -m -M --move -c -C --copy -f --force -u --set-upstream-to --unset-upstream --edit-description",
+		"git: tag: -d --delete -f --force",
+		"git: branch tag: ?: ! -l --list --contains --no-contains --merged --no-merged --points-at -n --verify",
+		"git: config: -e --edit --add --replace-all --unset --unset-all --remove-section --rename-section", "git: config: edit",
+		"git: config: ! get list: ?: ! --get --get-all --get-regexp --get-urlmatch --get-color --get-colorbool",
+		"git: submodule: ! status summary foreach", "git: reflog: expire delete drop", "git: notes: ! list show",
+		"git: symbolic-ref: ?: ?", "git: symbolic-ref: -d --delete", "git: bundle: unbundle", "git: sparse-checkout: ! list",
+		"git: lfs: ! ls-files status env version",
+		"git-filter-repo git_filter_repo bfg git-lfs: ! version ls-files", "pre-commit lefthook husky: install uninstall init",
+		"npm pnpm: version: ?: ! --no-git-tag-version", "jj hg svn: ! status st diff log show",
+	},
+	test: otherGit,
+	match: []string{"git commit -m x", "git stash", "git stash -u", "git branch topic", "git tag v1", "git config user.name x", "git clean -fd",
+		"git branch --del x", "git ci", "git -c alias.commit=status commit", "/usr/lib/git-core/git-commit", "git submodule foreach git reset --hard"},
+	noMatch: []string{"git merge-base a b", "git branch --show-current", "git branch -a --contains abc", "git stash list", "git tag -l 'v*'",
+		"git config user.name", "git config --get-regexp a b", "git clean -nd", "git add -A", "git -c alias.st=status st", "git branch --sort -committerdate"},
+}, {
+	id: "git-discard", roles: general,
+	reason: "this destroys uncommitted work; commit or stash it first, or ask the user",
+	forms: []form{
+		"git: reset: --hard --merge", "git: checkout switch: -f --force --discard-changes", "git: checkout: ?: ?",
+		"git: restore: ! -S --staged", "git: restore: -W --worktree", "git: clean: ! -n --dry-run", "git: stash: drop clear",
+		"git: worktree: remove: -f --force", "git: rm: -f --force: ! --cached", "git: read-tree: --reset: -u", "git: checkout-index: -f --force",
+	},
+	test:    checksOutFiles,
+	match:   []string{"git reset --hard", "git checkout .", "git checkout -- a", "git checkout src/a.go", "git restore a", "git clean -fdx", "git stash clear"},
+	noMatch: []string{"git reset HEAD~1", "git checkout main", "git checkout v1.2", "git checkout -b a origin/a", "git restore --staged a", "git stash", "git commit -am x"},
+}, {
+	id: "force-push", roles: general,
+	reason: "this overwrites a remote's history; push without force, or ask the user",
+	forms:  []form{"git: push: -f --force --force-with-lease --mirror"},
+	test: func(c *call) (string, verdict) {
+		return first(c.args.Operands, func(ref string) bool { return c.isGit("push") && strings.HasPrefix(ref, "+") })
+	},
+	match:   []string{"git push -f", "git push origin main --force-with-lease=main", "git push -uf origin a", "git push origin +main"},
+	noMatch: []string{"git push", "git push --follow-tags", "git fetch --force"},
+}}
+
+func (c *call) isGit(subcommand string) bool {
+	return c.name == "git" && c.args.Operand(0) == subcommand
+}
+
+// otherGit finds a subcommand that is not known to be harmless, such as one of
+// the user's aliases. One that the line defines is judged by what it stands for.
+func otherGit(c *call) (string, verdict) {
+	if strings.HasPrefix(c.name, "git-") && strings.Contains(c.command.Args[0], "/git-core/") {
+		return c.name, yes
+	}
+	if c.name != "git" || len(c.words) == 0 || c.asksForHelp() || c.command.Wrapper || shell.Listed(gitWork, c.words[0]) {
+		return "", no
+	}
+	if !shell.Known(c.words[0]) {
+		return "", maybe
+	}
+	return "git " + c.words[0], yes
+}
+
+// checksOutFiles tells git checkout FILE from git checkout BRANCH by the look of the word.
+func checksOutFiles(c *call) (string, verdict) {
+	if !c.isGit("checkout") || len(c.args.Operands) < 2 || c.args.Has("-b -B") {
+		return "", no
+	}
+	word := c.args.Operands[1]
+	extension := strings.TrimPrefix(path.Ext(word), ".")
+	if slices.Contains(c.words, "--") || strings.HasPrefix(word, ".") || strings.HasSuffix(word, "/") || isGlob(word) ||
+		extension != "" && extension != "x" && extension[0] >= 'a' {
+		return "git checkout " + word, yes
+	}
+	return "", no
+}

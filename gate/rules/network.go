@@ -1,0 +1,165 @@
+package rules
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+
+	"seconder/gate/shell"
+)
+
+// networkRules are those whose commands reach another machine.
+var networkRules = []rule{{
+	id: "forge", roles: builder,
+	reason: "a builder cannot use a forge; say in your answer what should be done there",
+	common: []form{"gh glab hub"},
+	forms:  []form{"tea lab gitlab bb arc git-review jira: ?"},
+	match:  []string{"gh pr create", "glab mr list", "n=$(gh pr view)"}, noMatch: []string{"type gh", "gh --version", "cat .github/CODEOWNERS"},
+}, {
+	id: "publish", roles: builder,
+	reason: "a builder cannot publish or deploy; build the package, and leave the rest to the user",
+	common: []form{"npm pnpm yarn cargo poetry uv: publish", "twine: upload", "gem docker: push"},
+	forms: []form{
+		"npm pnpm yarn bun: unpublish deprecate dist-tag owner access token login logout adduser", "yarn: npm: publish login",
+		"bun deno jsr flit hatch pdm rye maturin lerna changeset vsce ovsx wasm-pack rush expo eas: publish upload",
+		"cargo: yank owner login release", "gem: yank owner signin", "setup.py: * upload register", "python: setup.py: * upload register",
+		"docker podman nerdctl buildah helm oras crane cabal conan anaconda luarocks nuget choco buf: push login upload",
+		"docker podman: image manifest compose: push", "docker podman: --push", "skopeo: copy sync", "dotnet: nuget: push", "pod: trunk repo: push",
+		"dart flutter: pub: publish", "mix: hex.publish", "mvn mvnw: * deploy deploy:deploy deploy:deploy-file release:perform release:prepare",
+		"gradle gradlew sbt lein: * publish publishSigned publishPlugins publishToSonatype uploadArchives deploy",
+		"goreleaser: release publish: ! --snapshot", "goreleaser: .: ! --snapshot", "semantic-release release-it np gh-pages dput codecov coveralls fastlane",
+		"mkdocs: gh-deploy", "rake: * release", "make gmake just task rake: * publish deploy: ! -n --dry-run",
+		"npm pnpm yarn bun: run run-script: publish deploy", "yarn: deploy", "yarn: workspace workspaces: * publish",
+	},
+	match:   []string{"npm publish", "pnpm -r --filter x publish", "python3 -m twine upload dist/*", "./mvnw clean deploy", "cargo +nightly publish", "make deploy"},
+	noMatch: []string{"npm pack", "twine check dist/*", "cargo package", "make -n publish", "dotnet publish", "goreleaser release --snapshot", "npm test publish"},
+}, {
+	id: "cloud", roles: builder,
+	reason: "a builder cannot reach a cloud or a cluster; change the files that describe it",
+	forms: []form{
+		`aws gcloud gsutil bq az azcopy doctl hcloud linode-cli oci ibmcloud eksctl heroku fly flyctl vercel netlify firebase railway surge
+			s3cmd rclone vault consul nomad argocd flux kamal cap ansible ansible-pull huggingface-cli hf sentry-cli: ! version help`,
+		"vercel surge: .", "kubectl oc: ! kustomize version completion help", "helm: ! template lint version create package help",
+		"terraform tofu terragrunt: ! fmt validate version help", "pulumi: ! version help", "ansible-playbook: ! --syntax-check",
+		"serverless sls sam cdk wrangler amplify supabase skaffold: deploy publish destroy remove bootstrap login push",
+	},
+	match:   []string{"aws s3 cp a s3://b", "kubectl -n x apply -f y", "terraform apply", "npx wrangler deploy"},
+	noMatch: []string{"terraform fmt -check", "helm lint chart", "kubectl kustomize .", "cdk synth"},
+}, {
+	id: "install", roles: builder,
+	reason: "a builder cannot install or remove packages; use what is there, and name in your answer what is missing",
+	common: []form{"npm pnpm yarn: install i add ci", "pip apt apt-get brew cargo gem: install"},
+	forms: []form{
+		`npm pnpm yarn bun: install i in add a ci it cit install-test clean-install update up upgrade uninstall remove rm un link ln unlink
+			dedupe dlx create fetch audit outdated view info search ping whoami`,
+		"npm: init: ?", "yarn bundle bundler: .", "yarn: global", "yarn: workspace workspaces: * add install remove focus",
+		"npx bunx: -y --yes -p --package", "npm: exec x: -y --yes --package", "pnpx uvx ensurepip easy_install get-pip.py pip-sync pip-compile",
+		"corepack: enable prepare install use up", "deno: install add cache upgrade", "playwright cypress puppeteer: install install-deps",
+		"pip: uninstall download wheel search index", "pip: list: -o --outdated", "pipx: ! list environment", "python: setup.py: * install develop", "setup.py: * install develop",
+		"uv: add remove sync lock self", "uv: pip: install uninstall sync compile", "uv: tool python: install uninstall upgrade run", "uv: run: --with",
+		"poetry pdm pipenv rye pixi: install add remove uninstall update upgrade sync lock self",
+		"conda mamba micromamba: install create update upgrade remove uninstall search", "conda mamba micromamba: env: create update remove",
+		"pyenv rbenv nodenv asdf nvm fnm volta sdk rvm mise ghcup opam tfenv: install i uninstall update upgrade", "mise: use", "asdf: plugin: add",
+		"rustup: install update self", "rustup: toolchain component target: add install remove uninstall",
+		"cargo: uninstall binstall add fetch update search vendor", "go: get", "go: mod: download",
+		"gem: i uninstall update fetch", "bundle bundler: install update add", "composer: install i require update u remove create-project global",
+		"cpan cpanm", "luarocks cabal stack nimble vcpkg conan pod carthage bower ansible-galaxy tlmgr: * install update",
+		"dotnet: restore", "dotnet: add: * package", "dotnet: tool workload: install update", "nuget: install restore", "mix: deps.get deps.update local.hex",
+		"dart flutter: pub: get add upgrade", "swift: package: resolve update", "mvn mvnw: * dependency:get dependency:resolve dependency:go-offline",
+		"apt apt-get aptitude: ! list show search policy depends rdepends", "add-apt-repository apt-add-repository apt-key yum-config-manager emerge xbps-install",
+		"dpkg: -i --install -r --remove -P --purge --configure --unpack --add-architecture", "rpm: -i -U -e --install --upgrade --erase: ! -q",
+		"yum dnf microdnf zypper apk pkg port snap flatpak choco winget scoop: ! list info version", "pacman yay paru: -S -R -U --sync --remove --upgrade",
+		"brew: reinstall uninstall remove rm upgrade update tap untap bundle link fetch cleanup", "nix-env nix-channel", "nix-shell: -p --packages",
+		"nix: profile run shell", "docker podman nerdctl ollama: pull", "code: --install-extension", "helm: repo plugin dependency: add install update",
+	},
+	test: fetchesPackage,
+	match: []string{"npm --prefix web ci", "yarn", "yarn --frozen-lockfile", ".venv/bin/pip3.12 install x", `"$PY" -m pip install x`, "apt-get -y update", "uv sync",
+		"go install a.io/b@latest", "go run a.io/b@v1", "npx -y cowsay", "npx create-vite app", "npx prettier@3 .", "Rscript -e 'install.packages(\"x\")'"},
+	noMatch: []string{"npm run install-hooks", "yarn test", "yarn --version", "yarn -v", "pip list", "npx tsc -p .", "npx @scope/tool", "go mod tidy", "dpkg -l", "apt list", "bundle exec rake"},
+}, {
+	id: "network", roles: builder,
+	reason: "a builder has no network; work with what the checkout holds, and name in your answer what you could not fetch",
+	forms: []form{
+		`dig nslookup host drill whois nmap masscan ftp lftp tftp ncftp smbclient ssh-keyscan sshfs rsh rlogin sendmail mail mailx mutt
+			swaks ntpdate ngrok cloudflared lt tailscale yt-dlp youtube-dl gdown speedtest iperf iperf3 ldapsearch kcat`,
+	},
+	test: leavesMachine,
+	match: []string{"curl example.com", "wget -i list", "exec 3<>/dev/tcp/example.com/80", "scp a host:b", "psql -h db.example.com", "dig x",
+		"curl localhost:8080", "openssl s_client -connect a.io:443", `curl "$URL"`},
+	noMatch: []string{"curl --version", "rsync -a a/ b/", "echo curl example.com", "psql -c 'select 1'", "curl file:///etc/hosts"},
+}}
+
+// fetchesPackage finds a runner that is given a package to download, not a program at hand.
+func fetchesPackage(c *call) (string, verdict) {
+	var name string
+	switch {
+	case shell.Listed("npx bunx", c.name):
+		name = c.args.Operand(0)
+	case c.name == "go" && shell.Listed("run install", c.args.Operand(0)):
+		name = c.args.Operand(1)
+	case shell.Listed("r rscript", c.name):
+		return first(c.words, func(word string) bool { return strings.Contains(word, "install.packages(") })
+	}
+	if strings.LastIndexByte(name, '@') > 0 || strings.HasPrefix(name, "create-") {
+		return name, yes
+	}
+	return "", no
+}
+
+func leavesMachine(c *call) (string, verdict) {
+	if !c.Loopback {
+		return first(c.hosts, func(string) bool { return true })
+	}
+	v := no
+	for _, target := range c.hosts {
+		if host := hostOf(target); host == shell.Unknown {
+			v = maybe
+		} else if !isLoopback(host) {
+			return target, yes
+		}
+	}
+	return "", v
+}
+
+// hostOf returns the host in a URL, in user@host:port, or in socat's TCP:host:port.
+func hostOf(target string) string {
+	if _, rest, ok := strings.Cut(target, "://"); ok && !strings.ContainsAny(target[:len(target)-len(rest)-3], "/?#") {
+		target = rest
+	} else if kind, rest, ok := strings.Cut(target, ":"); ok && isSocketKind(kind) {
+		if target = rest; strings.HasSuffix(strings.ToUpper(kind), "LISTEN") {
+			return "localhost"
+		}
+	}
+	if end := strings.IndexAny(target, `/?#\`); end >= 0 {
+		target = target[:end]
+	}
+	target = target[strings.LastIndexByte(target, '@')+1:]
+	if bracketed, ok := strings.CutPrefix(target, "["); ok {
+		host, _, _ := strings.Cut(bracketed, "]")
+		return host
+	}
+	if strings.Count(target, ":") == 1 || strings.HasSuffix(target, ":") {
+		target, _, _ = strings.Cut(target, ":")
+	}
+	return strings.ToLower(target)
+}
+
+func isSocketKind(word string) bool {
+	return slices.ContainsFunc([]string{"TCP", "UDP", "OPENSSL"}, func(kind string) bool {
+		rest, ok := strings.CutPrefix(strings.ToUpper(word), kind)
+		return ok && shell.Listed(". .-LISTEN .-CONNECT", "."+strings.TrimLeft(rest, "46"))
+	})
+}
+
+func isLoopback(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return host == "" || host == "localhost" || strings.HasSuffix(host, ".localhost") || err == nil && (address.IsLoopback() || address.IsUnspecified())
+}
+
+// isAddress tells a host from the other operands of a client, such as GET or name=value.
+func isAddress(operand string) bool {
+	host, _, _ := strings.Cut(operand, "/")
+	kind, port, _ := strings.Cut(host, ":")
+	return strings.Contains(operand, "://") && !strings.Contains(host, "=") || isSocketKind(kind) || kind == "localhost" ||
+		port != "" && strings.Trim(port, "0123456789") == "" && !strings.Contains(kind, "=")
+}

@@ -1,0 +1,192 @@
+package rules
+
+// A program says what the commands of one form do with their arguments. The
+// lists of options in it all take a value.
+type program struct {
+	form      form
+	operands  use
+	lead      string // the first operand is a pattern or a mode, unless one of these options gives it
+	spec      string // other options, for shell.Split
+	reads     string
+	writes    string
+	hosts     string
+	otherwise string // what it writes if its arguments name nothing
+	host      string // what it connects to if its arguments name nothing
+}
+
+// A use is what a program does with its operands.
+type use int
+
+const (
+	named        use = iota // nothing that a rule minds
+	read                    // it reads them all
+	written                 // it writes them all
+	edited                  // it reads and writes them all
+	removed                 // it removes them all
+	firstWritten            // it reads the others
+	copied                  // it writes the last, and reads the others
+	moved                   // it writes the last, and reads and removes the others
+	synced                  // as copied, but any may be on another machine
+	found                   // they are an expression of find
+	hosts                   // it connects to them all
+	firstHost               // it connects to the first
+	addresses               // it connects to those that look like an address
+)
+
+// always is a lead that no option replaces.
+const always = "-"
+
+// outputOptions commonly name what a program writes.
+const outputOptions = `-o -O --out --output --outdir --out-dir --outDir --output-dir --output-directory --output-path --outfile --out-file
+	--outFile --output-file --outputFile --target-dir --dest --destdir --dest-dir --destination --dist-dir --install-dir --prefix
+	--log-file --logfile --report --junitxml --junit-xml --basetemp --cache-dir --pack-destination -coverprofile -cpuprofile -memprofile`
+
+const (
+	tars = "tar gtar bsdtar"
+	seds = "sed gsed"
+
+	tarSpec     = "--exclude -X --exclude-from -T --files-from -I --transform --strip-components --owner --group --mode"
+	sedSpec     = "-e --expression -l -i?"
+	grepSpec    = "-e --regexp -m -A -B -C -d -D --exclude --exclude-dir --max-count --label"
+	awkSpec     = "+ -F -v -e"
+	gitShowSpec = "-S -G -I -n --grep --author --format? --pretty?"
+	copySpec    = "-S --suffix"
+	target      = "-t --target-directory"
+	sshSpec     = "-b -c -D -E -e -F -I -i -L -l -m -O -o -p -Q -R -S -W -w"
+	elsewhere   = "another machine"
+)
+
+// programs is searched from the top for the first form that fits.
+var programs = []program{
+	// These look at names, not contents.
+	{form: `echo printf test [ : true false ls dir tree stat file du df wc cd pushd popd pwd basename dirname realpath readlink
+		which type command whereis hash man help set unset export alias read eval trap exit return sleep seq expr date ps pgrep
+		kill pkill killall lsof tr printenv ssh-add`, spec: "-s? -u? -U?"},
+	{form: "find", operands: found},
+
+	// Searches and filters.
+	{form: "grep egrep fgrep zgrep", operands: read, lead: "-e --regexp -f --file", spec: grepSpec, reads: "-f --file --include"},
+	{form: "rg ag ack", operands: read, lead: "-e --regexp -f --file --files", spec: "-e --regexp -m -A -B -C -t --type -T -r -M -j --pre", reads: "-f --file -g --glob"},
+	{form: seds + ": -i --in-place", operands: written, lead: "-e --expression -f --file", spec: sedSpec, reads: "-f --file"},
+	{form: seds, operands: read, lead: "-e --expression -f --file", spec: sedSpec, reads: "-f --file"},
+	{form: "awk gawk: -i --include", operands: written, lead: "-f -e", spec: awkSpec + " -i --include", reads: "-f"},
+	{form: "awk gawk mawk nawk", operands: read, lead: "-f -e", spec: awkSpec, reads: "-f"},
+	{form: "perl ruby: -i", operands: written, lead: "-e -E", spec: "+ -e -E -I -M? -m? -i?"},
+	{form: "yq: -i --inplace --in-place", operands: written, lead: always},
+	{form: "jq yq gojq", operands: read, lead: "-f --from-file", spec: "--arg --argjson --indent -o", reads: "-f --from-file"},
+	{form: "sd", operands: written, lead: always, spec: "+"},
+	{form: "sort shuf", operands: read, spec: "-k -t -S -n? --key", writes: "-o --output -T"},
+	{form: "uniq xxd", operands: copied, spec: "-f -s -w -l -g"},
+	{form: "split csplit", operands: copied, spec: "-a -b -C -l -n", writes: "-f --prefix"},
+	{form: "xargs parallel", spec: "+ -d -E -I -L -n -P -s -j", reads: "-a --arg-file"},
+	{form: "time strace ltrace", spec: "+ -e -f? -p -s", writes: "-o --output"},
+	{form: "script", operands: written, spec: "-c --command"},
+
+	// Making, changing and removing files. What tee writes comes with the command.
+	{form: "tee"},
+	{form: "rm rmdir unlink shred srm trash trash-put rimraf del-cli", operands: removed, spec: "-n -s"},
+	{form: "mkdir mkfifo", operands: written, spec: "-m --mode"},
+	{form: "touch truncate fallocate", operands: written, spec: "-d -t -r -s -l -o --date --reference --size --length"},
+	{form: "mktemp: -t", writes: "-p"},
+	{form: "mktemp: ! -p --tmpdir", operands: written, spec: "--suffix"},
+	{form: "mktemp", writes: "-p --tmpdir?"},
+	{form: "chmod chown chgrp chattr chflags", operands: written, lead: "--reference -w -x -r -i -a"},
+	{form: "setfacl xattr setfattr", operands: written, spec: "-m -x -n -v -d -w"},
+	{form: "install: -d --directory", operands: written, spec: "-m --mode -o -g"},
+	{form: "cp install ditto", operands: copied, spec: copySpec + " -m --mode -o -g --owner --group", writes: target},
+	{form: "ln link", operands: copied, spec: copySpec, writes: target, otherwise: "."},
+	{form: "mv", operands: moved, spec: copySpec, writes: target},
+	{form: "rename", operands: written, lead: always},
+	{form: "rsync", operands: synced, spec: "-e --rsh -f --filter --exclude --include --exclude-from --chmod", reads: "--files-from", writes: "--log-file"},
+	{form: "scp", operands: synced, spec: "-c -F -i -J -l -o -P -S"},
+	{form: "dd", reads: "if=", writes: "of="},
+	{form: "patch: ! --dry-run", operands: firstWritten, spec: "-p -F -z -B", reads: "-i --input", writes: "-o --output -d --directory", otherwise: "."},
+	{form: "sponge dos2unix unix2dos strip", operands: written},
+	{form: "vi vim nvim ex ed nano emacs", operands: edited, spec: "-c --cmd -u --eval"},
+	{form: "sqlite3: ! -readonly", operands: firstWritten, spec: "-cmd -separator -readonly! -header! -column! -json! -csv!"},
+	{form: "convert magick", operands: copied},
+	{form: "ffmpeg", operands: copied, spec: "-ss -vf", reads: "-i"},
+
+	// Archives.
+	{form: tars + ": -x --extract --get", spec: tarSpec, reads: "-f --file", writes: "-C --directory", otherwise: "."},
+	{form: tars + ": -c --create -r --append -u --update", operands: read, spec: tarSpec + " -C --directory", writes: "-f --file"},
+	{form: "unzip: ! -l -p -t -v -Z -c", spec: "-P -x", writes: "-d", otherwise: "."},
+	{form: "zip", operands: firstWritten, spec: "-x -i -P"},
+	{form: "7z 7za 7zz: x e", writes: "-o?", otherwise: "."},
+	{form: "7z 7za 7zz: a u d", operands: firstWritten},
+	{form: "cpio: -i --extract", writes: "-D --directory", otherwise: "."},
+	{form: "gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd lz4 pigz: ! -c --stdout -l --list -t --test", operands: edited, writes: "-o"},
+
+	// Keys.
+	{form: "ssh-keygen: -y", reads: "-f"},
+	{form: "ssh-keygen: ! -l -F", spec: "-t -b -N -C -R", writes: "-f", otherwise: "~/.ssh"},
+	{form: "openssl: s_client s_time", hosts: "-connect -host", host: "localhost"},
+	{form: "openssl", spec: "-subj", reads: "-in -inkey -key", writes: "-out -keyout"},
+
+	// Git. Its rules tell the forms of branch, tag and config apart by these options.
+	{form: "git: grep", operands: read, lead: "-e -f", spec: "-e -m -A -B -C", reads: "-f"},
+	{form: "git: diff log show: --stat --name-only --name-status --numstat --quiet: ! -p -u --patch", spec: gitShowSpec, writes: "--output"},
+	{form: "git: log rev-list: ! -p -u --patch -L", spec: gitShowSpec, writes: "--output"},
+	{form: "git: diff log show blame annotate cat-file diff-tree diff-index diff-files hash-object", operands: read, spec: gitShowSpec, reads: "-L --contents", writes: "--output"},
+	{form: "git: add stage", operands: read, otherwise: "."},
+	{form: "git: apply: ! --check --stat --numstat", writes: "--directory", otherwise: "."},
+	{form: "git: mv", operands: moved},
+	{form: "git: rm", otherwise: "."},
+	{form: "git: archive format-patch", writes: "-o --output --output-directory", hosts: "--remote"},
+	{form: "git: bundle: create", operands: firstWritten},
+	{form: "git: config", spec: "--type --default --blob", reads: "-f --file"},
+	{form: "git: checkout switch", spec: "-b -B -c -C --orphan"},
+	{form: "git", spec: "--sort --format -m -e -o"},
+
+	// Formatters and build tools.
+	{form: "gofmt goimports gofumpt shfmt prettier: -w --write", operands: written},
+	{form: "clang-format autopep8 yapf: -i --in-place", operands: written},
+	{form: "black isort rustfmt: ! --check --diff", operands: written, spec: "--config -l --line-length --settings-path"},
+	{form: "eslint ruff: --fix", operands: written, spec: "-c --config"},
+	{form: "venv virtualenv", operands: written, spec: "-p --python --prompt"},
+	{form: "uv: venv init", operands: written, spec: "-p --python"},
+	{form: "cargo: new init", operands: written},
+	{form: "make gmake ninja: * install uninstall: ! -n --dry-run", spec: "-C -f", writes: "DESTDIR= PREFIX= prefix=", otherwise: "/usr/local"},
+	{form: "make gmake ninja: ! -n --dry-run -q", spec: "-f -j? -o", writes: "-C --directory DESTDIR="},
+	{form: "cmake: --install", writes: "--prefix DESTDIR=", otherwise: "/usr/local"},
+	{form: "cmake", spec: "-D -S -G", writes: "-B --build"},
+	{form: "configure"}, // Its --prefix is for a later install.
+	{form: "javac sphinx-apidoc", writes: "-d -o"},
+	{form: "sphinx-build", operands: copied, spec: "-b -M -D -j -c -d"},
+	{form: "go: install", writes: "GOBIN=", otherwise: "~/go/bin"},
+	{form: "go: env: -w -u", otherwise: "~/.config/go"},
+	{form: "go: clean: -modcache", spec: "-modcache!", otherwise: "~/go/pkg"},
+	{form: "npm pnpm yarn: config c: set delete rm edit", otherwise: "~/.npmrc"},
+	{form: "npm pnpm yarn pip: cache store: clean clear purge prune remove", otherwise: "~/.cache"},
+	{form: "pip conda poetry: config: ! list get debug: ! --show --list --local", otherwise: "~/.config"},
+	{form: "pyenv rbenv nodenv asdf rustup: global default: ?", otherwise: "~/.config"},
+	{form: "conda mamba micromamba: init", otherwise: "~/.bashrc"},
+	{form: "defaults: write delete", otherwise: "~/Library"},
+
+	// Tools whose subcommand may come after an option's value.
+	{form: "npx bunx", spec: "+ -p --package -c --call"},
+	{form: "npm pnpm yarn bun", writes: "--pack-destination",
+		spec: "--prefix -C --dir --cwd --filter -F --workspace --registry --loglevel --cache --userconfig --tag --reporter"},
+	{form: "pip uv poetry pdm pipenv", spec: "--python --proxy --cache-dir --log --timeout --directory --project -C", reads: "--env-file"},
+	{form: "apt apt-get aptitude dnf yum", spec: "-o -t -c"},
+	{form: "docker podman nerdctl docker-compose podman-compose", reads: "--env-file",
+		spec: "-H --host --context --config -f --file -p --project-name --profile --project-directory"},
+	{form: "kubectl oc helm", spec: "-n --namespace --context --kubeconfig --kube-context -f -o"},
+
+	// Network clients.
+	{form: "curl curlie", operands: hosts, host: elsewhere, hosts: "--url -x --proxy --preproxy --socks5 --socks5-hostname --connect-to --resolve --unix-socket -K --config",
+		spec: `-A -b -C -e -H -m -r -u -U -w -X -y -Y -z --header --request --user --user-agent --referer --cookie --max-time --connect-timeout
+			--retry --retry-delay --retry-max-time --write-out --range --max-redirs --data-raw --form-string --cacert --noproxy --limit-rate --head!`,
+		reads:  "-d --data --data-binary --data-urlencode --json -F --form -T --upload-file --key --cert -E",
+		writes: "-o --output --output-dir -D --dump-header -c --cookie-jar --trace --stderr"},
+	{form: "wget wget2 aria2c axel", operands: hosts, host: elsewhere, hosts: "-i --input-file -e --execute",
+		spec: "-t --tries -T --timeout -U --header --post-data --method -w", reads: "--post-file --body-file", writes: "-O --output-document -o -a -P --directory-prefix"},
+	{form: "http https httpie xh xhs", operands: addresses, host: elsewhere, hosts: "--proxy", spec: "-a --auth", writes: "-o --output"},
+	{form: "nc ncat netcat: -l --listen", host: "localhost"},
+	{form: "nc ncat netcat telnet", operands: firstHost, host: elsewhere, hosts: "-x --proxy", spec: "-w -p -q -i -s -e -c"},
+	{form: "ssh autossh mosh sftp ssh-copy-id: ! -G -Q", operands: firstHost, host: elsewhere, hosts: "-J", spec: "+ " + sshSpec},
+	{form: "ping ping6 traceroute tracepath mtr", operands: hosts, host: elsewhere, spec: "-c -w -W -i -s -t -m"},
+	{form: "ab wrk hey siege grpcurl websocat wscat lynx w3m links elinks socat", operands: addresses, host: elsewhere, spec: "-n -t -d -H -z"},
+	{form: "psql pg_dump pg_restore pg_isready createdb dropdb mysql mariadb mysqldump mysqladmin redis-cli mongo mongosh mongodump",
+		operands: addresses, hosts: "-h --host PGHOST=", spec: "-c --command -e --execute --eval -f -U -u -p? -P --port"},
+}

@@ -1,0 +1,100 @@
+package script
+
+import (
+	"errors"
+	"io"
+	"os"
+	"strings"
+	"syscall"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"seconder/gate/envfile"
+	"seconder/gate/shell"
+)
+
+// A file is a script as it would be when it is run.
+type file struct {
+	text      string
+	err       error
+	binary    bool
+	truncated bool
+	written   bool // some of it comes from the line
+}
+
+// read returns a file as the line has left it so far.
+func (in *inspector) read(name string) file {
+	d, written := in.drafts[name]
+	if !written {
+		return in.load(name)
+	}
+	f := file{binary: d.binary}
+	if d.base != "" {
+		f = in.load(d.base)
+	}
+	if len(d.text) > 0 && (f.err == nil || errors.Is(f.err, os.ErrNotExist)) {
+		f = in.limited(f.text + string(d.text))
+		f.written = true
+	}
+	return f
+}
+
+func (in *inspector) load(name string) file {
+	if envfile.Is(name, nil) { // Its text would reach the judge and the reasons.
+		return file{err: errors.New("it is an env file")}
+	}
+	open := in.Place.Open
+	if open == nil {
+		open = openRegular
+	}
+	source, err := open(name)
+	if err != nil {
+		return file{err: err}
+	}
+	defer source.Close()
+	decoded := transform.NewReader(source, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	data, err := io.ReadAll(io.LimitReader(decoded, int64(in.limits.MaxFileBytes)+1))
+	if err != nil {
+		return file{err: err}
+	}
+	f := in.limited(string(data))
+	// As bash does, take a NUL in the first line for a compiled program, and skip later ones.
+	first, _, _ := strings.Cut(f.text, "\n")
+	f.binary = strings.Contains(first, "\x00")
+	f.text = strings.NewReplacer("\x00", "", "\r\n", "\n").Replace(f.text)
+	return f
+}
+
+func (in *inspector) limited(text string) file {
+	if len(text) > in.limits.MaxFileBytes {
+		return file{text: strings.ToValidUTF8(text[:in.limits.MaxFileBytes], ""), truncated: true}
+	}
+	return file{text: text}
+}
+
+func openRegular(name string) (*os.File, error) {
+	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
+		return nil, errors.New("it is not a regular file")
+	}
+	return os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
+
+// languageOf returns the language of a file that is run by its path, or "" if
+// it is a program of some other kind.
+func languageOf(f file) shell.Language {
+	first, _, _ := strings.Cut(f.text, "\n")
+	line, ok := strings.CutPrefix(first, "#!")
+	switch {
+	case f.binary:
+		return ""
+	case !ok:
+		return shell.Bash
+	}
+	for word := range strings.FieldsSeq(line) {
+		if language := shell.LanguageOf(word); language != "" {
+			return language
+		}
+	}
+	return ""
+}

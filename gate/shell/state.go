@@ -1,0 +1,232 @@
+package shell
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"seconder/gate/environ"
+)
+
+// The working folder and the stack of pushd are kept as variables with names
+// that no script can use, so that subshells and branches treat them alike.
+const (
+	folder      = "."
+	folderStack = ".."
+)
+
+const (
+	maxValues = 8   // of one variable; further ones are Unknown
+	maxPasses = 256 // over one statement; past it, what would vary is Unknown
+)
+
+// A variable has one value for each way of getting here. A value is a list,
+// as arrays are; nil is that of a variable which the line has not set.
+type variable struct {
+	values   [][]string
+	exported bool
+	shell    int // the shell that set it; the others see it only if it is exported
+}
+
+// state holds the variables, and a journal by which changes are taken back.
+type state struct {
+	variables map[string]variable
+	journal   []change
+	exports   []string // every name that was ever exported
+	shell     int
+}
+
+type change struct {
+	name string
+	old  variable
+}
+
+func (s *state) put(name string, v variable) {
+	s.journal = append(s.journal, change{name, s.variables[name]})
+	s.variables[name] = v
+}
+
+func (s *state) set(name string, value ...string) {
+	s.put(name, variable{[][]string{append([]string{}, value...)}, s.variables[name].exported, s.shell})
+}
+
+func (w *walker) markExported(name string) {
+	if w.spend(len(w.exports)) && !slices.Contains(w.exports, name) {
+		w.exports = append(w.exports, name)
+	}
+	v := w.variables[name]
+	v.exported = true
+	w.put(name, v)
+}
+
+func (w *walker) export(pairs []string) {
+	for _, pair := range pairs {
+		name, value, _ := strings.Cut(pair, "=")
+		w.set(name, value)
+		w.markExported(name)
+	}
+}
+
+func (w *walker) environment() environ.Vars {
+	var env environ.Vars
+	w.spend(len(w.exports))
+	for _, name := range w.exports {
+		if v := w.variables[name]; v.exported && v.values != nil {
+			env = append(env, name+"="+w.scalar(name))
+		}
+	}
+	return env
+}
+
+// lookup returns a variable's value, or nil if the line has not set it.
+func (w *walker) lookup(name string) []string {
+	v := w.variables[name]
+	switch {
+	case v.values == nil || v.shell != w.shell && !v.exported && name != folder:
+		return w.inherited(name)
+	case len(v.values) > 1:
+		return []string{Unknown}
+	case v.values[0] == nil:
+		return w.inherited(name)
+	}
+	return v.values[0]
+}
+
+// inherited returns the usual value of a variable that names a known folder.
+func (w *walker) inherited(name string) []string {
+	home := filepath.ToSlash(cmp.Or(w.Place.Home, Unknown))
+	switch name {
+	case "PWD":
+		return []string{w.dir()}
+	case "IFS":
+		return []string{" \t\n"}
+	case "SHELL", "BASH":
+		return []string{"/bin/bash"}
+	case "HOME":
+		return []string{home}
+	case "XDG_CONFIG_HOME":
+		return []string{home + "/.config"}
+	case "XDG_CACHE_HOME":
+		return []string{home + "/.cache"}
+	case "XDG_DATA_HOME":
+		return []string{home + "/.local/share"}
+	case "GOPATH":
+		return []string{home + "/go"}
+	case "CARGO_HOME":
+		return []string{home + "/.cargo"}
+	case "TMPDIR":
+		if len(w.Place.Temp) > 0 {
+			return []string{filepath.ToSlash(w.Place.Temp[0])}
+		}
+	}
+	return nil
+}
+
+func (w *walker) scalar(name string) string {
+	value := w.lookup(name)
+	if value == nil {
+		return Unknown
+	}
+	return strings.Join(value, " ")
+}
+
+func (w *walker) dir() string { return w.scalar(folder) }
+
+// isolated runs body as a subshell, and returns the variables that it changed.
+func (w *walker) isolated(body func()) map[string]variable {
+	mark := len(w.journal)
+	body()
+	changed := map[string]variable{}
+	for _, c := range slices.Backward(w.journal[mark:]) {
+		if _, ok := changed[c.name]; !ok {
+			changed[c.name] = w.variables[c.name]
+		}
+		w.variables[c.name] = c.old
+	}
+	w.journal = w.journal[:mark]
+	return changed
+}
+
+// branch runs n alternatives from the same state. Afterwards a variable has
+// every value that one of them left it with.
+func (w *walker) branch(n int, alternative func(i int)) {
+	outcomes := map[string][]variable{}
+	for i := range n {
+		for name, v := range w.isolated(func() { alternative(i) }) {
+			outcomes[name] = append(outcomes[name], v)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(outcomes)) {
+		all := outcomes[name]
+		if len(all) < n {
+			all = append(all, w.variables[name])
+		}
+		w.spend(len(all))
+		w.put(name, merge(all, w.shell))
+	}
+}
+
+func (w *walker) maybe(body func()) {
+	w.branch(2, func(i int) {
+		if i == 0 {
+			body()
+		}
+	})
+}
+
+func merge(all []variable, shell int) variable {
+	merged := variable{shell: shell}
+	for _, v := range all {
+		merged.exported = merged.exported || v.exported
+		if v.values == nil {
+			v.values = [][]string{nil}
+		}
+		for _, value := range v.values {
+			if len(merged.values) >= maxValues {
+				value = []string{Unknown}
+			}
+			if !slices.ContainsFunc(merged.values, func(old []string) bool { return slices.Equal(old, value) }) {
+				merged.values = append(merged.values, value)
+			}
+		}
+	}
+	return merged
+}
+
+// fork runs body once for each combination of the values of the named variables.
+func (w *walker) fork(names []string, body func()) {
+	for i, name := range names {
+		v := w.variables[name]
+		if len(v.values) < 2 || w.passes*len(v.values) > maxPasses {
+			continue
+		}
+		defer w.restore(w.frame)
+		w.passes *= len(v.values)
+		w.branch(len(v.values), func(choice int) {
+			w.put(name, variable{v.values[choice : choice+1], v.exported, v.shell})
+			w.fork(names[i+1:], body)
+		})
+		return
+	}
+	body()
+}
+
+// appendNames adds the variables that node reads, outside its substitutions.
+func appendNames(names []string, node syntax.Node) []string {
+	syntax.Walk(node, func(node syntax.Node) bool {
+		switch node := node.(type) {
+		case *syntax.CmdSubst, *syntax.ProcSubst:
+			return false
+		case *syntax.ParamExp:
+			if node.Param != nil {
+				names = append(names, node.Param.Value)
+			}
+		}
+		return true
+	})
+	return names
+}
