@@ -72,6 +72,10 @@ func (c *call) normalize() {
 			letters += "f"
 		}
 		c.words = append([]string{"-" + letters}, c.words[1:]...)
+	case shell.Listed(seds, c.name): // On macOS, the suffix of -i is a word of its own.
+		if i := slices.Index(c.words, "-i") + 1; i > 0 && i < len(c.words) && (c.words[i] == "" || c.words[i] == ".bak") {
+			c.words = slices.Concat(c.words[:i], c.words[i+1:])
+		}
 	case c.name == "cargo" && strings.HasPrefix(c.words[0], "+"): // A toolchain.
 		c.words = c.words[1:]
 	}
