@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -48,7 +49,7 @@ func (c cover) extend(allow *policy.Exception) {
 func (c cover) denied(deny *policy.Exception, line string) (subject string, ok bool) {
 	excused := false
 	for i, command := range c.commands {
-		if deny.Matches(command.Source) || deny.Matches(command.String()) {
+		if deny.Matches(command.Source) || deny.Matches(command.String()) || deny.Matches(byName(command)) {
 			if c.by[i] == nil {
 				return command.String(), true
 			}
@@ -61,16 +62,30 @@ func (c cover) denied(deny *policy.Exception, line string) (subject string, ok b
 	return line, line != "" && !c.whole() && deny.Matches(line)
 }
 
+// byName returns the command with no folder before its program.
+func byName(command shell.Command) string {
+	if len(command.Args) > 0 {
+		command.Args = slices.Concat([]string{path.Base(command.Args[0])}, command.Args[1:])
+	}
+	return command.String()
+}
+
 // whole reports whether there are commands, and all are covered.
 func (c cover) whole() bool { return len(c.by) > 0 && !slices.Contains(c.by, nil) }
 
 func (c cover) allowance() rules.Decision { return excepted(c.by[0]) }
 
-// plain reports whether the commands have no variable and no redirect, which a pattern may not have foreseen.
-func (c cover) plain() bool {
-	return !slices.ContainsFunc(c.commands, func(command shell.Command) bool {
-		return len(command.Env) > 0 || len(command.Accesses) > 0
-	})
+// plain reports whether line is its commands and no more. A redirect, or an
+// assignment such as PATH=bin, does what no pattern has foreseen.
+func (c cover) plain(line string) bool {
+	const separators = " \t\n;&|"
+	for _, command := range c.commands {
+		if len(command.Accesses) > 0 {
+			return false
+		}
+		line = strings.TrimPrefix(strings.TrimLeft(line, separators), command.Source)
+	}
+	return strings.Trim(line, separators) == ""
 }
 
 // rest returns line without its covered commands.

@@ -42,6 +42,8 @@ func (g Gate) Decide(ctx context.Context, line string) (d Decision) {
 		return Decision{Decision: deny("empty", "no command was given; pass it as arguments or on stdin")}
 	case g.Role == rules.Strict:
 		return Decision{Decision: g.note(line, g.Strict.Decide(ctx, line))}
+	case g.Role != rules.General && g.Role != rules.Builder && g.Role != rules.Reviewer:
+		return Decision{Decision: deny("role", "the gate has no role named "+string(g.Role))}
 	case g.Shell != "" && g.Shell != "bash":
 		return Decision{Decision: g.foreign(line)}
 	}
@@ -63,7 +65,7 @@ func (g Gate) evaluate(ctx context.Context, line string, commands []shell.Comman
 	// 2. The role's rules, on the line's commands and on those of its scripts.
 	found := g.inspect(line, cover)
 	if found.objection.Effect == rules.Allow && cover.whole() {
-		return Decision{Decision: cover.allowance(), Pipeline: found.pipeline, Excepted: cover.plain()}
+		return Decision{Decision: cover.allowance(), Pipeline: found.pipeline, Excepted: cover.plain(line)}
 	}
 
 	// 3. The required proxy, as far as rules can tell.

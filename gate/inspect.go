@@ -60,7 +60,7 @@ func (g Gate) inspect(line string, c cover) (in inspection) {
 
 // review is inspect for a reviewer, whose line is judged whole and runs no script.
 func (g Gate) review(line string, c cover) (in inspection) {
-	if !g.InRun && c.whole() && c.plain() {
+	if !g.InRun && c.whole() && c.plain(line) {
 		g.note(line, c.allowance())
 		return in
 	}

@@ -15,6 +15,7 @@ type client struct {
 	names     string
 	valued    string // its options that take a value, for shell.Split
 	options   string // name the proxy; the last one counts
+	override  string // names it too, and counts before those
 	settings  string // take a KEY=VALUE, of which...
 	key       string // ...this one names the proxy
 	variables string // name the proxy, if no option does; the first one counts
@@ -60,7 +61,8 @@ var clients = []client{{
 }, {
 	names:     "npm npx pnpm yarn",
 	valued:    "--proxy --https-proxy --noproxy",
-	options:   "--proxy --https-proxy",
+	options:   "--proxy",
+	override:  "--https-proxy",
 	variables: "npm_config_https_proxy npm_config_proxy https_proxy HTTPS_PROXY",
 	undo:      "--noproxy --no-proxy --no-https-proxy",
 }, {
@@ -96,18 +98,28 @@ func (cl client) route(c call) (route Route) {
 			return Direct
 		}
 	}
-	// Abbreviations do not count here: --proxy is not short for --proxy1.0.
-	if slices.ContainsFunc(args.Options, func(o shell.Option) bool { return shell.Listed(cl.opaque, o.Name) }) {
+	// A word whose start is not known may be any option.
+	if _, ok := last(args, cl.opaque); ok || slices.ContainsFunc(addresses, func(a string) bool { return strings.HasPrefix(a, shell.Unknown) }) {
 		return Open
 	}
 	return route
+}
+
+// last returns the last of the named options. It takes no abbreviation: --proxy is not short for --proxy1.0.
+func last(args shell.Arguments, names string) (shell.Option, bool) {
+	for _, o := range slices.Backward(args.Options) {
+		if shell.Listed(names, o.Name) {
+			return o, true
+		}
+	}
+	return shell.Option{}, false
 }
 
 // schemes returns the protocols that the client would speak. Those that take no proxy count as ssh.
 func (cl client) schemes(addresses []string) (schemes []string) {
 	for _, address := range addresses {
 		scheme, _, isURL := strings.Cut(strings.ToLower(address), "://")
-		user, _, hasColon := strings.Cut(address, ":")
+		login, _, hasColon := strings.Cut(address, ":")
 		switch scheme = strings.TrimPrefix(scheme, "git+"); {
 		case isURL && scheme == "git":
 			schemes = append(schemes, "ssh")
@@ -115,7 +127,7 @@ func (cl client) schemes(addresses []string) (schemes []string) {
 			schemes = append(schemes, scheme)
 		case cl.scheme != "":
 			schemes = append(schemes, cl.scheme)
-		case hasColon && strings.Contains(user, ".") && (cl.names == "git" || strings.HasPrefix(user, "git@")):
+		case hasColon && strings.Index(strings.TrimSuffix(login, "@npm"), "@") > 0: // user@host:path, but not npm's alias@npm:name
 			schemes = append(schemes, "ssh")
 		}
 	}
@@ -129,13 +141,14 @@ func (cl client) schemes(addresses []string) (schemes []string) {
 // proxy returns the address that the client would use for a scheme, or "".
 func (cl client) proxy(c call, args shell.Arguments, scheme string) string {
 	names := strings.NewReplacer("scheme", scheme, "SCHEME", strings.ToUpper(scheme))
-	for _, o := range slices.Backward(args.Options) {
-		if shell.Listed(cl.options, o.Name) {
-			if socks, ok := strings.CutPrefix(o.Name, "--socks"); ok && !strings.Contains(o.Value, "://") {
-				return "socks" + strings.Replace(socks, "-hostname", "h", 1) + "://" + o.Value
-			}
-			return o.Value
+	if o, ok := last(args, cl.override); ok {
+		return o.Value
+	}
+	if o, ok := last(args, cl.options); ok {
+		if socks, ok := strings.CutPrefix(o.Name, "--socks"); ok && !strings.Contains(o.Value, "://") {
+			return "socks" + strings.Replace(socks, "-hostname", "h", 1) + "://" + o.Value
 		}
+		return o.Value
 	}
 	var set []string
 	for _, setting := range args.Values(cl.settings) {

@@ -8,6 +8,7 @@ package proxy
 import (
 	"fmt"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 
@@ -57,10 +58,10 @@ func Address(p policy.Proxy) string {
 	return p.Required
 }
 
-// offline are programs that reach no network, whatever their arguments.
-const offline = `: . [ [[ basename cat cd chmod cmp comm cp cut date declare df diff dirname du echo env exit export false file find
-	grep gzip head id jq ln local ls mkdir mktemp mv popd printenv printf pushd pwd read readlink realpath return rg rm rmdir sed seq set
-	sha256sum shift sleep sort source stat tail tee test touch tr tree true type uname uniq unset unzip wc which whoami`
+// offline are programs that reach no network, unless the rules say so. A script may borrow such a name.
+const offline = `: [ [[ basename cat cd chmod cmp comm cp cut date declare df diff dirname du echo env exit export false file find
+	git grep gzip head id jq ln local ls mkdir mktemp mv popd printenv printf pushd pwd read readlink realpath return rg rm rmdir sed seq set
+	sha256sum shift sleep sort stat tail tee test touch tr tree true type uname uniq unset unzip wc which whoami`
 
 // RouteOf returns a command's Route. The inherited variables can undo a proxy
 // but not supply one: the command may run with others than the gate.
@@ -76,7 +77,8 @@ func RouteOf(c shell.Command, p policy.Proxy, inherited environ.Vars) Route {
 		return Network | client.route(call{c, p.Required, inherited})
 	case network:
 		return Network | Open
-	case c.Wrapper, len(c.Args) == 0, c.Script == nil && shell.Listed("git "+offline, c.Name()):
+	case c.Wrapper, len(c.Args) == 0, shell.Listed(offline, c.Name()) && (c.Script == nil || path.IsAbs(c.Args[0])),
+		known && len(c.Args) == 2 && shell.Listed("--help --version", c.Args[1]):
 		return Local
 	}
 	return Open

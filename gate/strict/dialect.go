@@ -29,7 +29,7 @@ var dialects = []dialect{{
 	harmful: `bash chgrp chmod chown cp curl dd fish install ln mkdir mkfs mv nc reboot rm rmdir rsync scp sh shutdown ssh
 		su sudo tee touch truncate wget zsh`,
 }, {
-	name: "powershell", quotes: `'"`, escape: '`',
+	name: "powershell", quotes: `'"`, escape: '`', escapable: `"`,
 	active:   ";|&<>$@(){},%",
 	inDouble: "`$",
 	anywhere: "*?[]\"‘’‚‛“”„–—―", // It reads typographic quotes and dashes as plain ones.
