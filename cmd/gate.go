@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -14,12 +15,14 @@ import (
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"seconder/gate"
 	"seconder/gate/hook"
 	"seconder/gate/rules"
+	"seconder/gate/shell"
 )
 
 // maxGateInput is far over the limit on a command, because a hook event for another tool may hold a whole file.
@@ -33,7 +36,7 @@ type gateOptions struct {
 }
 
 func gateCommand(sys System) *cobra.Command {
-	o := &gateOptions{sys: sys}
+	o := &gateOptions{sys: sys, Options: gate.Options{Dir: sys.Dir, Env: sys.Env}}
 	c := &cobra.Command{
 		Use:   "gate [flags] [--] [COMMAND...]",
 		Short: "Decide whether a command may run; never run it",
@@ -55,8 +58,6 @@ answered in the host's own format, with status 0.`,
 	choiceFlag(c, &o.format, "format", "the `FORMAT` of the answer", "text", "json")
 	choiceFlag(c, &o.hook, "hook", "stdin is an event of this `HOST`", "claude", "codex", "opencode", "pi")
 	flags.StringVar(&o.File, "config", "", "read the policy in `FILE` in place of your own")
-	flags.StringVar(&o.Dir, "dir", "", "the `FOLDER` in which the command would start")
-	flags.StringVar(&o.Project, "project", "", "a `FOLDER` of the project, if the command starts elsewhere")
 	flags.BoolVar(&o.explain, "explain", false, "print each command found, its rule and the judge's scores on stderr")
 	flags.BoolVar(&o.checkConfig, "check-config", false, "validate the policy files, and print each value with its origin")
 	o.switchFlags(c, "harm", "harm.enabled", "the judge's harm check")
@@ -98,6 +99,9 @@ func (o *gateOptions) run(ctx context.Context, args []string) error {
 	case len(args) > 0:
 		return o.print(o.decide(ctx, func(g gate.Gate) string { return g.Line(args) }))
 	}
+	if file, ok := o.sys.Stdin.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		return o.print(o.decide(ctx, func(gate.Gate) string { return "" })) // Waiting would look like a hang.
+	}
 	input, err := io.ReadAll(io.LimitReader(transform.NewReader(o.sys.Stdin, unicode.BOMOverride(transform.Nop)), maxGateInput+1))
 	if len(input) > maxGateInput {
 		err = fmt.Errorf("the input is over the limit of %d MiB", maxGateInput>>20)
@@ -124,24 +128,14 @@ func (o *gateOptions) event(input []byte) (event hook.Event, ok bool) {
 }
 
 func (o *gateOptions) open() (gate.Gate, error) {
-	options := o.Options
-	options.Role, options.Env = rules.Role(cmp.Or(o.role, string(rules.General))), o.sys.Env
-	options.Dir = o.absolute(o.Dir)
-	options.Project = o.absolute(cmp.Or(o.Project, o.Dir))
+	o.Role = rules.Role(cmp.Or(o.role, string(rules.General)))
 	if o.Host != "" {
-		options.Role = rules.Role(cmp.Or(o.role, string(rules.Strict)))
-		options.Ask = func(ctx context.Context, model, prompt string) (string, error) {
-			return hook.Ask(ctx, o.sys.Env, hook.Host(o.Host), model, prompt)
+		o.Role = rules.Role(cmp.Or(o.role, string(rules.Strict)))
+		o.Ask = func(ctx context.Context, model, prompt string) (string, error) {
+			return hook.Ask(ctx, o.Env, hook.Host(o.Host), model, prompt)
 		}
 	}
-	return gate.Open(options)
-}
-
-func (o *gateOptions) absolute(path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(o.sys.Dir, path)
+	return gate.Open(o.Options)
 }
 
 // decide takes the line as a function, because the policy says in which dialect arguments are quoted.
@@ -176,10 +170,10 @@ func (o *gateOptions) answer(ctx context.Context, event hook.Event) error {
 	if event.Shell != "bash" {
 		o.Shell = event.Shell
 	}
-	o.Dir = cmp.Or(event.Dir, o.Dir)
+	o.Dir = filepath.FromSlash(shell.Abs(o.Dir, event.Dir))
 	// The agent picks the event's folder, and must not leave the project's policy behind that way.
 	if event.Host == hook.Claude {
-		o.Project = cmp.Or(o.Project, o.sys.Env.Get("CLAUDE_PROJECT_DIR"))
+		o.Project = o.Env.Get("CLAUDE_PROJECT_DIR")
 	}
 	if o.hook != "" {
 		o.Project = cmp.Or(o.Project, o.sys.Dir)

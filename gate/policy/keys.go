@@ -66,7 +66,7 @@ func defaults(home string) *Config {
 	c.settings = settings{
 		bind("ollama_url", &judge.URL, "http://localhost:11434", webAddress, nil),
 		bind("model", &judge.Model, "nimble", phrase, nil),
-		bindTime("timeout_ms", &judge.Timeout, 3000, time.Millisecond, whole(1, maxCount), nil),
+		bindTime("timeout_ms", &judge.Timeout, 3000, time.Millisecond, whole(1, maxCount)),
 		bind("keep_alive", &judge.KeepAlive, "30m", phrase, nil),
 		bind("on_error", &c.OnError, rules.Ask, effect("allow", "ask", "deny"), higher),
 		bind("on_pass", &c.OnPass, rules.Allow, effect("allow", "ask"), higher),
@@ -87,8 +87,8 @@ func defaults(home string) *Config {
 		bind("proxy.preflight.enabled", &preflight.Enabled, false, boolean, nil),
 		bind("proxy.preflight.proxy_url", &preflight.ProxyURL, "", orEmpty(proxyAddress), nil),
 		bind("proxy.preflight.check_url", &preflight.CheckURL, "https://example.com/", orEmpty(webAddress), nil),
-		bindTime("proxy.preflight.timeout_ms", &preflight.Timeout, 2000, time.Millisecond, whole(1, maxCount), nil),
-		bindTime("proxy.preflight.ttl_seconds", &preflight.TTL, 60, time.Second, whole(0, maxCount), nil),
+		bindTime("proxy.preflight.timeout_ms", &preflight.Timeout, 2000, time.Millisecond, whole(1, maxCount)),
+		bindTime("proxy.preflight.ttl_seconds", &preflight.TTL, 60, time.Second, whole(0, maxCount)),
 
 		bind("script_inspection.max_file_bytes", &c.Limits.MaxFileBytes, limits.MaxFileBytes, whole(1, maxCount), nil),
 		bind("script_inspection.max_total_bytes", &c.Limits.MaxTotalBytes, limits.MaxTotalBytes, whole(1, maxCount), nil),

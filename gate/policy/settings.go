@@ -96,11 +96,11 @@ func bind[T any](key string, field *T, fallback T, parse parser[T], tighter func
 }
 
 // bindTime is bind for a duration that a file gives as a count of units.
-func bindTime(key string, field *time.Duration, fallback, unit time.Duration, count parser[int], tighter func(a, b time.Duration) bool) *setting {
+func bindTime(key string, field *time.Duration, fallback, unit time.Duration, count parser[int]) *setting {
 	s := bind(key, field, fallback*unit, func(value any) (time.Duration, error) {
 		n, err := count(value)
 		return time.Duration(n) * unit, err
-	}, tighter)
+	}, nil)
 	s.get = func() any { return float64(*field / unit) }
 	return s
 }
@@ -196,7 +196,7 @@ func splitKey(key string) (table, name string) {
 func (all settings) values() []Value {
 	values := make([]Value, len(all))
 	for i, s := range all {
-		values[i] = Value{s.key, s.get(), s.origin.String()}
+		values[i] = Value{s.key, s.get(), s.String()}
 	}
 	return values
 }

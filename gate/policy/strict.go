@@ -80,7 +80,7 @@ func LoadStrict(env environ.Vars, host, file string, projects ...string) (*Stric
 		bind(judgeKey, &s.Judge, false, boolean, nil),
 		bind(judgeModelKey+".provider", &s.Provider, "", phrase, nil),
 		bind(judgeModelKey+".id", &s.ModelID, "", phrase, nil),
-		bindTime(judgeTimeoutKey, &s.JudgeTimeout, 15000, time.Millisecond, whole(1000, 120000), nil),
+		bindTime(judgeTimeoutKey, &s.JudgeTimeout, 15000, time.Millisecond, whole(1000, 120000)),
 	}
 	if err := s.readGlobal(env, file); err != nil {
 		return nil, err

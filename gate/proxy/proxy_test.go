@@ -33,7 +33,7 @@ func TestRoutes(t *testing.T) {
 		Local: {"ls -l | grep curl > out", "git status", "echo curl example.com", "cd a && timeout 5 cat b", "curl --version"},
 		Network: {
 			"curl example.com --proxy localhost:8080", "curl -sx PXY/ https://example.com", "curl -xu:p@LOCALHOST:8080 example.com",
-			"curl -x other:1 -x PXY example.com", "curl --head -x PXY example.com", 
+			"curl -x other:1 -x PXY example.com", "curl --head -x PXY example.com",
 			"HTTPS_PROXY=PXY curl https://example.com", "env http_proxy=PXY curl example.com", "export ALL_PROXY=PXY; curl example.com | wc",
 			"no_proxy=localhost,127.0.0.1 curl -x PXY example.com",
 			"wget -e use_proxy=yes -e https_proxy=localhost:8080 https://example.com", "http_proxy=PXY wget -O- example.com",
