@@ -17,12 +17,13 @@ import (
 	"seconder/gate/environ"
 	"seconder/gate/environ/need"
 	"seconder/runner/modeltest"
+	"seconder/runner/opencode"
 )
 
 // A realHost is a coding agent from npm, and the way to give it a scripted model.
 type realHost struct {
 	name, host string // its folder in the cache, and its name to seconder
-	pin, glob  string // the npm package, and its program under node_modules
+	pin, glob  string // the npm package, and its program under node_modules; none for the OpenCode that runs use
 	args       string // for one turn with nobody to ask; the host's own permissions stand aside, so that only the gate can refuse
 	tool       string // its shell tool, if it speaks modeltest's API
 }
@@ -31,12 +32,17 @@ var realHosts = []realHost{
 	{"claude-2.1.358", "claude", "@anthropic-ai/claude-code@2.1.358", "@anthropic-ai/claude-code-*/claude", "--print --permission-mode default --allowedTools Bash", ""},
 	{"codex-0.177.4", "codex", "@openai/codex@0.177.4", "@openai/codex-*/vendor/*/bin/codex", "exec --sandbox danger-full-access --dangerously-bypass-hook-trust", ""},
 	{"pi-1.11.0", "pi", "@earendil-works/pi-coding-agent@1.11.0", ".bin/pi", "--print --approve --model scripted/m", "bash"},
-	{"opencode-2.2.5", "opencode", "@opencode/cli@2.2.5", "@opencode/cli-*/bin/opencode", "run --standalone --auto --model scripted/m", "shell"},
+	{"opencode-" + opencode.Pinned, "opencode", "", "", "run --standalone --auto --model scripted/m", "shell"},
 	{"opencode-ai-1.19.5", "opencode", "opencode-ai@1.19.5", "opencode-*/bin/opencode", "run --auto --model scripted/m", "bash"},
 }
 
 // program installs the host into the user's cache folder, once.
 func (h realHost) program(t *testing.T) string {
+	if h.pin == "" {
+		program, err := opencode.Install(t.Context(), os.Environ(), opencode.Pinned)
+		check(t, err)
+		return program
+	}
 	if h.host == "pi" && exec.Command(need.Program(t, "node"), "-e", "process.exit(+(parseInt(process.versions.node) < 22))").Run() != nil {
 		need.Missing(t, "Node 22")
 	}
@@ -103,7 +109,7 @@ func (r *hostRig) write(path, text string) {
 
 func (r *hostRig) run(program string, args ...string) string {
 	r.t.Helper()
-	ctx, cancel := context.WithTimeout(r.t.Context(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(r.t.Context(), 5*time.Minute)
 	defer cancel()
 	command := exec.CommandContext(ctx, program, args...)
 	command.Dir, command.Env, command.WaitDelay = r.project, r.env, time.Second

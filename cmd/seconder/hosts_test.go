@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -18,6 +20,27 @@ import (
 )
 
 func TestHosts(t *testing.T) { testscript.Run(t, transcripts("hosts")) }
+
+func TestSkillTeachesOnlyCommandsAndFlagsThatExist(t *testing.T) {
+	skill, err := os.ReadFile("../../gate/hook/install/skill.md")
+	check(t, err)
+	var helps string
+	for _, use := range regexp.MustCompile("`seconder ([a-z]+)([^`]*)`|`(--[^`]*)`").FindAllStringSubmatch(string(skill), -1) {
+		help := helps // A flag by itself belongs to a command named before it.
+		if use[1] != "" {
+			out, err := exec.Command(binary, use[1], "--help").Output()
+			if help = string(out); err != nil || !strings.Contains(help, "seconder "+use[1]) {
+				t.Errorf("%s: no such command: %v", use[0], err)
+			}
+			helps += help
+		}
+		for _, word := range strings.Fields(use[2] + use[3]) {
+			if strings.HasPrefix(word, "--") && !strings.Contains(help, word+" ") {
+				t.Errorf("%s: no flag %s", use[0], word)
+			}
+		}
+	}
+}
 
 func eachRealHost(t *testing.T, hosts []realHost, test func(*testing.T, *hostRig)) {
 	for _, host := range hosts {
