@@ -22,7 +22,7 @@ func factsOf(r *artifacts.Record) []fact {
 		coverageFact(r.Coverage),
 		{"Only", strings.Join(r.Paths, ", "), normal},
 		proofFact(r),
-		containmentFact(r.Containment),
+		containmentFact(r),
 		{"Approval", r.Approval, normal},
 		{"Usage", spent(r), normal},
 		{"Run", runName(r), normal},
@@ -77,11 +77,14 @@ func proofFact(r *artifacts.Record) fact {
 	return fact{}
 }
 
-func containmentFact(level string) fact {
-	if level == "none" {
+func containmentFact(r *artifacts.Record) fact {
+	switch {
+	case r.Role != artifacts.Builder: // the others write nothing, at any level
+		return fact{}
+	case r.Containment == "none":
 		return fact{"Containment", "none: commands ran without a sandbox", warn}
 	}
-	return fact{"Containment", level, normal}
+	return fact{"Containment", r.Containment, normal}
 }
 
 func runName(r *artifacts.Record) string {

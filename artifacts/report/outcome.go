@@ -116,7 +116,6 @@ func nextCommands(r *artifacts.Record) []command {
 	}
 	id := quote(r.ID)
 	patch := command{"seconder show " + id + " --patch", "read the patch"}
-	reply := command{"seconder reply " + id + ` "..."`, "answer, or say what you changed"}
 	var next []command
 	switch {
 	case r.Status == artifacts.Running:
@@ -130,13 +129,25 @@ func nextCommands(r *artifacts.Record) []command {
 	case r.Role == artifacts.Reviewer && r.Exit() == 0:
 		next = append(next, command{"seconder build " + quote(planFile(r)) + " --approval " + id, "have the plan built"})
 	}
-	if r.Status == artifacts.Finished && r.Role == artifacts.Builder {
-		reply.purpose = "ask the builder for changes"
-	}
-	if r.Status == artifacts.Finished && (r.Exit() != 0 || r.Role == artifacts.Builder && !r.Applied) {
-		next = append(next, reply)
+	if purpose := replyPurpose(r); purpose != "" {
+		next = append(next, command{"seconder reply " + id + ` "..."`, purpose})
 	}
 	return next
+}
+
+// replyPurpose says what another round would be good for, or is "" if none is called for.
+func replyPurpose(r *artifacts.Record) string {
+	switch {
+	case r.Status == artifacts.Failed:
+		return "try again, in a new round"
+	case r.Status != artifacts.Finished, r.Applied:
+		return ""
+	case r.Role == artifacts.Builder:
+		return "ask the builder for changes"
+	case r.Exit() != 0:
+		return "answer, or say what you changed"
+	}
+	return ""
 }
 
 // planFile is the plan of a review as an argument. One that came from a pipe lives on in the run's folder.

@@ -19,11 +19,11 @@ const (
 // terminal a status line below them keeps the time, the step and the cost. It
 // is safe for concurrent use.
 type Progress struct {
-	w       io.Writer
-	style   func() Style // asked each time, since a terminal can be resized
-	started time.Time
+	w     io.Writer
+	style func() Style // asked each time, since a terminal can be resized
 
 	mu       sync.Mutex
+	started  time.Time
 	timer    *time.Timer // set while a status line is on the screen
 	closed   bool
 	usage    artifacts.Usage
@@ -52,7 +52,7 @@ func (p *Progress) Show(e artifacts.Event) {
 			p.draw(style, "")
 			return
 		}
-		text = p.status()
+		text = p.status(e.Time)
 	}
 	if p.several && e.Model != "" {
 		text += " (" + e.Model + ")"
@@ -82,6 +82,9 @@ func (p *Progress) Close() {
 }
 
 func (p *Progress) count(e artifacts.Event) {
+	if !e.Time.IsZero() && e.Time.Before(p.started) { // the run was under way before anyone watched
+		p.started = e.Time
+	}
 	// Models that run side by side report out of order, and a phase may report nothing.
 	if e.Usage.Steps >= p.usage.Steps {
 		p.usage = e.Usage
@@ -95,8 +98,8 @@ func (p *Progress) count(e artifacts.Event) {
 	p.several = p.several || e.Model != "" && e.Model != p.model
 }
 
-func (p *Progress) status() string {
-	return dotted(clock(time.Since(p.started)), consumed(p.usage, p.refusals))
+func (p *Progress) status(at time.Time) string {
+	return dotted(clock(at.Sub(p.started)), consumed(p.usage, p.refusals))
 }
 
 // draw replaces the status line with the lines above and a new status line.
@@ -104,7 +107,7 @@ func (p *Progress) draw(style Style, above string) {
 	frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 	frame := frames[int(time.Since(p.started)/frameTime)%len(frames)]
 	// A line that reached the last column would wrap, and could no longer be erased.
-	status := clip(string(frame)+" "+p.status(), style.Width-1)
+	status := clip(string(frame)+" "+p.status(time.Now()), style.Width-1)
 	p.write(eraseLine + above + style.paint(note, status))
 	if p.timer == nil {
 		p.timer = time.AfterFunc(frameTime, p.tick)

@@ -28,19 +28,13 @@ func play(w io.Writer, style Style, events []artifacts.Event) {
 	}
 }
 
-func TestPipeGetsPlainLines(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var out strings.Builder
-		p := NewProgress(&out, environ.Vars{"TERM=xterm"})
-		for _, e := range sampleEvents() {
-			time.Sleep(20 * time.Second)
-			p.Show(e)
-		}
-		p.Show(artifacts.Event{Kind: artifacts.Shell, Model: "acme/large", Text: "cat <<EOF\nx\nEOF"})
-		p.Show(artifacts.Event{Kind: artifacts.Refusal, Model: "other/swift", Tool: "read", Text: ".env", Reason: "env files are hidden"})
-		p.Close()
-		golden(t, "progress.txt", out.String())
-	})
+func TestPipeGetsPlainLinesByTheRunsOwnClock(t *testing.T) {
+	var out strings.Builder
+	play(&out, Style{}, append(sampleEvents(),
+		artifacts.Event{Kind: artifacts.Shell, Model: "acme/large", Text: "cat <<EOF\nx\nEOF"},
+		artifacts.Event{Kind: artifacts.Refusal, Model: "other/swift", Tool: "read", Text: ".env", Reason: "env files are hidden"},
+	))
+	golden(t, "progress.txt", out.String())
 }
 
 func TestTerminalKeepsOneStatusLineThatFits(t *testing.T) {

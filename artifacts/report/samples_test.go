@@ -9,7 +9,7 @@ import (
 	"seconder/artifacts"
 )
 
-var noon = time.Date(2030, 1, 2, 12, 0, 0, 0, time.UTC)
+var noon = time.Date(2025, 1, 2, 12, 0, 0, 0, time.UTC)
 
 const sampleDiff = `diff --git a/cache/store.go b/cache/store.go
 index 1111111..2222222 100644
