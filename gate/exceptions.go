@@ -49,7 +49,8 @@ func (c cover) extend(allow *policy.Exception) {
 func (c cover) denied(deny *policy.Exception, line string) (subject string, ok bool) {
 	excused := false
 	for i, command := range c.commands {
-		if deny.Matches(command.Source) || deny.Matches(command.String()) || deny.Matches(byName(command)) {
+		spellings := slices.Compact([]string{command.Source, command.String(), byName(command)})
+		if slices.ContainsFunc(spellings, deny.Matches) {
 			if c.by[i] == nil {
 				return command.String(), true
 			}
