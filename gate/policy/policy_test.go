@@ -188,7 +188,7 @@ func TestFaultsNameFileLineAndKey(t *testing.T) {
 		"[run]\nmax_steps = 1.5":             "config.toml:2: run.max_steps: must be a whole number",
 		"[run]\nmax_cost = inf":              "config.toml:2: run.max_cost: must be a number of dollars",
 		"[run]\nreadable = ['lib']":          "config.toml:2: run.readable: must be an absolute path",
-		"[run]\nvariables = ['A=1']":         "config.toml:2: run.variables: must be the name of a variable",
+		"[run]\nvariables = ['A B']":         "config.toml:2: run.variables: must be NAME or NAME=value",
 		"[run]\nenv_exempt = ['[']":          "config.toml:2: run.env_exempt: must be a pattern",
 		"[run.builder]\nartifacts = '/runs'": "config.toml:2: run.builder.artifacts: unknown key; did you mean run.artifacts?",
 		"[run.tester]":                       "config.toml:1: run.tester: unknown key",
@@ -207,8 +207,9 @@ model = ["a/one", "a/two"]
 inspect = true
 timeout = "90s"
 artifacts = "~/runs"
+variables = ["A", "B=1"]
 env_exempt = [".env.test"]`, "")
-	want := Run{Models: []string{"a/one", "a/two"}, Inspect: true, Timeout: 90 * time.Second, Artifacts: "/home/u/runs", EnvExempt: []string{".env.test"}}
+	want := Run{Models: []string{"a/one", "a/two"}, Inspect: true, Timeout: 90 * time.Second, Artifacts: "/home/u/runs", EnvExempt: []string{".env.test"}, Variables: []string{"A", "B=1"}}
 	if got := c.RunFor("reviewer"); !reflect.DeepEqual(got, want) || !reflect.DeepEqual(c.RunFor(""), want) {
 		t.Errorf("reviewer: got %+v", got)
 	}

@@ -96,7 +96,7 @@ func (r *Run) settings(table, home string) settings {
 		bind(table+"rounds", &r.Rounds, 0, count, nil),
 		bind(table+"max_cost", &r.MaxCost, 0, dollars, lowerCap),
 		bind(table+"readable", &r.Readable, nil, listOf(userPath(home)), nil),
-		bind(table+"variables", &r.Variables, nil, listOf(checked("the name of a variable", identifier)), nil),
+		bind(table+"variables", &r.Variables, nil, listOf(variable), nil),
 	}
 	if table != everyRole {
 		return all
@@ -148,6 +148,13 @@ func models(value any) ([]string, error) {
 		value = []string{one}
 	}
 	return listOf(model)(value)
+}
+
+func variable(value any) (string, error) {
+	return checked("NAME or NAME=value", func(s string) bool {
+		name, _, _ := strings.Cut(s, "=")
+		return identifier(name)
+	})(value)
 }
 
 func glob(value any) (string, error) {
