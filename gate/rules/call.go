@@ -56,7 +56,7 @@ func newCall(s Scope, command shell.Command) *call {
 	return c
 }
 
-// normalize rewrites the words of the programs that getopt could not read.
+// normalize rewrites the words of the programs that do not follow the usual grammar.
 func (c *call) normalize() {
 	switch {
 	case c.name == "git":
@@ -66,6 +66,8 @@ func (c *call) normalize() {
 			c.dir = shell.Abs(c.dir, dir)
 		}
 	case len(c.words) == 0:
+	case c.command.Script != nil && shell.Listed("setup.py get-pip.py", path.Base(c.command.Script.Path)):
+		c.name, c.words = path.Base(c.command.Script.Path), c.command.Script.Args
 	case shell.Listed(tars, c.name) && !strings.HasPrefix(c.words[0], "-"): // tar czf FILE
 		letters := strings.ReplaceAll(c.words[0], "f", "")
 		if letters != c.words[0] {
@@ -156,6 +158,11 @@ func (c *call) apply(p *program, operands []string) {
 		c.writes(operands[last:]...)
 	case synced:
 		c.sync(operands)
+	case archived:
+		for _, dir := range c.args.Values("-C --directory") {
+			c.dir = shell.Abs(c.dir, dir)
+		}
+		c.reads(operands...)
 	case found:
 		c.find()
 	case hosts:

@@ -13,7 +13,7 @@ const gitWork = `status diff log show blame annotate grep shortlog whatchanged d
 	ls-files ls-tree cat-file diff-tree diff-index diff-files show-ref show-branch for-each-ref count-objects fsck var version help
 	check-ignore check-attr check-ref-format check-mailmap verify-commit verify-tag verify-pack patch-id stripspace interpret-trailers
 	hash-object merge-tree merge-file archive format-patch add stage apply mv rm
-	branch tag stash remote config worktree submodule reflog notes symbolic-ref clean bundle lfs sparse-checkout`
+	branch tag stash remote config worktree submodule reflog notes symbolic-ref clean bundle lfs sparse-checkout bisect`
 
 // The first row is the one for git's use of the network.
 var gitRules = []rule{{
@@ -31,9 +31,9 @@ var gitRules = []rule{{
 	reason: "a builder cannot change history, refs or git's settings; leave the changes in the checkout, and undo an edit with git diff FILE | git apply -R",
 	common: []form{"git: commit merge rebase reset checkout switch restore cherry-pick revert am update-ref"},
 	forms: []form{
-		`git: init bisect gc prune repack pack-refs replace filter-branch commit-tree read-tree update-index checkout-index
+		`git: init gc prune repack pack-refs replace filter-branch commit-tree read-tree update-index checkout-index
 			fast-import maintenance mergetool difftool daemon`,
-		"git: stash: .", "git: stash: ! list show", "git: clean: ! -n --dry-run", "git: remote: ! get-url show", "git: worktree: ! list",
+		"git: stash: .", "git: stash: ! list show", "git: clean: ! -n --dry-run", "git: remote: ! get-url show", "git: worktree: ! list", "git: bisect: ! log",
 		"git: branch: -d -D --delete -m -M --move -c -C --copy -f --force -u --set-upstream-to --unset-upstream --edit-description",
 		"git: tag: -d --delete -f --force",
 		"git: branch tag: ?: ! -l --list --contains --no-contains --merged --no-merged --points-at -n --verify",

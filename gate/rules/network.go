@@ -22,16 +22,21 @@ var networkRules = []rule{{
 	forms: []form{
 		"npm pnpm yarn bun: unpublish deprecate dist-tag owner access token login logout adduser", "yarn: npm: publish login",
 		"bun deno jsr flit hatch pdm rye maturin lerna changeset vsce ovsx wasm-pack rush expo eas: publish upload",
-		"cargo: yank owner login release", "gem: yank owner signin", "setup.py: * upload register", "python: setup.py: * upload register",
+		"cargo: yank owner login release", "gem: yank owner signin", "setup.py: * upload register",
 		"docker podman nerdctl buildah helm oras crane cabal conan anaconda luarocks nuget choco buf: push login upload",
 		"docker podman: image manifest compose: push", "docker podman: --push", "skopeo: copy sync", "dotnet: nuget: push", "pod: trunk repo: push",
 		"dart flutter: pub: publish", "mix: hex.publish", "mvn mvnw: * deploy deploy:deploy deploy:deploy-file release:perform release:prepare",
-		"gradle gradlew sbt lein: * publish publishSigned publishPlugins publishToSonatype uploadArchives deploy",
+		"gradle gradlew sbt lein: * publish publishSigned uploadArchives deploy",
 		"goreleaser: release publish: ! --snapshot", "goreleaser: .: ! --snapshot", "semantic-release release-it np gh-pages dput codecov coveralls fastlane",
 		"mkdocs: gh-deploy", "rake: * release", "make gmake just task rake: * publish deploy: ! -n --dry-run",
 		"npm pnpm yarn bun: run run-script: publish deploy", "yarn: deploy", "yarn: workspace workspaces: * publish",
 	},
-	match:   []string{"npm publish", "pnpm -r --filter x publish", "python3 -m twine upload dist/*", "./mvnw clean deploy", "cargo +nightly publish", "make deploy"},
+	test: func(c *call) (string, verdict) {
+		return first(c.args.Operands, func(task string) bool { // Gradle makes up the names of its tasks.
+			return shell.Listed("gradle gradlew", c.name) && strings.HasPrefix(task[strings.LastIndexByte(task, ':')+1:], "publish")
+		})
+	},
+	match:   []string{"npm publish", "./gradlew :lib:publishToMavenCentral", "python ./setup.py sdist upload", "pnpm -r --filter x publish", "python3 -m twine upload dist/*", "./mvnw clean deploy", "cargo +nightly publish", "make deploy"},
 	noMatch: []string{"npm pack", "twine check dist/*", "cargo package", "make -n publish", "dotnet publish", "goreleaser release --snapshot", "npm test publish"},
 }, {
 	id: "cloud", roles: builder,
@@ -55,7 +60,7 @@ var networkRules = []rule{{
 		"npm: init: ?", "yarn bundle bundler: .", "yarn: global", "yarn: workspace workspaces: * add install remove focus",
 		"npx bunx: -y --yes -p --package", "npm: exec x: -y --yes --package", "pnpx uvx ensurepip easy_install get-pip.py pip-sync pip-compile",
 		"corepack: enable prepare install use up", "deno: install add cache upgrade", "playwright cypress puppeteer: install install-deps",
-		"pip: uninstall download wheel search index", "pip: list: -o --outdated", "pipx: ! list environment", "python: setup.py: * install develop", "setup.py: * install develop",
+		"pip: uninstall download wheel search index", "pip: list: -o --outdated", "pipx: ! list environment", "setup.py: * install develop",
 		"uv: add remove sync lock self", "uv: pip: install uninstall sync compile", "uv: tool python: install uninstall upgrade run", "uv: run: --with",
 		"poetry pdm pipenv rye pixi: install add remove uninstall update upgrade sync lock self",
 		"conda mamba micromamba: install create update upgrade remove uninstall search", "conda mamba micromamba: env: create update remove",
@@ -97,8 +102,10 @@ func fetchesPackage(c *call) (string, verdict) {
 		name = c.args.Operand(0)
 	case c.name == "go" && shell.Listed("run install", c.args.Operand(0)):
 		name = c.args.Operand(1)
-	case shell.Listed("r rscript", c.name):
-		return first(c.words, func(word string) bool { return strings.Contains(word, "install.packages(") })
+	case shell.Listed("r rscript julia perl", c.name):
+		return first(c.words, func(word string) bool {
+			return word == "-MCPAN" || c.name != "perl" && (strings.Contains(word, "install.packages(") || strings.Contains(word, "Pkg.add("))
+		})
 	}
 	if strings.LastIndexByte(name, '@') > 0 || strings.HasPrefix(name, "create-") {
 		return name, yes

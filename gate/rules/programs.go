@@ -27,6 +27,7 @@ const (
 	copied                  // it writes the last, and reads the others
 	moved                   // it writes the last, and reads and removes the others
 	synced                  // as copied, but any may be on another machine
+	archived                // it reads them all, from the folder that -C names
 	found                   // they are an expression of find
 	hosts                   // it connects to them all
 	firstHost               // it connects to the first
@@ -59,9 +60,9 @@ const (
 // programs is searched from the top for the first form that fits.
 var programs = []program{
 	// These look at names, not contents.
-	{form: `echo printf test [ : true false ls dir tree stat file du df wc cd pushd popd pwd basename dirname realpath readlink
+	{form: `echo printf test [ true false ls dir tree stat file du df wc cd pushd popd pwd basename dirname realpath readlink
 		which type command whereis hash man help set unset export alias read eval trap exit return sleep seq expr date ps pgrep
-		kill pkill killall lsof tr printenv ssh-add`, spec: "-s? -u? -U?"},
+		kill pkill killall lsof tr printenv :`},
 	{form: "find", operands: found},
 
 	// Searches and filters.
@@ -109,7 +110,7 @@ var programs = []program{
 
 	// Archives.
 	{form: tars + ": -x --extract --get", spec: tarSpec, reads: "-f --file", writes: "-C --directory", otherwise: "."},
-	{form: tars + ": -c --create -r --append -u --update", operands: read, spec: tarSpec + " -C --directory", writes: "-f --file"},
+	{form: tars + ": -c --create -r --append -u --update", operands: archived, spec: tarSpec + " -C --directory", writes: "-f --file"},
 	{form: "unzip: ! -l -p -t -v -Z -c", spec: "-P -x", writes: "-d", otherwise: "."},
 	{form: "zip", operands: firstWritten, spec: "-x -i -P"},
 	{form: "7z 7za 7zz: x e", writes: "-o?", otherwise: "."},
@@ -165,8 +166,9 @@ var programs = []program{
 
 	// Tools whose subcommand may come after an option's value.
 	{form: "npx bunx", spec: "+ -p --package -c --call"},
-	{form: "npm pnpm yarn bun", writes: "--pack-destination",
-		spec: "--prefix -C --dir --cwd --filter -F --workspace --registry --loglevel --cache --userconfig --tag --reporter"},
+	{form: "npm", spec: "--prefix -C -w --workspace --registry --loglevel --cache --userconfig --tag", writes: "--pack-destination"},
+	{form: "pnpm yarn bun", spec: "-C --dir --cwd --filter -F --registry --loglevel --reporter", writes: "--pack-destination -o --out --outdir --outfile"},
+	{form: "cargo", spec: "--config --color -Z --manifest-path -p", writes: "--target-dir --out-dir --root CARGO_TARGET_DIR="},
 	{form: "pip uv poetry pdm pipenv", spec: "--python --proxy --cache-dir --log --timeout --directory --project -C", reads: "--env-file"},
 	{form: "apt apt-get aptitude dnf yum", spec: "-o -t -c"},
 	{form: "docker podman nerdctl docker-compose podman-compose", reads: "--env-file",

@@ -25,6 +25,7 @@ const (
 const (
 	reads    = "cat < $1"
 	writes   = "cat > $1"
+	loadsEnv = "cat $1" // .env, if it is given no path
 	connects = "cat < /dev/tcp/$1"
 )
 
@@ -59,7 +60,8 @@ var accessors = []call{
 	{"python", "open io.open codecs.open gzip.open self.open", opens},
 	{"node", "fs.openSync fs.open", opens},
 	{"ruby php lua", "File.open File.new fopen io.open", opens},
-	{"python", "self.read_text self.read_bytes dotenv.load_dotenv dotenv.dotenv_values", reads},
+	{"python", "self.read_text self.read_bytes", reads},
+	{"python node ruby", "dotenv.load_dotenv dotenv.dotenv_values dotenv.config Dotenv.load", loadsEnv},
 	{"node", "*.readFileSync *.readFile *.createReadStream *.readTextFile *.readTextFileSync Bun.file", reads},
 	{"ruby php", "File.read File.readlines File.foreach File.binread IO.read IO.readlines readfile", reads},
 	{"python", "self.write_text self.write_bytes self.touch os.truncate", writes},
@@ -75,7 +77,7 @@ var accessors = []call{
 	{"python node", "os.chmod self.chmod *.chmodSync", "chmod $2 $1"},
 	{"python node", "os.chown shutil.chown *.chownSync", "chown $2 $1"},
 	{"python", `requests.get requests.post requests.put requests.patch requests.delete requests.head requests.Session.get requests.Session.post
-		httpx.get httpx.post httpx.put httpx.delete httpx.Client.get httpx.Client.post *.urlopen *.urlretrieve urllib.request.Request
+		httpx.get httpx.post httpx.put httpx.delete httpx.Client.get httpx.Client.post *.urlopen *.urlretrieve
 		http.client.HTTPConnection http.client.HTTPSConnection socket.create_connection socket.socket.connect socket.gethostbyname
 		socket.getaddrinfo smtplib.SMTP smtplib.SMTP_SSL ftplib.FTP telnetlib.Telnet paramiko.SSHClient.connect`, connects},
 	{"python", "requests.request httpx.request urllib3.request urllib3.PoolManager.request", "cat < /dev/tcp/$2"},
@@ -88,6 +90,7 @@ var accessors = []call{
 }
 
 func (s *scanner) callFor(function string) *call {
+	function = strings.Replace(function, "fs.promises.", "fs.", 1)
 	anyQualifier := "*." + function[strings.LastIndexByte(function, '.')+1:]
 	find := func(calls []call) *call {
 		for i, c := range calls {
@@ -111,11 +114,14 @@ func (s *scanner) call(function string, args []value) value {
 			positional = append(positional, arg)
 		}
 	}
-	if len(positional) == 0 {
-		return s.result(function, []value{{}})
+	bare := len(positional) == 0
+	if bare {
+		positional = []value{{}}
 	}
 	switch c := s.callFor(function); {
-	case c == nil:
+	case c != nil && c.line == loadsEnv && !shell.Known(positional[0].String()):
+		s.fillLine(reads, []value{text(".env")})
+	case c == nil || bare:
 	case c.line == runs:
 		s.run(positional, args)
 	case c.line == opens:

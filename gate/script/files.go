@@ -1,6 +1,7 @@
 package script
 
 import (
+	"bufio"
 	"errors"
 	"io"
 	"os"
@@ -53,15 +54,20 @@ func (in *inspector) load(name string) file {
 		return file{err: err}
 	}
 	defer source.Close()
-	decoded := transform.NewReader(source, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	decoded := bufio.NewReader(transform.NewReader(source, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	// As bash does, take a NUL early in the first line for a compiled program, and skip later ones.
+	head, err := decoded.Peek(80)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return file{err: err}
+	}
+	if first, _, _ := strings.Cut(string(head), "\n"); strings.Contains(first, "\x00") {
+		return file{binary: true}
+	}
 	data, err := io.ReadAll(io.LimitReader(decoded, int64(in.limits.MaxFileBytes)+1))
 	if err != nil {
 		return file{err: err}
 	}
 	f := in.limited(string(data))
-	// As bash does, take a NUL in the first line for a compiled program, and skip later ones.
-	first, _, _ := strings.Cut(f.text, "\n")
-	f.binary = strings.Contains(first, "\x00")
 	f.text = strings.NewReplacer("\x00", "", "\r\n", "\n").Replace(f.text)
 	return f
 }

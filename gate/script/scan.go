@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path"
 	"strings"
+	"unicode"
 
 	"seconder/gate/shell"
 )
@@ -132,6 +133,9 @@ func (s *scanner) expression() value {
 		case s.accept("%"):
 			s.term()
 			v = text(strings.NewReplacer("%s", shell.Unknown, "%d", shell.Unknown).Replace(v.String()))
+		case s.is("python") && s.acceptName("as"):
+			s.variables[s.advance().text] = v
+			return v
 		default:
 			return v
 		}
@@ -225,7 +229,7 @@ func (s *scanner) named(word string) value {
 		s.advance()
 		v := s.keyed(word)
 		if !argument {
-			s.variables[word] = v
+			s.variables[word] = value{words: v.words, list: v.list, member: v.member}
 		}
 		return v
 	case s.is("node ruby") && s.accept(":"):
@@ -237,7 +241,6 @@ func (s *scanner) named(word string) value {
 		return value{}
 	}
 	if v, ok := s.variables[word]; ok && !s.at("(") {
-		v.key = ""
 		return v
 	}
 	first, _, _ := strings.Cut(word, ".")
@@ -307,18 +310,16 @@ func (s *scanner) fill(t token) string {
 		if out.WriteString(before); !ok {
 			break
 		}
-		variable, next, _ := strings.Cut(after, "}")
-		if opener == "$" {
-			n := 0
-			for n < len(after) && after[n] != '$' && inName(after[n]) {
-				n++
-			}
-			if variable, next = "$"+after[:n], after[n:]; strings.HasPrefix(after, "ENV{HOME}") {
-				variable, next = "Dir.home", after[len("ENV{HOME}"):]
-			}
+		var variable string
+		if opener != "$" {
+			variable, rest, _ = strings.Cut(after, "}")
+		} else if rest, ok = strings.CutPrefix(after, "ENV{HOME}"); ok {
+			variable = "Dir.home"
+		} else {
+			rest = strings.TrimLeftFunc(after, func(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) })
+			variable = "$" + after[:len(after)-len(rest)]
 		}
 		out.WriteString(s.variables[variable].String())
-		rest = next
 	}
 	return text(out.String()).String()
 }

@@ -73,7 +73,7 @@ type inspector struct {
 	drafts  map[string]draft // the files that the line writes
 	counted map[Text]bool    // towards MaxScripts
 	total   int              // towards MaxTotalBytes
-	scanned int              // counts a file each time that it is run, towards shell.MaxWork
+	scanned int              // a script each time that it is run, and the lines made of it, towards shell.MaxWork
 
 	report  *Report
 	visited map[visit]bool // for this report; it ends cycles
@@ -98,6 +98,10 @@ func (in *inspector) dynamic(c shell.Command) {
 func (in *inspector) follow(c shell.Command, parent string, depth int) {
 	defer in.noteWrites(c)
 	if c.Script == nil {
+		return
+	}
+	if in.scanned > shell.MaxWork {
+		in.problem(Limit, "the scripts of this line are %v of %d bytes; run fewer in one call", shell.ErrLimit, shell.MaxWork)
 		return
 	}
 	script := *c.Script
@@ -125,10 +129,6 @@ func (in *inspector) followFile(c shell.Command, script shell.Script, parent str
 	}
 	if beside := shell.Abs(path.Dir(parent), script.Path); parent != "" && beside != names[0] {
 		names = append(names, beside)
-	}
-	if in.scanned > shell.MaxWork {
-		in.problem(Limit, "the scripts of this line are %v of %d bytes; run fewer in one call", shell.ErrLimit, shell.MaxWork)
-		return
 	}
 	missing := 0
 	for _, name := range names {
@@ -162,7 +162,10 @@ func (in *inspector) inspectFile(c shell.Command, script shell.Script, f file, d
 	if script.Text = f.text; script.Language == "" {
 		script.Language = languageOf(f)
 	}
-	if script.Language == "" {
+	if f.binary && script.Language != "" {
+		in.problem(Unreadable, "the script %q is not text", script.Path)
+	}
+	if f.binary || script.Language == "" {
 		return
 	}
 	text := Text{script.Path, shell.Show(f.text)}
@@ -231,6 +234,7 @@ func (in *inspector) inspect(c shell.Command, script shell.Script, parent string
 		return
 	}
 	lines, complete := scan(script, in.Place.Home, inline)
+	in.scanned += len(strings.Join(lines, ""))
 	for _, line := range lines {
 		if !analyze(shell.Script{Language: shell.Bash, Text: line}) {
 			return

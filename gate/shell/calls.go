@@ -102,7 +102,7 @@ func (w *walker) builtin(c *Command) bool {
 		}
 	case "shift":
 		n, err := strconv.Atoi(cmp.Or(strings.Join(args, ""), "1"))
-		if old := w.lookup("@"); err == nil && n >= 0 && n <= len(old) && w.spend(len(old)) && !slices.Contains(old[:n], Unknown) {
+		if old := w.lookup("@"); err == nil && n >= 0 && n <= len(old) && !slices.Contains(old[:n], Unknown) {
 			w.set("@", old[n:]...)
 		} else {
 			w.set("@", Unknown)
@@ -140,7 +140,6 @@ func (w *walker) builtin(c *Command) bool {
 // changeFolder follows cd, pushd and popd, and assumes that they succeed.
 func (w *walker) changeFolder(builtin, target string) {
 	stack := w.lookup(folderStack)
-	w.spend(len(stack))
 	switch {
 	case builtin == "popd" && len(stack) == 0:
 		return
@@ -160,9 +159,7 @@ func (w *walker) changeFolder(builtin, target string) {
 }
 
 func (w *walker) enterFolder(target string) {
-	if dir := Abs(w.dir(), target); w.spend(len(dir)) {
-		w.set(folder, dir)
-	}
+	w.set(folder, Abs(w.dir(), target))
 }
 
 // read gives a single variable each line of stdin as a possible value.

@@ -50,11 +50,12 @@ func (w *walker) git(c *Command) {
 		return
 	}
 	sub, args := global.Operands[0], global.Operands[1:]
-	for _, setting := range gitSettings(*c, global) {
+	for _, setting := range slices.Backward(w.gitSettings(*c, global)) {
 		key, value, _ := strings.Cut(setting, "=")
 		key = strings.ToLower(key)
 		code, isCode := strings.CutPrefix(value, "!")
-		switch aliased := key == "alias."+strings.ToLower(sub); {
+		alias, aliased := strings.CutPrefix(key, "alias.")
+		switch aliased = aliased && strings.EqualFold(alias, sub) && !c.Wrapper; { // The last definition counts.
 		case aliased && isCode:
 			w.childShell(c, code+" "+Quote(args), nil)
 		case aliased:
@@ -74,17 +75,22 @@ func (w *walker) git(c *Command) {
 }
 
 // gitSettings returns the key=value pairs given by options and by variables.
-func gitSettings(c Command, global Arguments) []string {
-	settings := global.Values("-c")
+func (w *walker) gitSettings(c Command, global Arguments) []string {
+	var settings []string
+	add := func(key, variable string) {
+		if w.spend(len(c.Env)) {
+			settings = append(settings, key+"="+c.Env.Get(variable))
+		}
+	}
 	for _, setting := range global.Values("--config-env") {
 		key, name, _ := strings.Cut(setting, "=")
-		settings = append(settings, key+"="+c.Env.Get(name))
+		add(key, name)
 	}
 	for _, pair := range c.Env {
 		if rest, ok := strings.CutPrefix(pair, "GIT_CONFIG_KEY_"); ok {
 			n, key, _ := strings.Cut(rest, "=")
-			settings = append(settings, key+"="+c.Env.Get("GIT_CONFIG_VALUE_"+n))
+			add(key, "GIT_CONFIG_VALUE_"+n)
 		}
 	}
-	return settings
+	return append(settings, global.Values("-c")...)
 }

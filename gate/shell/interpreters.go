@@ -65,7 +65,9 @@ func (w *walker) interpret(c *Command) bool {
 		}
 	}
 	a := Split(args, "+ "+in.spec+" "+in.code)
-	if Listed(in.sub, a.Operand(0)) {
+	if c.Name() == "deno" && a.Operand(0) == "eval" {
+		a = Split(append([]string{"-e"}, a.Operands[1:]...), "-e")
+	} else if Listed(in.sub, a.Operand(0)) {
 		a = Split(a.Operands[1:], "+")
 	}
 	first, rest := a.Operand(0), a.Operands[min(1, len(a.Operands)):]

@@ -85,7 +85,12 @@ func (a *Arguments) add(word, spec string) bool {
 		a.Options = append(a.Options, o)
 		return !attached && o.Is(spec) && !Listed(spec, name+"!") && !Listed(spec, name+"?")
 	}
+	var seen [256]bool // A letter counts once, so that a long word is not a long list.
 	for i := 1; i < len(word); i++ {
+		if seen[word[i]] {
+			continue
+		}
+		seen[word[i]] = true
 		name = "-" + word[i:i+1]
 		if needed := Listed(spec, name); needed || Listed(spec, name+"?") {
 			a.Options = append(a.Options, Option{name, word[i+1:]})
@@ -99,7 +104,7 @@ func (a *Arguments) add(word, spec string) bool {
 // Listed reports whether word is in a list that is separated by white space.
 // The gate's tables are such lists because constants cost nothing at start-up.
 func Listed(list, word string) bool {
-	if word == "" || strings.ContainsAny(word, " \t\n") {
+	if word == "" || len(word) > len(list) || strings.ContainsAny(word, " \t\n") {
 		return false
 	}
 	for at := 0; ; at++ {

@@ -90,7 +90,7 @@ func (w *walker) output(c *Command) stream {
 			return textStream(listing(Split(args, "-e -g -t --include --exclude --exclude-dir").Operand(1)))
 		}
 		// A choice among names is still such a name, but a choice among lines of code is other code.
-		if w.stdin.file == "" && slices.Contains(w.stdin.text, 0) && !a.Has("-o -c") {
+		if w.stdin.file == "" && w.spend(len(w.stdin.text)) && slices.Contains(w.stdin.text, 0) && !a.Has("-o -c") {
 			return w.stdin
 		}
 	case "base64", "xxd", "rev":

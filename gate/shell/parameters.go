@@ -147,7 +147,7 @@ func (w *walker) assign(a *syntax.Assign) {
 	case a.Append:
 		value[0] = strings.Join(w.lookup(name), " ") + value[0]
 	}
-	if w.spend(len(strings.Join(value, " "))) {
+	if w.spend(size(value)) {
 		w.set(name, value...)
 	}
 }

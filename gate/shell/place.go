@@ -23,7 +23,10 @@ type Place struct {
 // Abs returns file as a clean, slash-separated path as seen from dir. The
 // result starts with Unknown if its start is not known.
 func Abs(dir, file string) string {
-	file = filepath.ToSlash(file)
+	const longestPath = 4096
+	if file = filepath.ToSlash(file); len(dir) > longestPath {
+		dir = Unknown
+	}
 	if !path.IsAbs(file) && !filepath.IsAbs(file) && !strings.HasPrefix(file, Unknown) {
 		file = filepath.ToSlash(dir) + "/" + file
 	}

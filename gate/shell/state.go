@@ -92,8 +92,18 @@ func (w *walker) lookup(name string) []string {
 		return []string{Unknown}
 	case v.values[0] == nil:
 		return w.inherited(name)
+	case !w.spend(size(v.values[0])):
+		return []string{Unknown}
 	}
 	return v.values[0]
+}
+
+func size(value []string) int {
+	n := len(value)
+	for _, element := range value {
+		n += len(element)
+	}
+	return n
 }
 
 // inherited returns the usual value of a variable that names a known folder.
@@ -165,8 +175,7 @@ func (w *walker) branch(n int, alternative func(i int)) {
 		if len(all) < n {
 			all = append(all, w.variables[name])
 		}
-		w.spend(len(all))
-		w.put(name, merge(all, w.shell))
+		w.put(name, w.merge(all))
 	}
 }
 
@@ -178,15 +187,15 @@ func (w *walker) maybe(body func()) {
 	})
 }
 
-func merge(all []variable, shell int) variable {
-	merged := variable{shell: shell}
+func (w *walker) merge(all []variable) variable {
+	merged := variable{shell: w.shell}
 	for _, v := range all {
 		merged.exported = merged.exported || v.exported
 		if v.values == nil {
 			v.values = [][]string{nil}
 		}
 		for _, value := range v.values {
-			if len(merged.values) >= maxValues {
+			if !w.spend(size(value)) || len(merged.values) >= maxValues {
 				value = []string{Unknown}
 			}
 			if !slices.ContainsFunc(merged.values, func(old []string) bool { return slices.Equal(old, value) }) {
