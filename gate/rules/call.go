@@ -180,7 +180,7 @@ func (c *call) apply(p *program, operands []string) {
 	} else if len(c.written) == before {
 		c.writes(p.otherwise)
 	}
-	if len(c.hosts) == 0 && p.host != "" {
+	if p.host != "" && len(c.hosts) == 0 && !strings.HasPrefix(c.args.Operand(0), "file://") {
 		c.connects(p.host)
 	}
 }

@@ -44,7 +44,7 @@ var fileRules = []rule{{
 	id: "git-folder", roles: builder,
 	reason:  "a builder cannot change git's own files; change only the files of the checkout",
 	test:    writesGitFolder,
-	match:   []string{"echo x > .git/hooks/pre-commit", "sed -i s/a/b/ .git/config", "rm -r .g*/refs"},
+	match:   []string{"echo x > .git/hooks/pre-commit", "sed -i s/a/b/ .git/config", "rm -r .g*/hooks"},
 	noMatch: []string{"cat .git/HEAD", "echo x >> .gitignore", "mkdir -p .github/workflows", "rm -f *"},
 }, {
 	id: "outside", roles: builder,

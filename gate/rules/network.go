@@ -130,6 +130,9 @@ func leavesMachine(c *call) (string, verdict) {
 
 // hostOf returns the host in a URL, in user@host:port, or in socat's TCP:host:port.
 func hostOf(target string) string {
+	if strings.HasPrefix(target, ":") && !strings.HasPrefix(target, "::") { // HTTPie's short form.
+		target = "localhost" + target
+	}
 	if _, rest, ok := strings.Cut(target, "://"); ok && !strings.ContainsAny(target[:len(target)-len(rest)-3], "/?#") {
 		target = rest
 	} else if kind, rest, ok := strings.Cut(target, ":"); ok && isSocketKind(kind) {
@@ -160,7 +163,7 @@ func isSocketKind(word string) bool {
 
 func isLoopback(host string) bool {
 	address, err := netip.ParseAddr(host)
-	return host == "" || host == "localhost" || strings.HasSuffix(host, ".localhost") || err == nil && (address.IsLoopback() || address.IsUnspecified())
+	return host == "localhost" || strings.HasSuffix(host, ".localhost") || err == nil && (address.IsLoopback() || address.IsUnspecified())
 }
 
 // isAddress tells a host from the other operands of a client, such as GET or name=value.

@@ -61,8 +61,9 @@ const (
 var programs = []program{
 	// These look at names, not contents.
 	{form: `echo printf test [ true false ls dir tree stat file du df wc cd pushd popd pwd basename dirname realpath readlink
-		which type command whereis hash man help set unset export alias read eval trap exit return sleep seq expr date ps pgrep
+		which type command whereis hash man help set unset export alias read eval trap exit return sleep seq expr ps pgrep
 		kill pkill killall lsof tr printenv :`},
+	{form: "date", spec: "-d -I? -r", reads: "-f --file"},
 	{form: "find", operands: found},
 
 	// Searches and filters.

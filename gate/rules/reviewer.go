@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"seconder/gate/envfile"
 	"seconder/gate/shell"
 )
 
@@ -98,7 +99,8 @@ func (s Scope) Review(line string) (Decision, [][]string) {
 			return deny("reviewer-filter", err)
 		}
 	}
-	if i := slices.IndexFunc(hazards, func(text string) bool { return strings.Contains(line, text) }); i >= 0 {
+	words := strings.Join(slices.Concat(pipeline...), " ")
+	if i := slices.IndexFunc(hazards, func(text string) bool { return strings.Contains(words, text) }); i >= 0 {
 		return deny("reviewer-line", fmt.Errorf("a reviewer's line may not hold %q; search for it with the grep tool", hazards[i]))
 	}
 	return Decision{Allow, "reviewer-git", "read-only git"}, pipeline
@@ -173,7 +175,6 @@ func checksSignature(o shell.Option) bool {
 
 // reviewPath checks a word that git may take for a path, a revision or REV:path.
 func (s Scope) reviewPath(word string) error {
-	_, inRevision, _ := strings.Cut(word, ":")
 	excludes := strings.HasPrefix(word, ":!") || strings.HasPrefix(word, ":^") || strings.HasPrefix(word, ":(exclude)")
 	switch {
 	case strings.HasPrefix(word, "-"):
@@ -183,10 +184,21 @@ func (s Scope) reviewPath(word string) error {
 	case excludes:
 	case strings.HasPrefix(word, ":(") || strings.Contains(word, `\`):
 		return fmt.Errorf("the path %.60q has magic or escapes; write it plainly", word)
-	case s.namesEnvFile(shell.Abs(s.Place.Dir, word)) || inRevision != "" && s.namesEnvFile(word[strings.LastIndexByte(word, ':')+1:]):
+	case s.revealsEnvFile(word):
 		return fmt.Errorf("%.60q may be an env file, which holds secrets; read the example file", word)
 	}
 	return nil
+}
+
+func (s Scope) revealsEnvFile(word string) bool {
+	file := word[strings.LastIndexByte(word, ':')+1:]
+	if file == word || !envfile.Is(file, nil) && s.namesEnvFile(word) { // The colon is part of a name.
+		return s.namesEnvFile(shell.Abs(s.Place.Dir, word))
+	}
+	if strings.HasPrefix(file, "./") || strings.HasPrefix(file, "../") { // Any other starts at the top.
+		file = shell.Abs(s.Place.Dir, file)
+	}
+	return s.namesEnvFile(file)
 }
 
 func reviewFilter(args []string) error {

@@ -221,6 +221,8 @@ func (s *scanner) named(word string) value {
 	case s.is("node") && s.acceptName("from"):
 		s.variables[word] = module(s.advance().text)
 		return value{}
+	case s.is("perl") && word == "my" && s.token.kind == name && s.token.text != "my":
+		return s.named(s.advance().text)
 	case shell.Listed("def function sub", word) && s.token.kind == name:
 		s.advance() // What is being defined is not being called.
 		return value{}
