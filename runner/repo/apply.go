@@ -1,18 +1,10 @@
 package repo
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
-	"time"
-
-	"github.com/gofrs/flock"
 )
 
 // ErrNotApplied is Undo's answer for a patch that Apply has not written.
@@ -22,7 +14,7 @@ var ErrNotApplied = errors.New("this patch is not applied, so there is nothing t
 // that it changed: none, if the patch is there already. On a conflict it returns
 // a *ConflictError and changes nothing; with markers it also writes all that it can.
 func (r *Repo) Apply(ctx context.Context, file string, markers bool) ([]string, error) {
-	edits, err := load[edit](file + editsSuffix)
+	edits, err := load[[]edit](file + editsSuffix)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +58,7 @@ func (r *Repo) Apply(ctx context.Context, file string, markers bool) ([]string, 
 	}
 	for _, o := range outcomes {
 		if o.result == marked {
-			conflict.Marked = append(conflict.Marked, string(o.Path))
+			conflict.Marked = append(conflict.Marked, o.Path)
 		}
 	}
 	return paths(swaps), conflict
@@ -88,7 +80,7 @@ func (r *Repo) Undo(ctx context.Context, file string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer RemoveAll(dir)
+	defer os.RemoveAll(dir)
 	g, err := r.privateGit(dir, r.format, dir)
 	if err != nil {
 		return nil, err
@@ -96,7 +88,7 @@ func (r *Repo) Undo(ctx context.Context, file string) ([]string, error) {
 	var outcomes []outcome
 	for _, e := range w.applied[last] {
 		o := outcome{edit: edit{Path: e.Path}}
-		if o.Before, err = w.read(string(e.Path)); err != nil {
+		if o.Before, err = w.read(e.Path); err != nil {
 			return nil, err
 		}
 		if o.After, o.result, err = g.mergeVersions(ctx, e.After, o.Before, e.Before); err != nil {
@@ -117,7 +109,8 @@ func (r *Repo) Undo(ctx context.Context, file string) ([]string, error) {
 	return paths(swaps), w.saveJournal(w.applied[:last])
 }
 
-// toSwaps returns the edits that can be written, with no renames and the deletions first.
+// toSwaps returns the edits that can be written, with no renames. Only a deletion
+// that makes room comes before the writes, so that no folder is deleted and made again.
 func toSwaps(outcomes []outcome) []edit {
 	var deletions, writes []edit
 	for _, o := range outcomes {
@@ -125,128 +118,25 @@ func toSwaps(outcomes []outcome) []edit {
 			continue
 		}
 		if o.From != "" || o.After.Mode == 0 {
-			deletions = append(deletions, edit{Path: name(o.source()), Before: o.Before})
+			deletions = append(deletions, edit{Path: o.source(), Before: o.Before})
 			o.Before = version{}
 		}
 		if o.After.Mode != 0 {
 			writes = append(writes, edit{Path: o.Path, Before: o.Before, After: o.After})
 		}
 	}
-	return append(deletions, writes...)
-}
-
-// userFiles is the user's work tree, held for one Apply or Undo.
-type userFiles struct {
-	repo    *Repo
-	root    *os.Root
-	lock    *flock.Flock
-	journal string
-	applied [][]edit // what each Apply of the patch did to these files, oldest first
-}
-
-func (r *Repo) lockFiles(ctx context.Context, patch string) (*userFiles, error) {
-	locks := filepath.Join(cache(r.env), "locks")
-	w := &userFiles{repo: r, lock: flock.New(filepath.Join(locks, digest(r.Top))), journal: patch + undoSuffix + "-" + digest(r.Top)}
-	err := os.MkdirAll(locks, 0o700)
-	if err == nil {
-		_, err = w.lock.TryLockContext(ctx, 10*time.Millisecond)
+	written := listing{}
+	for _, e := range writes {
+		written[e.Path] = entry{mode: e.After.Mode}
 	}
-	if err != nil {
-		return nil, fmt.Errorf("wait for another apply: %w", err)
-	}
-	if w.applied, err = load[[]edit](w.journal); err == nil || errors.Is(err, fs.ErrNotExist) {
-		w.root, err = os.OpenRoot(r.Top)
-	}
-	if err != nil {
-		w.lock.Close()
-		return nil, err
-	}
-	return w, nil
-}
-
-func (w *userFiles) close() {
-	w.root.Close()
-	w.lock.Close()
-}
-
-func (w *userFiles) saveJournal(applied [][]edit) error {
-	if len(applied) == 0 {
-		return os.Remove(w.journal)
-	}
-	return save(w.journal, applied)
-}
-
-// read takes a folder for no file; refuseBlocked decides whether it is in the way.
-func (w *userFiles) read(path string) (version, error) {
-	v, err := readVersion(w.root, path)
-	if v.Mode&modeType == modeDir {
-		return version{}, err
-	}
-	return v, err
-}
-
-// refuseBlocked refuses the new files that have a link, an ignored file or
-// anything else in their way that the edits do not delete.
-func (w *userFiles) refuseBlocked(outcomes []outcome) {
-	for again := true; again; {
-		again = false
-		deleted := map[string]bool{}
-		for _, e := range toSwaps(outcomes) {
-			deleted[string(e.Path)] = e.After.Mode == 0
-		}
-		for i, o := range outcomes {
-			isNew := o.After.Mode != 0 && (o.From != "" || o.Before.Mode == 0)
-			if o.result != refused && isNew && !w.isFree(string(o.Path), deleted) {
-				// A refused rename keeps its source, which may be in another file's way.
-				outcomes[i].result, again = refused, again || o.From != ""
-			}
+	var first, last []edit
+	dirs := folders(written)
+	for _, e := range deletions {
+		if written.clashes(e.Path, dirs) {
+			first = append(first, e)
+		} else {
+			last = append(last, e)
 		}
 	}
-}
-
-func (w *userFiles) isFree(path string, deleted map[string]bool) bool {
-	if dir := obstacle(w.root, path); dir != "" {
-		return deleted[dir]
-	}
-	info, err := w.root.Lstat(path)
-	if err != nil || !info.IsDir() {
-		return errors.Is(err, fs.ErrNotExist)
-	}
-	// A folder goes with its last file.
-	inside, err := os.ReadDir(filepath.Join(w.repo.Top, path))
-	return err == nil && len(inside) > 0 && path+"/" != w.repo.Prefix && !slices.ContainsFunc(inside, func(e fs.DirEntry) bool {
-		child := path + "/" + e.Name()
-		return !deleted[child] && !w.isFree(child, deleted)
-	})
-}
-
-// swap makes all the edits, or else puts back those that it made.
-func (w *userFiles) swap(edits []edit) (restored bool, err error) {
-	for i, e := range edits {
-		if err = w.replace(string(e.Path), e.Before, e.After); err == nil {
-			continue
-		}
-		var stuck error
-		for _, e := range slices.Backward(edits[:i]) {
-			stuck = cmp.Or(stuck, w.replace(string(e.Path), e.After, e.Before))
-		}
-		if stuck != nil {
-			return false, fmt.Errorf("%w; not all files could be put back (%w), so mend that and run apply --undo", err, stuck)
-		}
-		return true, fmt.Errorf("%w; no file was changed", err)
-	}
-	return false, nil
-}
-
-func (w *userFiles) replace(path string, before, after version) error {
-	now, err := w.read(path)
-	switch {
-	case err != nil:
-		return err
-	case !bytes.Equal(now.Data, before.Data) || now.Mode&modeType != before.Mode&modeType:
-		return fmt.Errorf("%q was edited just now", path)
-	case after.Mode == 0:
-		return remove(w.root, path, w.repo.Prefix)
-	}
-	return writeVersion(w.root, path, after)
+	return slices.Concat(first, writes, last)
 }

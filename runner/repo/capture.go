@@ -3,15 +3,10 @@ package repo
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -28,6 +23,7 @@ type capture struct {
 	git     git // bound to the user's files and the copy of the index
 	head    string
 	index   listing
+	sparse  listing // entries that a sparse checkout has no file for
 	set     listing // entries to put into the index as they are, or to delete
 }
 
@@ -73,35 +69,11 @@ func (c *capture) prepare() error {
 		}
 	}
 	c.private, err = c.repo.privateGit(dir, s.repo.format, s.objects(), stores...)
-	c.git, c.index, c.set = c.private.on(c.repo.Top, filepath.Join(dir, "index")), listing{}, listing{}
+	c.git, c.sparse, c.set = c.private.on(c.repo.Top, filepath.Join(dir, "index")), listing{}, listing{}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.stores = append(s.stores, stores...)
 	return err
-}
-
-// copyIndex copies an index and, if it is split, its shared parts. It keeps the
-// time: git rereads the files that are as new as the index, or would miss an edit of the same size.
-func copyIndex(from, to string) error {
-	shared, _ := fs.Glob(os.DirFS(from), "sharedindex.*")
-	for _, name := range append(shared, "index") {
-		file, err := os.Open(filepath.Join(from, name))
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		} else if err != nil {
-			return err
-		}
-		info, statErr := file.Stat()
-		data, err := io.ReadAll(file)
-		if err := cmp.Or(statErr, err, file.Close()); err != nil {
-			return err
-		}
-		duplicate := filepath.Join(to, name)
-		if err := cmp.Or(os.WriteFile(duplicate, data, 0o600), os.Chtimes(duplicate, info.ModTime(), info.ModTime())); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // survey finds the files that may differ from the index, and the repositories within this one.
@@ -144,15 +116,21 @@ func (c *capture) survey(ctx context.Context) (changed, nested []string, err err
 			changed = append(changed, d.path)
 		}
 	}
+	own, err := filepath.EvalSymlinks(cache(c.repo.env)) // in the repository, if that is the home folder
+	if err != nil {
+		return nil, nil, err
+	}
 	for _, path := range others {
-		if dir, ok := strings.CutSuffix(path, "/"); ok {
+		switch dir, isRepository := strings.CutSuffix(path, "/"); {
+		case strings.HasPrefix(c.file(path), own+string(filepath.Separator)):
+		case isRepository:
 			nested = append(nested, dir)
-		} else if !strings.HasPrefix(c.file(path), cache(c.repo.env)+string(filepath.Separator)) {
+		default:
 			changed = append(changed, path)
 		}
 	}
 	for path, e := range c.index {
-		if e.mode != modeSubmodule || c.isSparse(path) {
+		if e.mode != modeSubmodule || c.sparse[path].mode != 0 {
 			continue
 		}
 		if c.lstat(path).mode&modeType != modeDir {
@@ -167,28 +145,17 @@ func (c *capture) survey(ctx context.Context) (changed, nested []string, err err
 // readIndex fills c.index. It returns the entries whose files git would not
 // compare: unmerged, assumed unchanged, or skipped although they are there.
 func (c *capture) readIndex(ctx context.Context) (listing, error) {
-	lines, err := c.git.fields(ctx, nil, "ls-files", "-z", "--stage", "-v")
-	c.index = make(listing, len(lines))
+	index, marks, err := c.git.listIndex(ctx)
+	c.index = index
 	unwatched := listing{}
-	for _, line := range lines {
-		meta, path, _ := strings.Cut(line, "\t") // tag, mode, id, stage
-		tag, e := meta[0], entry{parseMode(meta[2:8]), meta[9 : len(meta)-2]}
-		c.index[path] = e
-		if (tag == 'S' || tag == 's') && c.lstat(path).mode == 0 {
-			c.snapshot.mu.Lock()
-			c.snapshot.sparse[c.prefix+path] = e
-			c.snapshot.mu.Unlock()
-		} else if tag != 'H' {
-			unwatched[path] = e
+	for path, mark := range marks {
+		if (mark == 'S' || mark == 's') && c.lstat(path).mode == 0 {
+			c.sparse[path] = index[path]
+		} else {
+			unwatched[path] = index[path]
 		}
 	}
 	return unwatched, err
-}
-
-func (c *capture) isSparse(path string) bool {
-	c.snapshot.mu.Lock()
-	defer c.snapshot.mu.Unlock()
-	return c.snapshot.sparse[c.prefix+path].mode != 0
 }
 
 func (c *capture) file(path string) string { return filepath.Join(c.repo.Top, path) }
@@ -226,6 +193,9 @@ func (c *capture) descend(ctx context.Context, dirs []string) error {
 			if e := c.index[dir]; e.mode == modeSubmodule && c.prefix == "" {
 				s.submodules[dir] = entry{modeSubmodule, cmp.Or(inner.head, e.id)}
 			}
+			for path, e := range inner.sparse {
+				c.sparse[dir+"/"+path] = e
+			}
 			for path, e := range files {
 				c.set[dir+"/"+path] = e
 			}
@@ -233,27 +203,4 @@ func (c *capture) descend(ctx context.Context, dirs []string) error {
 		})
 	}
 	return group.Wait()
-}
-
-// setEntries puts entries into the index, or deletes them, with no look at any file.
-func (g git) setEntries(ctx context.Context, entries listing, format objectFormat) error {
-	if len(entries) == 0 {
-		return nil
-	}
-	var lines []string
-	for _, path := range slices.Sorted(maps.Keys(entries)) {
-		e := entries[path]
-		lines = append(lines, fmt.Sprintf("%o %s\t%s", e.mode, cmp.Or(e.id, format.emptyTree()), path))
-	}
-	_, err := g.fields(ctx, lines, "update-index", "--add", "--replace", "-z", "--index-info")
-	return err
-}
-
-// addFiles stores files of the work tree and puts them into the index.
-func (g git) addFiles(ctx context.Context, paths []string) error {
-	if len(paths) == 0 {
-		return nil
-	}
-	_, err := g.fields(ctx, paths, "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-	return err
 }

@@ -49,7 +49,7 @@ type Checkout struct {
 	alternates []byte
 }
 
-const manifestFile, searchFile = "manifest", "env-search.json"
+const manifestFile, searchFile = "manifest", "env-search"
 
 // kept is all that stays in a checkout's folder between runs.
 var kept = []string{"work", manifestFile, searchFile}
@@ -73,10 +73,10 @@ func (s *Snapshot) Checkout(ctx context.Context, dir string, options CheckoutOpt
 		return c.lay(ctx, tree)
 	})
 	if err = group.Wait(); err == nil {
-		err = c.stage()
+		err = cmp.Or(c.stage(), os.WriteFile(c.path("work/.git"), c.gitFile(), 0o600))
 	}
 	if err != nil {
-		RemoveAll(dir)
+		_ = RemoveAll(dir)
 		return nil, fmt.Errorf("make a checkout in %q: %w", dir, err)
 	}
 	return c, nil
@@ -146,7 +146,7 @@ func (c *Checkout) hides(file string, e entry) bool {
 // instructions are the names of the files and folders from which an agent's host
 // loads instructions, skills, plugins or settings.
 var instructions = []string{
-	"agents.md", "claude.md", "claude.local.md", "context.md", "opencode.json", "opencode.jsonc", ".opencode", ".claude", ".agents",
+	"agents.md", "claude.md", "claude.local.md", "opencode.json", "opencode.jsonc", ".opencode", ".claude", ".agents",
 }
 
 func instructs(file string) bool {

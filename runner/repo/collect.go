@@ -135,76 +135,62 @@ func (c *collection) store(ctx context.Context) error {
 	}
 	// Git reads attributes from the index when their file is absent, and it looks
 	// at a file's old blob to decide about its line ends.
-	index := c.base.named(".gitattributes")
-	var ordinary, attributes []string
-	for _, file := range slices.Sorted(maps.Keys(c.touched)) {
-		if index.put(file, c.base[file]); path.Base(file) == ".gitattributes" {
-			attributes = append(attributes, file)
-		} else {
-			ordinary = append(ordinary, file)
-		}
+	index, names := c.base.named(".gitattributes"), map[string]string{}
+	for file := range c.touched {
+		names[file] = disarmed(file)
+		index.put(names[file], c.base[file])
 	}
 	g, done, err := c.snapshot.workspace(index)
 	if err != nil {
 		return err
 	}
 	defer done()
-	g.options = append([]string{"-c", "core.filemode=true", "-c", "core.symlinks=true", "-c", "core.ignorecase=false"}, g.options...)
-	for _, files := range [][]string{ordinary, attributes} {
-		if files, err = c.copyOut(files, g.dir); err != nil {
-			return err
-		}
-		if err := g.addFiles(ctx, files); err != nil {
-			return err
-		}
-	}
-	tree, err := g.line(ctx, "write-tree", "--missing-ok")
-	if err != nil {
+	if err := c.copyOut(names, g.dir); err != nil {
 		return err
 	}
-	stored, err := g.listTree(ctx, tree)
-	for file, found := range c.touched {
+	g = g.with("core.filemode=true", "core.symlinks=true", "core.ignorecase=false")
+	if err := g.addFiles(ctx, slices.Sorted(maps.Values(names))); err != nil {
+		return err
+	}
+	stored, _, err := g.listIndex(ctx)
+	for file, name := range names {
 		// Git passes over some names, such as GIT~1, with a warning.
-		if stored[file].mode&modeType != found.mode&modeType {
+		if stored[name].mode&modeType != c.touched[file].mode&modeType {
 			c.omit(file, "git does not allow such a file")
 			continue
 		}
-		c.result[file] = stored[file]
-		c.snapshot.noteOwn(file, stored[file])
+		c.result[file] = stored[name]
+		c.snapshot.noteOwn(file, stored[name])
 	}
 	return err
 }
 
-// copyOut copies files into dir, and returns those that it copied: all but the
-// ones that still stand for the link or the LFS pointer that they were made from.
-func (c *collection) copyOut(files []string, dir string) (copied []string, err error) {
+// copyOut copies files into dir under the given names. It strikes off those
+// that still stand for the link or the LFS pointer that they were made from.
+func (c *collection) copyOut(names map[string]string, dir string) error {
 	out, err := os.OpenRoot(dir)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer out.Close()
-	for _, file := range files {
+	for file, name := range names {
 		v, err := c.read(file)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if p := c.files[file]; p.form == resolved || p.form == inert {
-			stood := v.Data
-			if p.form == resolved {
-				stood, _ = pointerTo(bytes.NewReader(v.Data))
-			}
-			if c.snapshot.repo.format.blobID(stood) == p.id && (p.form == inert || v.Mode.stored() == p.mode) {
-				c.result[file] = p.entry
-				delete(c.touched, file)
-				continue
-			}
+		p, meant := c.files[file], version{modeLink, v.Data}
+		if p.form == resolved {
+			meant.Mode = v.Mode.stored()
+			meant.Data, _ = pointerTo(bytes.NewReader(v.Data))
 		}
-		if err := writeVersion(out, file, version{v.Mode.stored(), v.Data}); err != nil {
-			return nil, err
+		if (p.form == resolved || p.form == inert) && p.entry == (entry{meant.Mode, c.snapshot.repo.format.blobID(meant.Data)}) {
+			c.result[file] = p.entry
+			delete(names, file)
+		} else if err := writeVersion(out, name, version{v.Mode.stored(), v.Data}); err != nil {
+			return err
 		}
-		copied = append(copied, file)
 	}
-	return copied, nil
+	return nil
 }
 
 // noteOwn remembers an env file that a builder wrote, as opposed to one of the user's.

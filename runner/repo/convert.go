@@ -30,14 +30,14 @@ func (s *Snapshot) convert(ctx context.Context, root *os.Root, outcomes []outcom
 			}
 		}
 		if o.After.Mode != 0 && (!alike(actual[i], o.Before) || !o.Before.Mode.regular()) {
-			after[string(o.Path)] = merged[string(o.Path)]
+			after[o.Path] = merged[o.Path]
 		}
 	}
 	wouldBe, err := s.checkedOut(ctx, before, ours)
 	if err != nil {
 		return err
 	}
-	willBe, err := s.checkedOut(ctx, after, merged)
+	willBe, err := s.checkedOut(ctx, after, ours)
 	if err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func (s *Snapshot) convert(ctx context.Context, root *os.Root, outcomes []outcom
 			o.result = refused
 			continue
 		}
-		written, exported := willBe[string(o.Path)]
+		written, exported := willBe[o.Path]
 		if !exported {
 			written = o.After
 			if o.After.Mode.regular() && !bytes.Equal(file.Data, o.Before.Data) && !isBinary(o.Before.Data) {
@@ -82,7 +82,7 @@ func alike(file, stored version) bool {
 	return bytes.Equal(file.Data, stored.Data) || bytes.Equal(toLF(file.Data), stored.Data)
 }
 
-// checkedOut returns files as git would write them as part of a tree.
+// checkedOut returns files as git would write them under the attributes of a tree.
 func (s *Snapshot) checkedOut(ctx context.Context, files, tree listing) (map[string]version, error) {
 	versions := map[string]version{}
 	if len(files) == 0 {
@@ -92,7 +92,12 @@ func (s *Snapshot) checkedOut(ctx context.Context, files, tree listing) (map[str
 	if err != nil {
 		return nil, err
 	}
-	if err := s.export(ctx, files, tree.named(".gitattributes"), dir); err != nil {
+	renamed, names := listing{}, map[string]string{}
+	for path, e := range files {
+		names[path] = disarmed(path)
+		renamed[names[path]] = e
+	}
+	if err := s.export(ctx, renamed, tree.named(".gitattributes"), dir); err != nil {
 		return nil, err
 	}
 	root, err := os.OpenRoot(dir)
@@ -100,8 +105,8 @@ func (s *Snapshot) checkedOut(ctx context.Context, files, tree listing) (map[str
 		return nil, err
 	}
 	defer root.Close()
-	for path := range files {
-		if versions[path], err = readVersion(root, path); err != nil {
+	for path, name := range names {
+		if versions[path], err = readVersion(root, name); err != nil {
 			return nil, err
 		}
 	}

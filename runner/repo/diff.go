@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"path"
 	"slices"
@@ -72,12 +73,32 @@ func (s *Snapshot) Diff(ctx context.Context, from, to string, paths []string) ([
 		after.put(d.path, d.new)
 	}
 	shown, err := s.patches(ctx, before, after)
-	if err != nil {
+	if exitCode(err) > 0 && s.repo.config["remote.origin.promisor"] != "" {
+		return nil, fmt.Errorf("%w; seconder fetches nothing into a partial clone, so run git diff %.12s once", err, from)
+	} else if err != nil {
+		return nil, err
+	}
+	if err := s.revealText(ctx, shown, after); err != nil {
 		return nil, err
 	}
 	changes = append(changes, shown...)
 	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
 	return changes, nil
+}
+
+// revealText shows, as if it were new, a text file that replaced a binary one: git calls that change binary.
+func (s *Snapshot) revealText(ctx context.Context, changes []Change, after listing) error {
+	files, places := listing{}, map[string]int{}
+	for i, c := range changes {
+		if c.Kind == Binary && (c.Status == "modified" || c.Status == "renamed") {
+			files[c.Path], places[c.Path] = after[c.Path], i
+		}
+	}
+	added, err := s.patches(ctx, nil, files)
+	for _, c := range added {
+		changes[places[c.Path]].Kind, changes[places[c.Path]].Diff = c.Kind, c.Diff
+	}
+	return err
 }
 
 func within(file, dir string) bool {

@@ -17,15 +17,15 @@ import (
 
 // stamp is what lstat says about a file.
 type stamp struct {
-	mode               mode
-	size, mtime, ctime int64
-	inode              uint64
+	mode                      mode
+	size, mtime, ctime, inode int64
 }
 
 // untouched reports whether nothing was done to a file between two stamps.
 // Every write, chmod and utimes moves the change time, and no program can set it.
+// (On tmpfs alone, a write through a memory map may not.)
 func (s stamp) untouched(since stamp) bool {
-	return s.ctime != 0 && s.ctime == since.ctime && s.inode == since.inode
+	return s.ctime != 0 && s.ctime == since.ctime && s.inode == since.inode && s.size == since.size
 }
 
 func modeOf(info fs.FileInfo) mode {
@@ -52,7 +52,7 @@ func walk(ctx context.Context, top string, visit func(path string, found stamp) 
 		for i := 0; i < len(names) && err == nil; i++ {
 			path := prefix + names[i]
 			mu.Lock()
-			wanted := visit(path, stamps[i])
+			wanted := stamps[i].mode != 0 && visit(path, stamps[i])
 			mu.Unlock()
 			if wanted && stamps[i].mode&modeType == modeDir {
 				if next := func() error { return enter(path+"/", stamps[i]) }; !group.TryGo(next) {
@@ -86,7 +86,9 @@ func readFolder(path string, found stamp) (names []string, stamps []stamp, err e
 	names, err = dir.Readdirnames(0)
 	stamps = make([]stamp, len(names))
 	for i := 0; i < len(names) && err == nil; i++ {
-		stamps[i], err = lstatIn(dir, names[i])
+		if stamps[i], err = lstatIn(dir, names[i]); errors.Is(err, fs.ErrNotExist) {
+			err = nil
+		}
 	}
 	return names, stamps, err
 }

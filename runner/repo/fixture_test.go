@@ -33,7 +33,7 @@ func newWorld(t testing.TB, script string) *world {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { RemoveAll(base) })
+	t.Cleanup(func() { _ = RemoveAll(base) })
 	w := &world{TB: t, base: base, top: filepath.Join(base, "project"), patch: filepath.Join(base, "work.patch")}
 	w.env = environ.Vars{"PATH=" + os.Getenv("PATH"), "HOME=" + filepath.Join(base, "home"), "BASE=" + base, "GIT_CONFIG_NOSYSTEM=1"}
 	w.check(writeFiles(base, map[string][]byte{"project/": nil, "home/.gitconfig": []byte(
@@ -169,14 +169,15 @@ func (w *world) refuses(want string) {
 	w.unchanged("the user's files", w.top, before)
 }
 
-func (w *world) conflictIn(err error, want string) *ConflictError {
+// conflictIn checks the files of a conflict, and returns those with markers.
+func (w *world) conflictIn(err error, want string) []string {
 	w.Helper()
 	conflict, ok := errors.AsType[*ConflictError](err)
 	if !ok {
 		w.Fatalf("got %v, want a conflict in %s", err, want)
 	}
 	w.equal("conflicts", strings.Join(conflict.Paths, " "), want)
-	return conflict
+	return conflict.Marked
 }
 
 // state returns the mode and content of everything in a folder.

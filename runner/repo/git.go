@@ -31,8 +31,8 @@ func userGit(dir string, env environ.Vars) git {
 		return strings.HasPrefix(pair, "GIT_") && !strings.HasPrefix(pair, "GIT_CONFIG_") && !strings.HasPrefix(pair, "GIT_CEILING_")
 	})
 	// A partial clone would fetch what it lacks, through a program that its config names.
-	env = env.With("GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=", "GIT_NO_REPLACE_OBJECTS=1", "GIT_OPTIONAL_LOCKS=0", "LC_ALL=C")
-	return git{dir, env, []string{"--no-pager", "-c", "core.fsmonitor=false"}}
+	env = env.With("GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=", "GIT_NO_REPLACE_OBJECTS=1", "GIT_OPTIONAL_LOCKS=0")
+	return git{dir: dir, env: env}.with("core.fsmonitor=false")
 }
 
 // privateGit makes a git folder in dir that stands in for the repository's own.
@@ -47,9 +47,10 @@ func (r *Repo) privateGit(dir string, format objectFormat, objects string, store
 		"info/attributes": append(r.ownAttributes(), "* !diff\n"...),
 		"attributes":      r.globalAttributes(),
 	})
-	env := r.env.Only("PATH", "SYSTEMROOT").With("GIT_DIR="+dir, "GIT_OBJECT_DIRECTORY="+objects,
-		"GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "LC_ALL=C")
-	return git{dir, env, []string{"-c", "core.attributesFile=" + filepath.Join(dir, "attributes")}}.reading(stores), err
+	env := slices.DeleteFunc(slices.Clone(r.env), func(pair string) bool { return strings.HasPrefix(pair, "GIT_") }).With(
+		"GIT_DIR="+dir, "GIT_OBJECT_DIRECTORY="+objects, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
+	g := git{dir: dir, env: env}.with("core.attributesFile="+filepath.Join(dir, "attributes"), "core.excludesFile="+os.DevNull)
+	return g.reading(stores), err
 }
 
 // meaning returns a config with the user's settings that give files their meaning, and then more.
@@ -89,6 +90,14 @@ func (g git) reading(stores []string) git {
 // on returns a git that works on the given files and index.
 func (g git) on(workTree, index string) git {
 	g.dir, g.env = workTree, g.env.With("GIT_WORK_TREE="+workTree, "GIT_INDEX_FILE="+index)
+	return g
+}
+
+// with returns a git with more settings.
+func (g git) with(settings ...string) git {
+	for _, setting := range settings {
+		g.options = append(slices.Clip(g.options), "-c", setting)
+	}
 	return g
 }
 

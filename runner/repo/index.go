@@ -1,10 +1,19 @@
 package repo
 
 import (
+	"cmp"
+	"context"
 	"encoding/binary"
 	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // encodeIndex writes git's index format, version 3. Git could only learn the
@@ -34,4 +43,70 @@ func encodeIndex(format objectFormat, files map[string]placed) []byte {
 	sum := format.hash()
 	sum.Write(out)
 	return sum.Sum(out)
+}
+
+// copyIndex copies an index and, if it is split, its shared parts. It keeps the
+// time: git rereads the files that are as new as the index, or would miss an edit of the same size.
+func copyIndex(from, to string) error {
+	shared, _ := fs.Glob(os.DirFS(from), "sharedindex.*")
+	for _, name := range append(shared, "index") {
+		file, err := os.Open(filepath.Join(from, name))
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		info, statErr := file.Stat()
+		data, err := io.ReadAll(file)
+		if err := cmp.Or(statErr, err, file.Close()); err != nil {
+			return err
+		}
+		duplicate := filepath.Join(to, name)
+		if err := cmp.Or(os.WriteFile(duplicate, data, 0o600), os.Chtimes(duplicate, info.ModTime(), info.ModTime())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// listIndex returns the entries of the index, and the tags that git ls-files -v
+// gives to those that are not ordinary.
+func (g git) listIndex(ctx context.Context) (listing, map[string]byte, error) {
+	lines, err := g.fields(ctx, nil, "ls-files", "-z", "--stage", "-v")
+	files, marks := make(listing, len(lines)), map[string]byte{}
+	for _, line := range lines {
+		meta, path, _ := strings.Cut(line, "\t") // tag, mode, id, stage
+		if files[path] = (entry{parseMode(meta[2:8]), meta[9 : len(meta)-2]}); meta[0] != 'H' {
+			marks[path] = meta[0]
+		}
+	}
+	return files, marks, err
+}
+
+// setEntries puts entries into the index, or deletes them, with no look at any file.
+func (g git) setEntries(ctx context.Context, entries listing, format objectFormat) error {
+	if len(entries) == 0 {
+		return nil
+	}
+	var deletions, additions []string
+	anyID := format.emptyTree()
+	for _, path := range slices.Sorted(maps.Keys(entries)) {
+		if e := entries[path]; e.mode == 0 {
+			deletions = append(deletions, "0 "+anyID+"\t"+path)
+		} else {
+			additions = append(additions, fmt.Sprintf("%o %s\t%s", e.mode, e.id, path))
+		}
+	}
+	slices.Reverse(deletions) // For each, git moves all the entries after it.
+	_, err := g.fields(ctx, append(deletions, additions...), "update-index", "--add", "--replace", "-z", "--index-info")
+	return err
+}
+
+// addFiles stores files of the work tree and puts them into the index.
+func (g git) addFiles(ctx context.Context, paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	_, err := g.fields(ctx, paths, "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+	return err
 }

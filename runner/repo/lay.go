@@ -23,6 +23,13 @@ func (c *Checkout) lay(ctx context.Context, tree string) error {
 		files, err = c.snapshot.list(ctx, tree)
 		return err
 	})
+	var stale map[string]bool
+	if !c.options.ReadOnly {
+		group.Go(func() error {
+			stale = c.stale()
+			return nil
+		})
+	}
 	intact, dirs, err := c.sweep(ctx)
 	if err := cmp.Or(group.Wait(), err); err != nil {
 		return err
@@ -30,7 +37,7 @@ func (c *Checkout) lay(ctx context.Context, tree string) error {
 	attributes := files.named(".gitattributes")
 	conversion := c.conversionOf(attributes)
 	for path, p := range intact {
-		if conversion == c.conversion && files[path] == p.entry && !c.hides(path, p.entry) && c.keepsForm(path, p) {
+		if conversion == c.conversion && files[path] == p.entry && !stale[path] && !c.hides(path, p.entry) && c.keepsForm(path, p) {
 			continue
 		}
 		if err := os.Remove(filepath.Join(c.Work, path)); err != nil {
@@ -54,6 +61,23 @@ func (c *Checkout) lay(ctx context.Context, tree string) error {
 	}
 	c.files, c.conversion, c.tree = intact, conversion, tree
 	return c.write(ctx, missing, attributes)
+}
+
+// stale finds the kept files that are older than the user's. A build tool that
+// goes by times would take the user's build output, which it can see, for theirs.
+func (c *Checkout) stale() map[string]bool {
+	stale := map[string]bool{}
+	top, err := os.Open(c.snapshot.repo.Top)
+	if err != nil {
+		return nil
+	}
+	defer top.Close()
+	for path, p := range c.files {
+		if users, _ := lstatIn(top, path); users.mtime > p.stamp.mtime {
+			stale[path] = true
+		}
+	}
+	return stale
 }
 
 // sweep deletes everything that is not as the manifest has it, and returns what is left.

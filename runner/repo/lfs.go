@@ -58,7 +58,7 @@ func (c *Checkout) resolvePointer(path string, size int64) (form, error) {
 	}
 	source := filepath.Join(c.snapshot.repo.Top, path)
 	if found, _ := lstat(source); !found.mode.regular() || !bytes.HasSuffix(pointer, fmt.Appendf(nil, "\nsize %d\n", found.size)) {
-		return unresolved, nil
+		return plain, nil
 	}
 	content, err := os.Open(source)
 	if err != nil {
@@ -74,7 +74,7 @@ func (c *Checkout) resolvePointer(path string, size int64) (form, error) {
 		return plain, err
 	}
 	if !bytes.Equal(copied, pointer) {
-		return unresolved, os.WriteFile(file, pointer, 0)
+		return plain, os.WriteFile(file, pointer, 0)
 	}
 	// Git would reread a file as new as its index, and find that it is not the pointer.
 	return resolved, os.Chtimes(file, time.Time{}, time.Now().Add(-2*time.Second))

@@ -4,19 +4,16 @@ import (
 	"os"
 	"strconv"
 	"strings"
-
-	"github.com/google/renameio/v2/maybe"
 )
 
 // form is the way in which a file of the tree is in a checkout.
 type form byte
 
 const (
-	plain      form = iota
-	hidden          // not at all
-	inert           // a link, as a plain file that holds its target
-	resolved        // an LFS pointer, as the content that it names
-	unresolved      // an LFS pointer whose content the user lacks
+	plain    form = iota
+	hidden        // not at all
+	inert         // a link, as a plain file that holds its target
+	resolved      // an LFS pointer, as the content that it names
 )
 
 // placed is a file of the tree, and how it was left in a checkout.
@@ -42,15 +39,15 @@ func (m *manifest) save(file string) error {
 	}
 	out := append(make([]byte, 0, 128*len(m.files)), manifestVersion+m.conversion+"\x00"...)
 	for path, p := range m.files {
-		if p.form == hidden || p.form == unresolved {
+		if p.form == hidden {
 			continue
 		}
-		for _, number := range [...]uint64{uint64(p.mode), uint64(p.form), uint64(p.stamp.ctime), p.stamp.inode} {
-			out = append(strconv.AppendUint(out, number, 16), ' ')
+		for _, number := range [...]int64{int64(p.mode), int64(p.form), p.stamp.size, p.stamp.mtime, p.stamp.ctime, p.stamp.inode} {
+			out = append(strconv.AppendInt(out, number, 16), ' ')
 		}
 		out = append(append(append(append(out, p.id...), ' '), path...), 0)
 	}
-	return maybe.WriteFile(file, out, 0o600)
+	return os.WriteFile(file, out, 0o600)
 }
 
 // readManifest takes a missing or damaged manifest as empty: the files are then written anew.
@@ -60,14 +57,14 @@ func readManifest(file string) manifest {
 	conversion, known := strings.CutPrefix(lines[0], manifestVersion)
 	m := manifest{files: make(map[string]placed, len(lines)), conversion: conversion, saved: known}
 	for i := 1; known && i < len(lines)-1; i++ {
-		var numbers [4]uint64
+		var numbers [6]int64
 		rest, word := lines[i], ""
 		for n := range numbers {
 			word, rest, _ = strings.Cut(rest, " ")
-			numbers[n], _ = strconv.ParseUint(word, 16, 64)
+			numbers[n], _ = strconv.ParseInt(word, 16, 64)
 		}
 		id, path, _ := strings.Cut(rest, " ")
-		m.files[path] = placed{entry{mode(numbers[0]), id}, form(numbers[1]), stamp{ctime: int64(numbers[2]), inode: numbers[3]}}
+		m.files[path] = placed{entry{mode(numbers[0]), id}, form(numbers[1]), stamp{0, numbers[2], numbers[3], numbers[4], numbers[5]}}
 	}
 	return m
 }

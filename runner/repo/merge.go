@@ -46,7 +46,7 @@ type outcome struct {
 }
 
 // source is where the file is before the edit.
-func (e edit) source() string { return string(cmp.Or(e.From, e.Path)) }
+func (e edit) source() string { return cmp.Or(e.From, e.Path) }
 
 // conflicts returns a *ConflictError if any outcome is not clean.
 func conflicts(outcomes []outcome) error {
@@ -64,7 +64,7 @@ func conflicts(outcomes []outcome) error {
 
 // Merge returns the snapshot's tree with a saved patch merged into it, or a *ConflictError.
 func (s *Snapshot) Merge(ctx context.Context, file string) (string, error) {
-	edits, err := load[edit](file + editsSuffix)
+	edits, err := load[[]edit](file + editsSuffix)
 	if err != nil {
 		return "", err
 	}
@@ -98,8 +98,12 @@ func (s *Snapshot) merge(ctx context.Context, tree string, edits []edit) ([]outc
 	if err != nil {
 		return nil, nil, err
 	}
+	s.followMoves(edits, ours)
 	var wanted []entry
 	for _, path := range paths(edits) {
+		if err := checkPath(path); err != nil {
+			return nil, nil, err
+		}
 		wanted = append(wanted, ours[path])
 	}
 	blobs, err := s.blobs(ctx, wanted)
@@ -109,8 +113,8 @@ func (s *Snapshot) merge(ctx context.Context, tree string, edits []edit) ([]outc
 	var outcomes []outcome
 	files := maps.Clone(ours)
 	for _, e := range edits {
-		o, path := outcome{edit: edit{Path: e.Path}}, string(e.Path)
-		if ours[string(e.From)].mode != 0 {
+		o, path := outcome{edit: edit{Path: e.Path}}, e.Path
+		if ours[e.From].mode != 0 {
 			o.From = e.From // Otherwise the rename has been made already.
 		}
 		our := ours[o.source()]
@@ -140,11 +144,30 @@ func (s *Snapshot) merge(ctx context.Context, tree string, edits []edit) ([]outc
 	}
 	dirs := folders(files)
 	for i, o := range outcomes {
-		if o.After.Mode != 0 && files.clashes(string(o.Path), dirs) {
+		if o.After.Mode != 0 && files.clashes(o.Path, dirs) {
 			outcomes[i].result = refused
 		}
 	}
 	return outcomes, files, nil
+}
+
+// followMoves redirects the edits of files that we have moved, and not changed.
+func (s *Snapshot) followMoves(edits []edit, ours listing) {
+	gone := map[int]entry{}
+	for i, e := range edits {
+		if e.Unique && e.From == "" && e.After.Mode != 0 && len(e.Before.Data) > 0 && ours[e.Path].mode == 0 {
+			gone[i] = entry{e.Before.Mode, s.repo.format.blobID(e.Before.Data)}
+		}
+	}
+	if len(gone) == 0 {
+		return
+	}
+	owners, taken := ours.owners(slices.Collect(maps.Values(gone))), paths(edits)
+	for i, e := range gone {
+		if _, isTaken := slices.BinarySearch(taken, owners[e.id]); owners[e.id] != "" && !isTaken {
+			edits[i].Path = owners[e.id]
+		}
+	}
 }
 
 // record makes an edit in a listing.
@@ -154,8 +177,8 @@ func (s *Snapshot) record(files listing, e edit) error {
 		return nil
 	}
 	id, err := s.store(e.After.Data)
-	files[string(e.Path)] = entry{e.After.Mode, id}
-	s.noteOwn(string(e.Path), files[string(e.Path)])
+	files[e.Path] = entry{e.After.Mode, id}
+	s.noteOwn(e.Path, files[e.Path])
 	return err
 }
 
@@ -186,7 +209,7 @@ func (g git) mergeVersions(ctx context.Context, base, ours, theirs version) (ver
 	if err != nil {
 		return version{}, refused, err
 	}
-	defer RemoveAll(dir)
+	defer os.RemoveAll(dir)
 	if err := writeFiles(dir, map[string][]byte{"yours": ours.Data, "base": base.Data, "seconder": theirs.Data}); err != nil {
 		return version{}, refused, err
 	}

@@ -1,13 +1,13 @@
 package repo
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
+	"encoding/gob"
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 
 	"github.com/google/renameio/v2/maybe"
 	"golang.org/x/sync/errgroup"
@@ -21,22 +21,10 @@ const (
 
 // edit is a change to one file, with both contents.
 type edit struct {
-	Path          name
-	From          name // the path before a rename
+	Path          string
+	From          string // the path before a rename
 	Before, After version
-}
-
-// name is a path that JSON keeps byte for byte, UTF-8 or not.
-type name string
-
-func (n name) MarshalText() ([]byte, error) { return []byte(strconv.Quote(string(n))), nil }
-
-func (n *name) UnmarshalText(text []byte) error {
-	path, err := strconv.Unquote(string(text))
-	if *n = name(path); err == nil && path != "" {
-		err = checkPath(path)
-	}
-	return err
+	Unique        bool // no other file had the content of Before, so one that has it now is this file, moved
 }
 
 // edits returns the difference of two trees.
@@ -45,14 +33,18 @@ func (s *Snapshot) edits(ctx context.Context, from, to string) ([]edit, error) {
 	if err != nil {
 		return nil, err
 	}
+	base, err := s.list(ctx, from)
+	if err != nil {
+		return nil, err
+	}
 	var files []entry
 	for _, d := range deltas {
 		files = append(files, d.old, d.new)
 	}
 	blobs, err := s.blobs(ctx, files)
-	edits := make([]edit, len(deltas))
+	edits, owners := make([]edit, len(deltas)), base.owners(files)
 	for i, d := range deltas {
-		edits[i] = edit{name(d.path), name(d.from), version{d.old.mode, blobs[d.old.id]}, version{d.new.mode, blobs[d.new.id]}}
+		edits[i] = edit{d.path, d.from, version{d.old.mode, blobs[d.old.id]}, version{d.new.mode, blobs[d.new.id]}, owners[d.old.id] != ""}
 	}
 	return edits, err
 }
@@ -61,8 +53,8 @@ func (s *Snapshot) edits(ctx context.Context, from, to string) ([]edit, error) {
 func paths(edits []edit) []string {
 	var list []string
 	for _, e := range edits {
-		if list = append(list, string(e.Path)); e.From != "" {
-			list = append(list, string(e.From))
+		if list = append(list, e.Path); e.From != "" {
+			list = append(list, e.From)
 		}
 	}
 	slices.Sort(list)
@@ -92,21 +84,22 @@ func (s *Snapshot) SavePatch(ctx context.Context, to, file string) ([]string, er
 	return paths(edits), nil
 }
 
-func save[T any](file string, list []T) error {
-	data, err := json.Marshal(list)
-	if err != nil {
+// save writes a value in gob, which unlike JSON keeps paths and contents byte for byte.
+func save[T any](file string, value T) error {
+	var data bytes.Buffer
+	if err := gob.NewEncoder(&data).Encode(value); err != nil {
 		return err
 	}
-	return maybe.WriteFile(file, data, 0o600)
+	return maybe.WriteFile(file, data.Bytes(), 0o600)
 }
 
-func load[T any](file string) (list []T, err error) {
+func load[T any](file string) (value T, err error) {
 	data, err := os.ReadFile(file)
 	if err == nil {
-		err = json.Unmarshal(data, &list)
+		err = gob.NewDecoder(bytes.NewReader(data)).Decode(&value)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("read %q: %w", file, err)
+		return value, fmt.Errorf("read %q: %w", file, err)
 	}
-	return list, nil
+	return value, nil
 }

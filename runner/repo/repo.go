@@ -126,15 +126,38 @@ func (r *Repo) Committed(ctx context.Context, commit, path string) ([]byte, erro
 	return r.git.run(ctx, nil, "cat-file", "blob", words[2])
 }
 
-// IgnoredDirs lists the outermost folders, from Top, that hold only ignored files.
+// IgnoredDirs lists the folders, from Top, that hold only ignored files. It looks into submodules too.
 func (r *Repo) IgnoredDirs(ctx context.Context) ([]string, error) {
 	paths, err := r.git.fields(ctx, nil, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	if err != nil {
+		return nil, err
+	}
 	var dirs []string
 	for _, path := range paths {
 		if dir, ok := strings.CutSuffix(path, "/"); ok {
 			dirs = append(dirs, dir)
 		}
 	}
+	if found, _ := lstat(filepath.Join(r.Top, ".gitmodules")); found.mode == 0 {
+		return dirs, nil
+	}
+	index, _, err := r.git.listIndex(ctx)
+	for path, e := range index {
+		if e.mode != modeSubmodule {
+			continue
+		}
+		inner := &Repo{Top: filepath.Join(r.Top, path), git: r.git}
+		if found, _ := lstat(filepath.Join(inner.Top, ".git")); found.mode == 0 {
+			continue
+		}
+		inner.git.dir = inner.Top
+		within, innerErr := inner.IgnoredDirs(ctx)
+		for _, dir := range within {
+			dirs = append(dirs, path+"/"+dir)
+		}
+		err = cmp.Or(err, innerErr)
+	}
+	slices.Sort(dirs)
 	return dirs, err
 }
 

@@ -3,10 +3,8 @@ package repo
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"unicode"
@@ -95,8 +93,8 @@ type envSearch struct {
 // envHistory lists the versions of files named like env files in HEAD and in recent history.
 func (c *Checkout) envHistory(ctx context.Context) ([]string, error) {
 	s, file := c.snapshot, c.path(searchFile)
-	var done envSearch
-	if data, err := os.ReadFile(file); err != nil || json.Unmarshal(data, &done) != nil {
+	done, err := load[envSearch](file)
+	if err != nil {
 		done = envSearch{}
 	}
 	tips := slices.DeleteFunc(slices.Sorted(maps.Values(c.refs)), func(id string) bool { return strings.HasPrefix(id, "ref:") })
@@ -122,7 +120,7 @@ func (c *Checkout) envHistory(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	// A partial or shallow clone lacks some of these trees, and git stops there: what is not there cannot leak.
-	out, _ := s.repo.git.run(ctx, commits, slices.Concat(search, []string{"--stdin", "--root", "-m"}, named)...)
+	out, _ := s.repo.git.run(ctx, commits, slices.Concat(search, []string{"--stdin", "--root"}, named)...)
 	for _, d := range append(parseDeltas(fields), parseDeltas(strings.Split(string(out), "\x00"))...) {
 		for _, e := range []entry{d.old, d.new} {
 			if e.mode.regular() {
@@ -132,6 +130,5 @@ func (c *Checkout) envHistory(ctx context.Context) ([]string, error) {
 	}
 	slices.Sort(done.Versions)
 	done = envSearch{s.Head, tips, slices.Compact(done.Versions)}
-	data, err := json.Marshal(done)
-	return done.Versions, cmp.Or(ctx.Err(), err, os.WriteFile(file, data, 0o600))
+	return done.Versions, cmp.Or(ctx.Err(), save(file, done))
 }

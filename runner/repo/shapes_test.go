@@ -76,7 +76,7 @@ var shapes = []shape{{
 	change: "added new.key (filtered), modified old.key (filtered)", status: "A  new.key\nM  old.key", look: "! grep -r plain *.key",
 }, {
 	name:   "sparse checkout",
-	script: "mkdir in out; echo i >in/i; echo o >out/o\n" + committed + "git sparse-checkout set --sparse-index in; echo more >>in/i",
+	script: "mkdir in out; echo i >in/i; echo o >out/o\n" + committed + "git sparse-checkout init --cone --sparse-index; git sparse-checkout set in; echo more >>in/i",
 	change: "modified in/i", status: "M  in/i", look: "test ! -e out; git show HEAD:out/o",
 	builder: "mkdir out; echo n >out/n", work: "modified a.txt, added out/n", applied: "test -e out/n; test ! -e out/o",
 }, {
@@ -85,6 +85,8 @@ var shapes = []shape{{
 }, {
 	name: "SHA-256", script: "rm -rf .git; git init -q --object-format=sha256; echo S=1 >.env\n" + committed + "echo more >>b.txt",
 	change: "modified b.txt", status: "M  b.txt", look: "git log --oneline | grep -q first",
+}, {
+	name: "reftable, where git has it", script: "rm -rf .git; GIT_DEFAULT_REF_FORMAT=reftable git init -q\n" + committed, look: "git show main:a.txt",
 }, {
 	name: "split index, version 4", script: committed + "git update-index --index-version 4 --split-index; echo n >n; git add -N n",
 	change: "added n", status: "A  n",

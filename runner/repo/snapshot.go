@@ -36,7 +36,7 @@ type Snapshot struct {
 func (r *Repo) Snapshot(ctx context.Context) (s *Snapshot, err error) {
 	// Git gives up on a file that goes or shrinks while it reads it, and the user may be typing.
 	for range 3 {
-		if s, err = r.snapshot(ctx); err == nil || exitCode(err) < 0 {
+		if s, err = r.snapshot(ctx); err == nil || ctx.Err() != nil {
 			break
 		}
 	}
@@ -52,7 +52,7 @@ func (r *Repo) snapshot(ctx context.Context) (*Snapshot, error) {
 		return nil, err
 	}
 	s := &Snapshot{
-		repo: r, dir: dir, submodules: listing{}, sparse: listing{}, withheld: map[string]Kind{},
+		repo: r, dir: dir, submodules: listing{}, withheld: map[string]Kind{},
 		listings: map[string]listing{}, ownEnv: map[entry]bool{},
 	}
 	top := &capture{snapshot: s, repo: r}
@@ -65,7 +65,7 @@ func (r *Repo) snapshot(ctx context.Context) (*Snapshot, error) {
 	}
 	slices.Sort(s.nested)
 	slices.Sort(s.stores)
-	s.Head, s.git = top.head, top.private.reading(s.stores)
+	s.Head, s.sparse, s.git = top.head, top.sparse, top.private.reading(s.stores)
 	return s, nil
 }
 

@@ -23,14 +23,20 @@ func statAt(dir int, name string) (stamp, error) {
 	if err := unix.Fstatat(dir, name, &st, unix.AT_SYMLINK_NOFOLLOW); err != nil {
 		return stamp{}, &fs.PathError{Op: "lstat", Path: name, Err: err}
 	}
-	return stamp{mode(st.Mode), st.Size, st.Mtim.Nano(), st.Ctim.Nano(), st.Ino}, nil
+	return stamp{mode(st.Mode), st.Size, st.Mtim.Nano(), st.Ctim.Nano(), int64(st.Ino)}, nil
 }
 
 // hasAttributes reports whether a file has extended attributes that its owner can set.
 func hasAttributes(path string) bool {
-	names := make([]byte, 64<<10)
-	size, _ := unix.Llistxattr(path, names)
-	for name := range bytes.SplitSeq(names[:max(size, 0)], []byte{0}) {
+	size, _ := unix.Llistxattr(path, nil)
+	if size <= 0 {
+		return false
+	}
+	names := make([]byte, size)
+	if _, err := unix.Llistxattr(path, names); err != nil {
+		return true
+	}
+	for name := range bytes.SplitSeq(names, []byte{0}) {
 		if len(name) > 0 && !bytes.HasPrefix(name, []byte("security.")) && !bytes.HasPrefix(name, []byte("com.apple.provenance")) {
 			return true
 		}

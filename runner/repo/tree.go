@@ -3,111 +3,15 @@ package repo
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
-	"iter"
 	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 )
-
-// mode is a file's type and permissions, as git and stat(2) write them; 0 is no file.
-type mode uint32
-
-const (
-	modeType       mode = 0o170000
-	modeOther      mode = 0o010000 // a pipe, a socket or a device
-	modeDir        mode = 0o040000
-	modeRegular    mode = 0o100000
-	modeFile       mode = 0o100644
-	modeExecutable mode = 0o100755
-	modeLink       mode = 0o120000
-	modeSubmodule  mode = 0o160000
-)
-
-func parseMode(text string) mode {
-	m, _ := strconv.ParseUint(text, 8, 32)
-	return mode(m)
-}
-
-func (m mode) regular() bool { return m&modeType == modeRegular }
-
-// storable reports whether git can hold such a file as a blob.
-func (m mode) storable() bool { return m.regular() || m&modeType == modeLink }
-
-// stored drops the permissions that git does not record.
-func (m mode) stored() mode {
-	switch {
-	case !m.regular():
-		return m & modeType
-	case m&0o100 != 0:
-		return modeExecutable
-	}
-	return modeFile
-}
-
-// entry is a file of a tree. The zero entry is no file.
-type entry struct {
-	mode mode
-	id   string
-}
-
-// listing is a whole tree, by slash-separated path.
-type listing map[string]entry
-
-// put sets or, given the zero entry, deletes a file.
-func (l listing) put(file string, e entry) {
-	if l[file] = e; e.mode == 0 {
-		delete(l, file)
-	}
-}
-
-// named returns the files with this base name.
-func (l listing) named(name string) listing {
-	found := listing{}
-	for file, e := range l {
-		if path.Base(file) == name {
-			found[file] = e
-		}
-	}
-	return found
-}
-
-// clashes reports whether a file at this path would lie under a file of the
-// listing, or in place of one of its folders.
-func (l listing) clashes(file string, dirs map[string]bool) bool {
-	for dir := range parents(file) {
-		if l[dir].mode != 0 {
-			return true
-		}
-	}
-	return dirs[file]
-}
-
-// folders returns the set of folders that hold the files.
-func folders[V any](files map[string]V) map[string]bool {
-	dirs := map[string]bool{}
-	for file := range files {
-		for i := strings.LastIndexByte(file, '/'); i > 0 && !dirs[file[:i]]; i = strings.LastIndexByte(file[:i], '/') {
-			dirs[file[:i]] = true
-		}
-	}
-	return dirs
-}
-
-// parents yields the folders above a file, from the top down.
-func parents(file string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for i := range len(file) {
-			if file[i] == '/' && !yield(file[:i]) {
-				return
-			}
-		}
-	}
-}
 
 // listTree lists a tree or a commit, or only the given paths of it.
 func (g git) listTree(ctx context.Context, tree string, paths ...string) (listing, error) {
@@ -143,16 +47,17 @@ func (s *Snapshot) list(ctx context.Context, tree string) (listing, error) {
 			for file, e := range inner {
 				files[dir+"/"+file] = e
 			}
+		} else if ctx.Err() != nil {
+			return nil, err
 		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.listings[tree] = files
-	return files, ctx.Err()
+	return files, nil
 }
 
-// workspace makes an empty work tree with an index of the files. The caller
-// removes the folder above the work tree, by calling done.
+// workspace makes an empty work tree with an index of the files. Calling done deletes both.
 func (s *Snapshot) workspace(files listing) (g git, done func(), err error) {
 	dir, err := os.MkdirTemp(s.dir, "work")
 	if err != nil {
@@ -163,7 +68,7 @@ func (s *Snapshot) workspace(files listing) (g git, done func(), err error) {
 		rows[file] = placed{entry: e}
 	}
 	err = writeFiles(dir, map[string][]byte{"tree/": nil, "index": encodeIndex(s.repo.format, rows)})
-	return s.git.on(filepath.Join(dir, "tree"), filepath.Join(dir, "index")), func() { RemoveAll(dir) }, err
+	return s.git.on(filepath.Join(dir, "tree"), filepath.Join(dir, "index")), func() { os.RemoveAll(dir) }, err
 }
 
 // build writes a listing as a tree.
@@ -197,10 +102,17 @@ func (s *Snapshot) export(ctx context.Context, files, attributes listing, dir st
 		return err
 	}
 	defer done()
-	g.options = append([]string{"-c", "core.symlinks=true"}, g.options...)
 	slices.Sort(paths)
-	_, err = g.fields(ctx, paths, "checkout-index", "--force", "--prefix="+dir+"/", "-z", "--stdin")
+	_, err = g.with("core.symlinks=true").fields(ctx, paths, "checkout-index", "--force", "--prefix="+dir+"/", "-z", "--stdin")
 	return err
+}
+
+// disarmed returns a name under which git converts a file without obeying it.
+func disarmed(file string) string {
+	if strings.EqualFold(path.Base(file), ".gitattributes") {
+		return file + rand.Text()
+	}
+	return file
 }
 
 // checkPath refuses a path that only a forged tree or patch can hold.

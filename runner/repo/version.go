@@ -49,12 +49,13 @@ func readVersion(root *os.Root, file string) (version, error) {
 		return version{}, err
 	}
 	v := version{Mode: modeOf(info)}
-	if v.Mode == modeLink {
+	switch {
+	case v.Mode == modeLink:
 		target, err := root.Readlink(file)
 		return version{modeLink, []byte(target)}, err
-	} else if !v.Mode.regular() {
+	case !v.Mode.regular():
 		return v, nil
-	} else if info.Size() > maxBlobs {
+	case info.Size() > maxBlobs:
 		return v, fmt.Errorf("%q is larger than %d MB", file, maxBlobs>>20)
 	}
 	in, err := root.OpenFile(file, os.O_RDONLY|noWait, 0)

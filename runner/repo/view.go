@@ -133,11 +133,10 @@ func (c *Checkout) stage() error {
 			}
 		}
 	}
-	if err := cmp.Or(empty(c.path("stage")), RemoveAll(c.path("work/.git"))); err != nil {
+	if err := empty(c.path("stage")); err != nil {
 		return err
 	}
 	err := writeFiles(c.dir, map[string][]byte{
-		"work/.git":                     c.gitFile(),
 		"stage/index":                   encodeIndex(c.snapshot.repo.format, files),
 		"stage/objects/info/alternates": c.alternates,
 	})

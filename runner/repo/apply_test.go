@@ -1,0 +1,156 @@
+package repo
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestApplyMergesIntoTheFilesAsTheyAreNow(t *testing.T) {
+	for _, test := range []struct{ name, builder, work, user, conflict, applied string }{
+		{name: "edits apart", builder: "echo 10 >>a.txt", work: "modified a.txt", user: "seq 0 9 >a.txt; git add a.txt", applied: "seq 0 10 | cmp - a.txt"},
+		{name: "the same edit", builder: "echo 10 >>a.txt", work: "modified a.txt", user: "echo 10 >>a.txt", applied: "seq 10 | cmp - a.txt"},
+		{name: "one line twice", builder: "echo x >>a.txt; echo x >new", work: "modified a.txt, added new", user: "echo y >>a.txt", conflict: "a.txt"},
+		{name: "binary", builder: `printf '\0\r\n\377' >logo`, work: "modified logo (binary)", applied: `printf '\0\r\n\377' | cmp - logo`},
+		{name: "binary twice", builder: "echo x >>logo", work: "modified logo (binary)", user: "echo y >>logo", conflict: "logo"},
+		{name: "a private file", builder: "echo x >>a.txt; chmod +x a.txt", work: "modified a.txt", user: "chmod 640 a.txt", applied: "ls -l a.txt | grep -q ^-rwxr-x---"},
+		{name: "a private folder", builder: "mv dir/f dir/g", work: "renamed dir/g", user: "chmod 700 dir", applied: "ls -ld dir | grep -q ^drwx------"},
+		{name: "the user's mode", builder: "echo x >>a.txt", work: "modified a.txt", user: "chmod +x a.txt", applied: "test -x a.txt"},
+		{name: "a hard link", builder: "echo x >>a.txt", work: "modified a.txt", user: "ln a.txt ../outside/a", applied: "seq 9 | cmp - ../outside/a"},
+		{name: "edited and deleted", builder: "echo x >>a.txt", work: "modified a.txt", user: "rm a.txt", conflict: "a.txt"},
+		{name: "deleted and edited", builder: "rm a.txt", work: "deleted a.txt", user: "echo x >>a.txt", conflict: "a.txt"},
+		{name: "renamed and edited", builder: "mv a.txt z.txt; echo 10 >>z.txt", work: "renamed z.txt", user: "seq 0 9 >a.txt", applied: "test ! -e a.txt; seq 0 10 | cmp - z.txt"},
+		{name: "renamed onto the user's", builder: "mv a.txt z.txt", work: "renamed z.txt", user: "echo z >z.txt", conflict: "a.txt z.txt"},
+		{name: "renamed onto an ignored file", builder: "mv a.txt z.txt", work: "renamed z.txt", user: "echo z.txt >.gitignore; echo z >z.txt", conflict: "a.txt z.txt"},
+		{name: "added twice", builder: "echo x >new", work: "added new", user: "echo y >new", conflict: "new"},
+		{name: "over an ignored file", builder: "echo x >new", work: "added new", user: "echo new >.gitignore; echo y >new", conflict: "new"},
+		{name: "ignored since", builder: "echo x >>a.txt", work: "modified a.txt", user: "echo a.txt >.gitignore; git rm -q --cached a.txt", conflict: "a.txt"},
+		{name: "through a link", builder: "mkdir new; echo x >new/x", work: "added new/x", user: "ln -s ../outside new", conflict: "new/x"},
+		{name: "through an ignored link", builder: "mkdir new; echo x >new/x", work: "added new/x", user: "echo new >.gitignore; ln -s dir new", conflict: "new/x"},
+		{name: "a folder moved behind a link", builder: "echo x >>dir/f", work: "modified dir/f", user: "mv dir ../outside; ln -s ../outside/dir dir", conflict: "dir/f"},
+		{name: "a file turned link", builder: "echo x >>a.txt", work: "modified a.txt", user: "mv a.txt ../outside; ln -s ../outside/a.txt a.txt", conflict: "a.txt"},
+		{name: "folder to file and back", builder: "rm -r dir b.txt; echo x >dir; mkdir b.txt; echo y >b.txt/y", work: "deleted b.txt, added b.txt/y, added dir, deleted dir/f", applied: "test -f dir; test -f b.txt/y"},
+		{name: "a file into its own folder", builder: "mv a.txt x; mkdir a.txt; mv x a.txt/x", work: "renamed a.txt/x", applied: "test -f a.txt/x"},
+		{name: "a folder with an ignored file", builder: "rm -r dir; echo x >dir", work: "added dir, deleted dir/f", user: "echo '*.o' >.gitignore; touch dir/x.o", conflict: "dir"},
+		{name: "CRLF as stored", builder: `printf '6\r\n' >>dos`, work: "modified dos", user: `printf '%s\r\n' 0 1 2 3 4 5 >dos`, applied: `printf '%s\r\n' 0 1 2 3 4 5 6 | cmp - dos`},
+		{name: "a name that is not UTF-8", builder: `touch $'\xff' || true`, work: "added \xff", applied: `test -e $'\xff'`},
+		{
+			name: "behind a filter", builder: "echo x >>b.txt", work: "modified b.txt", conflict: "b.txt",
+			user: "git config filter.up.clean 'tr A-Z a-z'; echo 'b.txt filter=up' >.gitattributes; echo B >b.txt; git add b.txt",
+		},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, `mkdir dir ../outside; echo f >dir/f; printf 'a\0' >logo; printf '%s\r\n' 1 2 3 4 5 >dos`+"\n"+committed)
+			w.build(test.builder, test.work)
+			w.sh("git apply --check ../work.patch\n" + test.user)
+			if test.conflict != "" {
+				w.refuses(test.conflict)
+				return
+			}
+			before := w.state(w.top)
+			changed := w.apply()
+			w.sh(test.applied)
+			w.equal("a second apply", strings.Join(w.apply(), " "), "")
+			if len(changed) > 0 {
+				w.undo()
+			}
+			w.unchanged("after undo", w.top, before)
+			if _, err := w.open().Undo(t.Context(), w.patch); !errors.Is(err, ErrNotApplied) {
+				t.Errorf("a further undo gave %v", err)
+			}
+		})
+	}
+}
+
+func TestAnEditFollowsAMovedFileButNeverLandsInItsTwin(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "echo b >twin.txt\n"+committed)
+	w.build("echo 10 | tee -a a.txt >>b.txt", "modified a.txt, modified b.txt")
+	w.sh("mv a.txt z.txt; rm b.txt")
+	w.refuses("b.txt")
+	w.sh("echo b >b.txt")
+	w.apply()
+	w.sh("test ! -e a.txt; seq 10 | cmp - z.txt")
+}
+
+func TestAPatchOutlivesItsBase(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, committed+"seq 12 >a.txt; commit; echo 13 >>a.txt")
+	w.build("echo 14 >>a.txt", "modified a.txt")
+	old := w.sh("git rev-parse HEAD")
+	w.sh("git reset -q --soft HEAD~; seq 0 13 >a.txt; commit; git reflog expire --expire=now --all; git gc -q --prune=now; rm -r ~/.cache; ! git cat-file -e " + old)
+	s := w.snapshot()
+	merged, err := s.Merge(t.Context(), w.patch)
+	w.check(err)
+	w.in(w.checkout(s, CheckoutOptions{Tree: merged}).Work, "seq 0 14 | cmp - a.txt")
+	w.apply()
+	w.sh("seq 0 14 | cmp - a.txt; echo mine >a.txt")
+	_, err = w.snapshot().Merge(t.Context(), w.patch)
+	w.conflictIn(err, "a.txt")
+}
+
+func TestMarkersGoIntoTextAndTheRestIsApplied(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, `printf 'a\0' >logo`+"\n"+committed)
+	w.build("echo x | tee -a a.txt logo >new", "modified a.txt, modified logo (binary), added new")
+	w.sh("echo y | tee -a a.txt >>logo")
+	before := w.state(w.top)
+	paths, err := w.open().Apply(t.Context(), w.patch, true)
+	w.equal("marked", strings.Join(w.conflictIn(err, "a.txt logo"), " "), "a.txt")
+	w.equal("written", strings.Join(paths, " "), "a.txt new")
+	w.equal("a.txt", w.sh("tail -n 5 a.txt"), "<<<<<<< yours\ny\n=======\nx\n>>>>>>> seconder")
+	w.undo()
+	w.unchanged("after undo", w.top, before)
+}
+
+func TestUndoKeepsLaterEditsOrRefuses(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, committed)
+	w.build("echo 10 >>a.txt; echo n >new; rm b.txt", "modified a.txt, deleted b.txt, added new")
+	w.apply()
+	w.sh("seq 0 10 >a.txt; chmod 600 a.txt; echo mine | tee -a new >b.txt")
+	before := w.state(w.top)
+	_, err := w.open().Undo(t.Context(), w.patch)
+	w.conflictIn(err, "b.txt new")
+	w.unchanged("after a refusal", w.top, before)
+	w.sh("rm b.txt; echo n >new")
+	w.undo()
+	w.sh("seq 0 9 | cmp - a.txt; ls -l a.txt | grep -q ^-rw-------; test ! -e new; git diff --quiet b.txt")
+}
+
+func TestAWriteThatFailsPutsTheOthersBack(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, committed)
+	before := w.state(w.top)
+	files, err := w.open().lockFiles(t.Context(), w.patch)
+	w.check(err)
+	defer files.close()
+	b, err := files.read("b.txt")
+	w.check(err)
+	restored, err := files.swap([]edit{
+		{Path: "b.txt", Before: b},
+		{Path: "new/n", After: b},
+		{Path: "a.txt", Before: version{modeFile, []byte("as it was a moment ago")}, After: b},
+	})
+	w.failsWith(err, `"a.txt" was edited just now; no file was changed`)
+	if !restored {
+		t.Error("swap did not say that it put the files back")
+	}
+	w.unchanged("the user's files", w.top, before)
+}
+
+func TestADamagedPatchIsRefused(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, committed)
+	for _, path := range []string{"../new", ".git/hooks/new", filepath.Join(w.base, "new")} {
+		w.check(save(w.patch+editsSuffix, []edit{{Path: path, After: version{modeFile, nil}}}))
+		_, err := w.open().Apply(t.Context(), w.patch, false)
+		w.failsWith(err, "not a path that git allows")
+	}
+	w.check(os.Truncate(w.patch+editsSuffix, 50))
+	_, err := w.open().Apply(t.Context(), w.patch, false)
+	w.failsWith(err, "unexpected EOF")
+}

@@ -1,0 +1,67 @@
+package repo
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// randomEdits returns a script that writes, deletes, moves and links a few paths that get in each other's way.
+func randomEdits(random *rand.Rand) string {
+	paths := []string{"a", "a/b", "a/b/c", "a.b", "a-", "d/e", "d/f", "d", "g h"}
+	script := `room() { p=$1; while p=$(dirname "$p"); [ "$p" != . ]; do if [ -L "$p" ] || [ -f "$p" ]; then rm "$p"; fi; done; rm -rf "$1"; mkdir -p "$(dirname "$1")"; }` + "\n"
+	for range 6 {
+		path, other := paths[random.IntN(len(paths))], paths[random.IntN(len(paths))]
+		script += fmt.Sprintf([]string{
+			`room "%[1]s"; seq %[3]d 40 >"%[1]s"`,
+			`room "%[1]s"; printf '%[3]d\r\n\0' >"%[1]s"; chmod +x "%[1]s"`,
+			`room "%[1]s"; ln -s "gone%[3]d" "%[1]s"`,
+			`room "%[1]s"`,
+			`if [ -f "%[2]s" ]; then mv "%[2]s" moving; room "%[1]s"; mv moving "%[1]s"; fi`,
+		}[random.IntN(5)]+"\n", path, other, random.IntN(9))
+	}
+	return script + "find . -mindepth 1 -name .git -prune -o -type d -print | sort -r | while read -r d; do rmdir \"$d\" 2>/dev/null || true; done\n"
+}
+
+func TestApplyMakesTheBuildersFilesAndUndoTheUsers(t *testing.T) {
+	t.Parallel()
+	random := rand.New(rand.NewPCG(1, 2))
+	w := newWorld(t, "echo keep >keep; commit")
+	for range 20 {
+		w.sh(randomEdits(random) + "git add -A; git commit -q --allow-empty -m next\n" + randomEdits(random))
+		s := w.snapshot()
+		w.equal("the snapshot against git's own", s.Tree, w.sh("cp .git/index ../index; export GIT_INDEX_FILE=$BASE/index; git add -A; git write-tree"))
+		c := w.checkout(s, CheckoutOptions{})
+		w.in(c.Work, randomEdits(random))
+		tree := w.collect(c)
+		_, err := s.SavePatch(t.Context(), tree, w.patch)
+		w.check(err)
+		before := w.state(w.top)
+		changed := w.apply()
+		w.sh("diff -r --no-dereference -x .git . " + c.Work)
+		w.equal("the tree after apply", w.snapshot().Tree, tree)
+		if len(changed) > 0 {
+			w.undo()
+		}
+		w.unchanged("after undo", w.top, before)
+		w.check(c.Release())
+	}
+}
+
+func TestLinesKeepTheirEnds(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 500 {
+		var lines []string
+		for range random.IntN(8) {
+			lines = append(lines, []string{"a", "b", ""}[random.IntN(3)]+[]string{"\n", "\r\n"}[random.IntN(2)])
+		}
+		old := []byte(strings.Join(lines, ""))
+		got := withEndsOf(old, slices.Concat(toLF(old), []byte("new\nlast")))
+		if rest, kept := bytes.CutPrefix(got, old); !kept || string(toLF(rest)) != "new\nlast" {
+			t.Fatalf("%q became %q", old, got)
+		}
+	}
+}
