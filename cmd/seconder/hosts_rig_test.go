@@ -98,6 +98,10 @@ func newHostRig(t *testing.T, host realHost) *hostRig {
 		"HTTP_PROXY=" + wall.URL, "HTTPS_PROXY=" + wall.URL, "NO_PROXY=127.0.0.1,localhost", "npm_config_offline=true",
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "PI_OFFLINE=1",
 	}
+	if host.pin == "" { // OpenCode 2 would look for model servers on their usual ports.
+		r.write(filepath.Join(r.env.ConfigHome(), "opencode", "opencode.jsonc"),
+			`{"plugins": ["-opencode.provider.lmstudio", "-opencode.provider.ollama", "-opencode.provider.vllm"]}`)
+	}
 	r.run("git", "init", "--quiet")
 	return r
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -109,18 +108,33 @@ func (q question) throughOpenCode(ctx context.Context) (answer string, err error
 	if old {
 		return q.throughOpenCode1(ctx)
 	}
-	body, _ := json.Marshal(map[string]any{"prompt": q.prompt, "model": map[string]string{"providerID": q.provider, "id": q.id}})
-	args := []string{"api", "--standalone", "POST", "/api/experimental/generate", "--data", string(body)}
-	err = q.run(ctx, args, func(line string) (bool, error) {
+	return q.throughOpenCode2(ctx)
+}
+
+// OpenCode 2 has a call that is one bare request to a model.
+func (q question) throughOpenCode2(ctx context.Context) (answer string, err error) {
+	q.env = q.env.With(`OPENCODE_CONFIG_CONTENT={"policies": [{"action": "plugin.use", "resource": "*", "effect": "deny"},
+		{"action": "mcp.use", "resource": "*", "effect": "deny"}]}`)
+	body := fmt.Sprintf(`{"prompt": %s, "model": {"providerID": %s, "id": %s}}`, quote(q.prompt), quote(q.provider), quote(q.id))
+	read := func(line string) (bool, error) {
 		if gjson.Get(line, "_tag").Exists() {
 			return true, errors.New(gjson.Get(line, "message").Str)
 		}
 		text := gjson.Get(line, "data.text")
 		answer = text.Str
 		return text.Exists(), nil
-	})
+	}
+	// On a busy machine OpenCode gives up on its own start after five seconds, before it has asked any model.
+	for range 3 {
+		err = q.run(ctx, []string{"api", "--standalone", "POST", "/api/experimental/generate", "--data", body}, read)
+		if err == nil || !strings.Contains(err.Error(), "plugins did not finish activating") {
+			break
+		}
+	}
 	return answer, err
 }
+
+func quote(text string) []byte { return gjson.AppendJSONString(nil, text) }
 
 // OpenCode 1.x can only run an agent. It keeps logins apart from its database, which can therefore be a passing one.
 func (q question) throughOpenCode1(ctx context.Context) (answer string, err error) {
