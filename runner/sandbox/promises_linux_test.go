@@ -321,3 +321,15 @@ func TestTheProbeCanFail(t *testing.T) {
 		}
 	}
 }
+
+func TestLayersWhereScratchIsAnOverlayInOwnNamespaces(t *testing.T) {
+	need.Program(t, "mount")
+	if !inOwnNamespaces(t, "mount -t tmpfs none /usr/local; cd /usr/local; mkdir l u w m; mount -t overlay -o lowerdir=l,upperdir=u,workdir=w none m") {
+		return
+	}
+	w := newWorld(t, Full)
+	w.write("home/project/node_modules/file", "lent")
+	w.Scratch, w.IgnoredDirs = "/usr/local/m/scratch", []string{"node_modules"}
+	w.start()
+	w.works("echo changed >>node_modules/file && cat node_modules/file", "lentchanged")
+}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"unsafe"
 
@@ -166,8 +167,9 @@ func (d duty) reducedRules(version int) []rule {
 		when(refuse, unix.SYS_FCNTL, arg(1, unix.F_SETSIG)), // With F_SETOWN, it sends any signal.
 		always(lacking, unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_SETXATTRAT, unix.SYS_FILE_SETATTR,
 			unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR, unix.SYS_REMOVEXATTRAT),
-		always(unknown, unix.SYS_SHMGET, unix.SYS_SHMAT, unix.SYS_SHMCTL, unix.SYS_SEMGET, unix.SYS_SEMOP, unix.SYS_SEMTIMEDOP, unix.SYS_SEMCTL,
+		always(unknown, unix.SYS_SHMGET, unix.SYS_SHMAT, unix.SYS_SHMCTL, unix.SYS_SEMGET, unix.SYS_SEMCTL,
 			unix.SYS_MSGGET, unix.SYS_MSGSND, unix.SYS_MSGRCV, unix.SYS_MSGCTL, unix.SYS_MQ_OPEN, unix.SYS_MQ_UNLINK),
+		always(unknown, map[string][]uint32{"amd64": {65, 220}, "arm64": {193, 192}}[runtime.GOARCH]...), // semop and semtimedop, which 386 lacks
 		when(refuse, unix.SYS_UNSHARE, match{0, unix.CLONE_NEWUSER, unix.CLONE_NEWUSER}),
 		when(refuse, unix.SYS_CLONE, match{0, unix.CLONE_NEWUSER, unix.CLONE_NEWUSER}),
 		always(unknown, unix.SYS_CLONE3), // Its flags are out of a filter's sight.

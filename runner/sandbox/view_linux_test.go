@@ -192,3 +192,16 @@ func TestWhichLinksStayInside(t *testing.T) {
 		}
 	}
 }
+
+func TestTheRunsFolderCanLieInAReadableHome(t *testing.T) {
+	atLevels(t, confining, func(w *world) {
+		w.write("home/.cache/run/work/file", "text")
+		w.Checkout, w.Scratch = w.home+"/.cache/run/work", w.home+"/.cache/run/scratch"
+		for _, readable := range [][]string{nil, {w.home}} {
+			w.Readable = readable
+			w.start()
+			w.works(`touch new ~/new "$TMPDIR/new" && cat file`, "text")
+			w.hides("home/project/.env")
+		}
+	})
+}
