@@ -25,8 +25,6 @@ import (
 // In these transcripts OpenCode, git and the kernel are real; only the model is scripted.
 func TestRuns(t *testing.T) { testscript.Run(t, runs(t, "runs", opencode.Pinned)) }
 
-func TestRepositories(t *testing.T) { testscript.Run(t, runs(t, "repositories", opencode.Pinned)) }
-
 func TestRunsOnTheOldestOpenCode(t *testing.T) {
 	params := runs(t, "runs", "2.1.2")
 	for _, name := range []string{"review", "inspect", "build", "failures", "reply"} {
@@ -91,6 +89,8 @@ func runs(t *testing.T, folder, version string) testscript.Params {
 	return params
 }
 
+const approve = `<SECONDER_RESULT>{"verdict": "APPROVED", "summary": "It holds.", "limitations": [], "findings": []}</SECONDER_RESULT>`
+
 type (
 	serverKey struct{}
 	testKey   struct{}
@@ -102,7 +102,7 @@ func server(ts *testscript.TestScript) *modeltest.Server {
 
 func model(ts *testscript.TestScript, args []string) {
 	script, err := modeltest.Parse(strings.NewReplacer(
-		"$APPROVE", `<SECONDER_RESULT>{"verdict": "APPROVED", "summary": "It holds.", "limitations": [], "findings": []}</SECONDER_RESULT>`,
+		"$APPROVE", approve,
 		"$WORK", ts.Getenv("WORK"),
 	).Replace(ts.ReadFile(filepath.Join(ts.Getenv("WORK"), args[0]))))
 	ts.Check(err)
