@@ -2,8 +2,10 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"sync"
 
 	"seconder/artifacts"
@@ -23,17 +25,28 @@ func allowed(d gate.Decision) bool { return d.Effect == rules.Allow }
 // handleShell is the way of every shell call: decided, recorded, and only then run in the sandbox.
 func (c *conversation) handleShell(ctx context.Context, call route.Call) int {
 	box := c.workplace.box
-	decision := c.gate(call.Dir).Decide(ctx, call.Command)
+	decision := c.decide(ctx, call)
 	decision.Reason = c.model.Redact(decision.Reason)
 	if err := c.run.journal.decided(c.model.Name, "shell", c.model.Redact(call.Command), decision); err != nil || !allowed(decision) {
 		fmt.Fprintln(call.Stderr, "DENY:", decision.Reason)
 		return route.Refused
 	}
-	pipeline := decision.Pipeline
 	if c.workplace.role == artifacts.Builder {
-		pipeline = [][]string{{"bash", "-c", call.Command}}
+		return runPipeline(ctx, box, [][]string{{"bash", "-c", call.Command}}, nil, call)
 	}
-	return runPipeline(ctx, box, pipeline, call)
+	// The call's folder could be a bare repository among the files, whose config would name programs.
+	return runPipeline(ctx, box, decision.Pipeline, []string{
+		"GIT_DIR=" + filepath.Join(box.Dir, ".git"), "GIT_WORK_TREE=" + box.Dir,
+		"GIT_OPTIONAL_LOCKS=0", "GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_PAGER=cat",
+	}, call)
+}
+
+func (c *conversation) decide(ctx context.Context, call route.Call) gate.Decision {
+	// The profile sees to this too, but by the folder's name alone.
+	if inside, err := filepath.Rel(c.workplace.box.Dir, call.Dir); err != nil || !filepath.IsLocal(inside) {
+		return gate.Refuse("workdir", errors.New("a command must start inside the checkout; leave workdir out"))
+	}
+	return c.gate(call.Dir).Decide(ctx, call.Command)
 }
 
 func (c *conversation) gate(dir string) gate.Gate {
@@ -50,12 +63,12 @@ func (c *conversation) gate(dir string) gate.Gate {
 }
 
 // runPipeline joins the programs with pipes, and returns the status of the last, as a shell would.
-func runPipeline(ctx context.Context, box *sandbox.Box, pipeline [][]string, call route.Call) int {
+func runPipeline(ctx context.Context, box *sandbox.Box, pipeline [][]string, env []string, call route.Call) int {
 	var group sync.WaitGroup
 	defer group.Wait()
 	run := func(args []string, stdin, stdout *os.File) int {
 		defer stdin.Close()
-		status, err := box.Run(ctx, sandbox.Call{Args: args, Dir: call.Dir, Stdin: stdin, Stdout: stdout, Stderr: call.Stderr})
+		status, err := box.Run(ctx, sandbox.Call{Args: args, Env: env, Dir: call.Dir, Stdin: stdin, Stdout: stdout, Stderr: call.Stderr})
 		if err != nil {
 			fmt.Fprintln(call.Stderr, err)
 			return notStarted

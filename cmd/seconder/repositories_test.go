@@ -44,7 +44,7 @@ func loop(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(os.WriteFile(file, []byte(edited), 0o644))
 
 	server(ts).Add(modeltest.Script{"m": {Steps: []modeltest.Step{
-		{Calls: []modeltest.Call{modeltest.Tool("shell", "command", "git status")}},
+		{Calls: []modeltest.Call{modeltest.Tool("shell", "command", "git rev-parse --is-inside-work-tree")}},
 		{Text: approve},
 		{Calls: []modeltest.Call{modeltest.Tool("shell", "command", "printf %s "+shell.Quote([]string{"built" + end})+" >> "+quoted)}},
 		{Text: "Done."},
@@ -54,7 +54,7 @@ func loop(ts *testscript.TestScript, _ bool, args []string) {
 
 	run("seconder", "inspect", ts.Getenv("M"))
 	expect(strings.Contains(server(ts).Sent(), "\n+mine"), "the inspector saw the edit")
-	expect(strings.Contains(server(ts).Sent(), "Changes to be committed"), "git works in the checkout")
+	expect(strings.Contains(server(ts).Sent(), "--- tool\ntrue"), "git works in the checkout")
 	run("seconder", "check")
 	proof := strings.Join(append([]string{"git status", "grep built " + quoted}, args[1:]...), " && ")
 	run("seconder", "build", ts.Getenv("M"), ts.Getenv("JSON"), "--task", "Add a line", "--proof", proof)

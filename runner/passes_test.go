@@ -1,0 +1,61 @@
+package runner
+
+import (
+	"flag"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"pgregory.net/rapid"
+
+	"seconder/runner/repo"
+)
+
+func TestAFileIsWholeInThePassesOrMissing(t *testing.T) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		t.Fatal(err)
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		var changes []repo.Change
+		for i, diff := range rapid.SliceOfN(rapid.StringOfN(rapid.RuneFrom([]rune("aé€\n")), 1, 400, -1), 1, 12).Draw(t, "diffs") {
+			changes = append(changes, repo.Change{Path: strconv.Itoa(i), Kind: repo.Text, Diff: diff})
+		}
+		room, limit := rapid.IntRange(40, 600).Draw(t, "room"), rapid.IntRange(1, 8).Draw(t, "limit")
+		passes := splitChange(changes, room, limit)
+		failed := rapid.IntRange(0, 12).Draw(t, "failed")
+
+		seen := map[string]string{}
+		for i, p := range passes {
+			if size := len(strings.Join(p.lines, "\n") + strings.Join(p.diffs, "")); size > room || i >= limit {
+				t.Fatalf("pass %d holds %d bytes", i+1, size)
+			}
+			for j, path := range p.paths {
+				if !utf8.ValidString(p.diffs[j]) {
+					t.Fatalf("a character of %s was cut", path)
+				}
+				if i != failed {
+					seen[path] += p.diffs[j]
+				}
+			}
+		}
+		coverage := measureCoverage(changes, passes, func(p *pass) bool { return slices.Index(passes, p) != failed })
+		for _, change := range changes {
+			if whole := seen[change.Path] == change.Diff; whole == slices.Contains(coverage.Missing, change.Path) {
+				t.Fatalf("%s: whole is %v, and missing are %v", change.Path, whole, coverage.Missing)
+			}
+		}
+	})
+}
+
+func TestOnlyBinaryLockAndEnvFilesMayGoUnseen(t *testing.T) {
+	var changes []repo.Change
+	for _, kind := range []repo.Kind{repo.Binary, repo.Lock, repo.Env, repo.Filtered, repo.Large} {
+		changes = append(changes, repo.Change{Path: string(kind), Kind: kind})
+	}
+	coverage := measureCoverage(changes, splitChange(changes, 1000, 1), func(*pass) bool { return true })
+	if !slices.Equal(coverage.Missing, []string{"filtered", "large"}) || coverage.Shown != 0 {
+		t.Errorf("coverage is %+v", coverage)
+	}
+}
