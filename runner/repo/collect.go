@@ -20,7 +20,7 @@ type Omission struct {
 	Reason string
 }
 
-func (o Omission) String() string { return fmt.Sprintf("%q is not in the patch: %s", o.Path, o.Reason) }
+func (o Omission) String() string { return fmt.Sprintf("%q: %s", o.Path, o.Reason) }
 
 // collection is the state of one Collect.
 type collection struct {

@@ -18,7 +18,7 @@ func (s *Snapshot) convert(ctx context.Context, root *os.Root, outcomes []outcom
 	before, after := listing{}, listing{}
 	actual := make([]version, len(outcomes))
 	for i, o := range outcomes {
-		if o.result == refused || o.Before.Mode == 0 && o.After.Mode == 0 {
+		if o.result == refused {
 			continue
 		}
 		if o.Before.Mode != 0 {
@@ -55,12 +55,7 @@ func (s *Snapshot) convert(ctx context.Context, root *os.Root, outcomes []outcom
 		}
 		written, exported := willBe[o.Path]
 		if !exported {
-			written = o.After
-			if o.After.Mode.regular() && !bytes.Equal(file.Data, o.Before.Data) && !isBinary(o.Before.Data) {
-				written.Data = withEndsOf(file.Data, o.After.Data)
-			} else if isPointer(o.After.Data) && bytes.Equal(o.After.Data, o.Before.Data) {
-				written.Data = file.Data
-			}
+			written = version{o.After.Mode, inFormOf(file.Data, o.Before.Data, o.After.Data)}
 		}
 		if file.Mode.regular() && written.Mode.regular() {
 			written.Mode = withExecutable(file.Mode, o.Before.Mode, o.After.Mode)
@@ -68,6 +63,17 @@ func (s *Snapshot) convert(ctx context.Context, root *os.Root, outcomes []outcom
 		o.Before, o.After = file, written
 	}
 	return nil
+}
+
+// inFormOf returns after in the form that file has, which is stored as before.
+func inFormOf(file, before, after []byte) []byte {
+	switch {
+	case bytes.Equal(before, after):
+		return file
+	case bytes.Equal(file, before) || isBinary(before) || isBinary(after):
+		return after
+	}
+	return withEndsOf(file, after)
 }
 
 // alike reports whether a file is a stored version, but for its line ends or LFS.
@@ -116,9 +122,6 @@ func (s *Snapshot) checkedOut(ctx context.Context, files, tree listing) (map[str
 // withEndsOf gives each line of text the end that it has in old, and new lines
 // the end that most have there.
 func withEndsOf(old, text []byte) []byte {
-	if isBinary(text) {
-		return text
-	}
 	content := func(line []byte) []byte { return bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r")) }
 	usual := "\n"
 	if 2*bytes.Count(old, []byte("\r\n")) >= bytes.Count(old, []byte("\n")) {

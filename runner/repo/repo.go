@@ -11,8 +11,9 @@
 // filter runs: LFS pointers are made and resolved here, and an uncommitted
 // change behind any other filter is withheld, like an env file.
 //
-// A checkout can read the user's object store. It hides env files from ordinary
-// git commands, but not from one that digs for a blob by its id.
+// A checkout can read the user's object store. It hides the env files that are
+// there, committed or staged, from ordinary git commands, but not from one that
+// digs for a blob.
 package repo
 
 import (

@@ -11,13 +11,13 @@ const envFiles = `mkdir app; echo SECRET=older >.env; commit
 	for f in .env app/PROD.ENV .env.edited .env.staged .env.gone .env.moved; do (seq 20; echo SECRET=committed$f) >$f; done
 	echo SAMPLE=1 | tee .env.example >copy.env; ln -s .env link; echo .env.local >.gitignore
 	` + committed + `echo SECRET=private1 >>.env.edited; echo SECRET=private2 >new.env; echo SECRET=private3 >.env.local
-	echo SECRET=staged >.env.staged; git add .env.staged; rm .env.gone .env.moved; seq 20 >moved.txt`
+	echo SECRET=staged >.env.staged; git add .env.staged; rm .env.gone .env.moved; seq 20 >moved.txt; ln -s SECRET=private4 z.env`
 
 func TestEnvFilesAreNamedAndNeverShown(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, envFiles)
 	s := w.snapshot()
-	shown := w.uncommitted(s, "modified .env.edited (env), deleted .env.gone (env), deleted .env.moved (env), modified .env.staged (env), added moved.txt, added new.env (env)")
+	shown := w.uncommitted(s, "modified .env.edited (env), deleted .env.gone (env), deleted .env.moved (env), modified .env.staged (env), added moved.txt, added new.env (env), added z.env (env)")
 	for _, options := range []CheckoutOptions{{ReadOnly: true}, {}} {
 		c := w.checkout(s, options)
 		shown += w.in(c.Work, `set +e; grep -rs SECRET .; cat link; git diff HEAD; git diff --text HEAD; git log -p --all; git log -p --text; git show

@@ -62,6 +62,14 @@ func TestWhatIsTooLargeIsNamedAndNeverPassesForBinary(t *testing.T) {
 	w.equal("a second snapshot", w.snapshot().Tree, s.Tree)
 }
 
+func TestAHugeTrackedFileIsChangedOnlyIfItsContentIs(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, fmt.Sprintf("dd if=/dev/null of=huge bs=1 seek=%d 2>/dev/null; commit; touch -t 202001010000 huge", maxFile+1))
+	w.uncommitted(w.snapshot(), "")
+	w.sh("echo x >>huge")
+	w.uncommitted(w.snapshot(), "modified huge (large)")
+}
+
 func TestDiffFromAnOlderCommitLooksIntoSubmodules(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, committed+"git init -q ../inner; (cd ../inner; echo 1 >i; commit)\n"+submodule+
