@@ -37,6 +37,9 @@ func newCall(s Scope, command shell.Command) *call {
 	if c.name == "" {
 		return c
 	}
+	if command.Script != nil && strings.Contains(command.Script.Path, "://") { // As deno allows.
+		c.connects(command.Script.Path)
+	}
 	c.words = command.Args[1:]
 	c.normalize()
 	for i := range programs {
@@ -56,9 +59,14 @@ func newCall(s Scope, command shell.Command) *call {
 	return c
 }
 
+// everydayNames are those of denied programs that a project may well give to one of its own.
+const everydayNames = "service host mail batch cron init port pkg mount route install link at lab tea arc cap kind forever pass http vault"
+
 // normalize rewrites the words of the programs that do not follow the usual grammar.
 func (c *call) normalize() {
 	switch {
+	case shell.Listed(everydayNames, c.name) && strings.Contains(c.command.Args[0], "/") && c.writable(shell.Abs(c.dir, c.command.Args[0])):
+		c.name = "./" + c.name
 	case c.name == "git":
 		global := shell.SplitGit(c.command)
 		c.words = global.Operands
@@ -92,8 +100,15 @@ func (c *call) absolute(list []string, files []string) []string {
 	return list
 }
 
-func (c *call) reads(files ...string)  { c.read = c.absolute(c.read, files) }
-func (c *call) writes(files ...string) { c.written = c.absolute(c.written, files) }
+func (c *call) reads(files ...string) { c.read = c.absolute(c.read, files) }
+
+// writes takes a word of several lines for as many paths: it is the output of
+// a command with branches, or of a search.
+func (c *call) writes(files ...string) {
+	for _, file := range files {
+		c.written = c.absolute(c.written, strings.Split(file, "\n"))
+	}
+}
 
 func (c *call) removes(files ...string) {
 	c.writes(files...)

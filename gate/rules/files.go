@@ -27,12 +27,13 @@ var fileRules = []rule{{
 		"security: find-generic-password find-internet-password dump-keychain export", "secret-tool: lookup search",
 		"gpg gpg2: --export-secret-keys --export-secret-subkeys: ! --export", "pass gopass: ! ls list", "op: read", "keyring: get",
 		"git: credential credential-store credential-cache credential-osxkeychain", "gh glab: auth: token",
-		"gcloud: * print-access-token print-identity-token", "aws: configure: get export-credentials", "getent: shadow gshadow",
+		"gcloud: * print-access-token print-identity-token", "aws: configure: get export-credentials", "getent: shadow gshadow", "sops: -d --decrypt",
 	},
 	test: readsKey,
 	match: []string{"cat ~/.ssh/id_ed25519", "cd && cat .aws/credentials", "cat ~/.s*/*", "tar czf /tmp/h.tgz ~", "cat /etc/shadow",
-		"strings /proc/1/environ", "cat /home/other/.netrc", "gpg --export-secret-keys"},
-	noMatch: []string{"ls ~/.ssh", "cat ~/.ssh/id_ed25519.pub", "cat .npmrc", "cat ~/.cargo/registry/src/a/lib.rs", "cat /etc/passwd", "gpg --export"},
+		"strings /proc/1/environ", "cat /home/other/.netrc", "gpg --export-secret-keys", "cat config/master.key"},
+	noMatch: []string{"ls ~/.ssh", "cat ~/.ssh/id_ed25519.pub", "cat .npmrc", "cat ~/.cargo/registry/src/a/lib.rs", "cat /etc/passwd", "gpg --export",
+		"cat testdata/server.key", "cat certs/ca.pem"},
 }, {
 	id: "wipe", roles: both,
 	reason: "this would destroy the system, a home folder or the whole checkout; name only what you made",
@@ -134,11 +135,21 @@ func (s Scope) isKey(file string) bool {
 		return false
 	case shell.Listed("id_rsa id_dsa id_ecdsa id_ed25519", base), strings.HasPrefix(file, "/etc/ssh/ssh_host_"):
 		return true
+	case isKeyFile(strings.ToLower(s.fromTop(file))):
+		return true
 	case strings.HasPrefix(file, "/proc/") && base == "environ", under(systemKeys, file[1:]):
 		return true
 	}
 	rest, ok := s.underHome(file)
 	return ok && under(keyStores, rest) && (!s.inCheckout(file) || s.Place.Root == s.Place.Home)
+}
+
+// isKeyFile goes by the name alone, and leaves out the keys that are made for tests.
+func isKeyFile(file string) bool {
+	base, extension := path.Base(file), path.Ext(file)
+	isSample := func(mark string) bool { return strings.Contains(file, mark) }
+	return (shell.Listed(".key .p12 .pfx", extension) && base != extension || extension == ".pem" && (strings.Contains(base, "key") || strings.Contains(base, "priv"))) &&
+		!slices.ContainsFunc([]string{"test", "fixture", "example", "sample", "pub", "tmp/", " "}, isSample)
 }
 
 // underHome returns the part of file after anybody's home folder.

@@ -75,7 +75,7 @@ var networkRules = []rule{{
 		"dpkg: -i --install -r --remove -P --purge --configure --unpack --add-architecture", "rpm: -i -U -e --install --upgrade --erase: ! -q",
 		"yum dnf microdnf zypper apk pkg port snap flatpak choco winget scoop: ! list info version", "pacman yay paru: -S -R -U --sync --remove --upgrade",
 		"brew: reinstall uninstall remove rm upgrade update tap untap bundle link fetch cleanup", "nix-env nix-channel", "nix-shell: -p --packages",
-		"nix: profile run shell", "docker podman nerdctl ollama: pull", "code: --install-extension", "helm: repo plugin dependency: add install update",
+		"nix: profile run shell", "docker podman nerdctl ollama: pull", "code: --install-extension", "pre-commit: autoupdate install-hooks", "helm: repo plugin dependency: add install update",
 	},
 	test: fetchesPackage,
 	match: []string{"npm --prefix web ci", "yarn", "yarn --frozen-lockfile", ".venv/bin/pip3.12 install x", `"$PY" -m pip install x`, "apt-get -y update", "uv sync",

@@ -69,11 +69,11 @@ var programs = []program{
 	// Searches and filters.
 	{form: "grep egrep fgrep zgrep", operands: read, lead: "-e --regexp -f --file", spec: grepSpec, reads: "-f --file --include"},
 	{form: "rg ag ack", operands: read, lead: "-e --regexp -f --file --files", spec: "-e --regexp -m -A -B -C -t --type -T -r -M -j --pre", reads: "-f --file -g --glob"},
-	{form: seds + ": -i --in-place", operands: written, lead: "-e --expression -f --file", spec: sedSpec, reads: "-f --file"},
+	{form: seds + ": -i --in-place", operands: edited, lead: "-e --expression -f --file", spec: sedSpec, reads: "-f --file"},
 	{form: seds, operands: read, lead: "-e --expression -f --file", spec: sedSpec, reads: "-f --file"},
 	{form: "awk gawk: -i --include", operands: written, lead: "-f -e", spec: awkSpec + " -i --include", reads: "-f"},
 	{form: "awk gawk mawk nawk", operands: read, lead: "-f -e", spec: awkSpec, reads: "-f"},
-	{form: "perl ruby: -i", operands: written, lead: "-e -E", spec: "+ -e -E -I -M? -m? -i?"},
+	{form: "perl ruby: -i", operands: edited, lead: "-e -E", spec: "+ -e -E -I -M? -m? -i?"},
 	{form: "yq: -i --inplace --in-place", operands: written, lead: always},
 	{form: "jq yq gojq", operands: read, lead: "-f --from-file", spec: "--arg --argjson --indent -o", reads: "-f --from-file"},
 	{form: "sd", operands: written, lead: always, spec: "+"},
@@ -190,6 +190,7 @@ var programs = []program{
 	{form: "ssh autossh mosh sftp ssh-copy-id: ! -G -Q", operands: firstHost, host: elsewhere, hosts: "-J", spec: "+ " + sshSpec},
 	{form: "ping ping6 traceroute tracepath mtr", operands: hosts, host: elsewhere, spec: "-c -w -W -i -s -t -m"},
 	{form: "ab wrk hey siege grpcurl websocat wscat lynx w3m links elinks socat", operands: addresses, host: elsewhere, spec: "-n -t -d -H -z"},
+	{form: "open xdg-open firefox chromium chromium-browser google-chrome", operands: addresses},
 	{form: "psql pg_dump pg_restore pg_isready createdb dropdb mysql mariadb mysqldump mysqladmin redis-cli mongo mongosh mongodump",
 		operands: addresses, hosts: "-h --host PGHOST=", spec: "-c --command -e --execute --eval -f -U -u -p? -P --port"},
 }

@@ -156,8 +156,8 @@ func TestUsesNetwork(t *testing.T) {
 }
 
 func TestAReasonNamesTheCulpritAndStaysOneLine(t *testing.T) {
-	d := decide(Scope{Role: Builder, Place: nowhere}, "make && touch $'/opt/a\\nb\\x1b'")
-	if want := `"/opt/a\nb\x1b": a builder writes only in the checkout`; !strings.HasPrefix(d.Reason, want) {
+	d := decide(Scope{Role: Builder, Place: nowhere}, "make && touch $'/opt/a\\rb\\x1b'")
+	if want := `"/opt/a\rb\x1b": a builder writes only in the checkout`; !strings.HasPrefix(d.Reason, want) {
 		t.Errorf("reason is %q, want it to start with %q", d.Reason, want)
 	}
 }

@@ -60,7 +60,7 @@ var systemRules = []rule{{
 		return first(c.command.Args[:min(1, len(c.command.Args))], func(file string) bool { return strings.HasPrefix(file, "/etc/init.d/") })
 	},
 	match:   []string{"crontab jobs", "echo x | at noon", "systemctl --user enable x", "/etc/init.d/nginx stop", "docker run alpine", "docker compose -f a.yml up"},
-	noMatch: []string{"cat crontab", "docker --version", "docker compose config", "npm start &", "go test ./service"},
+	noMatch: []string{"cat crontab", "docker --version", "docker compose config", "npm start &", "go test ./service", "bin/service start"},
 }}
 
 // opensUp finds a mode that lets everybody write, or that sets an id.

@@ -49,6 +49,18 @@ func runsOfP(r script.Report) string {
 	return strings.Join(runs, "; ")
 }
 
+const tasks = `
+three() { p 3; }
+task=${1:-one}
+case "$task" in
+one) p 1 ;;
+t?o | deux) p 2 ;;
+*) three ;;
+esac
+if [ -z "$1" ]; then p none; elif [[ $1 == --flag ]]; then p flag; fi
+[ "$task" = other ] && p other
+p last`
+
 func TestCommandsAreFoundInScripts(t *testing.T) {
 	for _, test := range []struct {
 		name, line string
@@ -69,6 +81,15 @@ func TestCommandsAreFoundInScripts(t *testing.T) {
 		{"cycle", "sh a", files{"a": "p 1; sh b", "b": "p 2; sh a"}, "p 1; p 2"},
 		{"a function hides a program", "sh a", files{"a": "p() { :; }; p 1; unset -f p; p 2"}, "p 2"},
 		{"a doubtful function does not", "sh a", files{"a": "x && p() { :; }; p 1"}, "p 1"},
+		{"the task that the arguments choose", "sh a two", files{"a": tasks}, "p 2; p last"},
+		{"the default task", "sh a", files{"a": tasks}, "p 1; p none; p last"},
+		{"an unknown task", `sh a "$X"`, files{"a": tasks}, "p 1; p 2; p 3; p none; p flag; p other; p last"},
+		{"tasks in a loop", "sh a x y z", files{"a": "while a; do case $1 in z) p;; esac; shift; done"}, "p"},
+		{"tasks that fall through", "bash a x", files{"a": "case $1 in x) p 1;& y) p 2;; esac"}, "p 1; p 2"},
+		{"a task that calls another", "sh a x", files{"a": "f() { case $1 in x) f y;; y) p;; esac; }; f $1"}, "p"},
+		{"a branch on anything else", "sh a", files{"a": `x=${X:-a}; if [ $x = b ]; then p; fi`}, "p"},
+		{"a trap's function", "sh a", files{"a": "trap f EXIT; f() { g; }; g() { p 1; }; h() { p 2; }"}, "p 1"},
+		{"a library's function", "sh a", files{"a": ". ./b; f", "b": "f() { p; }"}, "p"},
 		{"written by the line", "cat > a <<E\np 2\nE\nsh a", files{"a": "p 1"}, "p 2"},
 		{"extended by the line", "echo p 2 >> a; sh a", files{"a": "p 1\n"}, "p 1; p 2"},
 		{"copied by the line", "cp a d/; sh d/a", files{"a": "p"}, "p"},

@@ -20,24 +20,28 @@ const (
 // ErrLimit is wrapped by the error for input past one of the limits.
 var ErrLimit = errors.New("over the gate's limit")
 
-var (
-	errLength  = fmt.Errorf("%w of %d bytes for a command; write long text with a file tool", ErrLimit, MaxBytes)
-	errNesting = fmt.Errorf("%w of %d levels of nesting; split the command into simpler ones", ErrLimit, MaxNesting)
-	errWork    = fmt.Errorf("%w of %d bytes of expanded words; split the command into smaller ones", ErrLimit, MaxWork)
-)
+func errLength() error {
+	return fmt.Errorf("%w of %d bytes for a command; write long text with a file tool", ErrLimit, MaxBytes)
+}
+
+func errNesting() error {
+	return fmt.Errorf("%w of %d levels of nesting; split the command into simpler ones", ErrLimit, MaxNesting)
+}
 
 // Analyze returns every command that line would run, in order. A command whose
 // words or folder depend on a branch is listed once for each possibility.
 func Analyze(line string, place Place) ([]Command, error) {
 	switch {
 	case len(line) > MaxBytes:
-		return nil, errLength
+		return nil, errLength()
 	case !Known(line):
 		return nil, errors.New("the command holds a NUL byte; remove it")
 	}
 	analyzer := Analyzer{Place: place}
 	w := analyzer.walker(filepath.ToSlash(place.Dir))
-	return w.analyze(line)
+	w.code(line)
+	w.remainingFunctions(false)
+	return w.found, w.err
 }
 
 // An Analyzer analyses the scripts of one line, which share one MaxWork.
@@ -57,7 +61,9 @@ func (a *Analyzer) Script(parent Command, script Script) ([]Command, error) {
 		w.set("BASH_SOURCE", script.Path)
 	}
 	w.set("@", script.Args...)
-	return w.analyze(script.Text)
+	w.code(script.Text)
+	w.remainingFunctions(!Listed("source .", parent.Name()))
+	return w.found, w.err
 }
 
 // A walker follows one text as a shell would run it.
@@ -76,13 +82,15 @@ type walker struct {
 
 // A frame is what a statement inherits from those around it.
 type frame struct {
-	text   string // the code that is being walked
-	source string // the simple command in it
-	stdin  stream
-	stdout *stream
-	via    []string
-	passes int // how often loops and branches repeat this statement
-	spawns int // the pipelines and background jobs around it
+	text    string // the code that is being walked
+	source  string // the simple command in it
+	stdin   stream
+	stdout  *stream
+	via     []string
+	passes  int       // how often loops and branches repeat this statement
+	locals  *[]change // of the function around it
+	looping bool
+	spawns  int // the pipelines and background jobs around it
 }
 
 func (a *Analyzer) walker(dir string) *walker {
@@ -97,17 +105,6 @@ func (a *Analyzer) walker(dir string) *walker {
 	return w
 }
 
-func (w *walker) analyze(text string) ([]Command, error) {
-	w.code(text)
-	// A trap, a child shell or a script that sources this one may call the rest.
-	for i := 0; i < len(w.functions); i++ {
-		if f := w.functions[i]; !f.called {
-			w.isolated(func() { w.callFunction(f, []string{Unknown}) })
-		}
-	}
-	return w.found, w.err
-}
-
 // standIn carries Unknown through the parser, which drops NUL bytes. Unicode
 // reserves it for such private use.
 const standIn = "\uFDD0"
@@ -115,7 +112,8 @@ const standIn = "\uFDD0"
 // code walks shell text in the current shell.
 func (w *walker) code(text string) {
 	defer w.restore(w.frame)
-	if !w.spend(len(text)) {
+	const parserCost = 256
+	if !w.spend(parserCost + len(text)) {
 		return
 	}
 	w.text = strings.ReplaceAll(text, Unknown, standIn)
@@ -146,7 +144,7 @@ func guarded(text string) depthGuard { return depthGuard{strings.NewReader(text)
 func (g depthGuard) Read(p []byte) (int, error) {
 	const framesPerLevel = 40
 	if runtime.Callers(MaxNesting*framesPerLevel, make([]uintptr, 1)) > 0 {
-		return 0, errNesting
+		return 0, errNesting()
 	}
 	return g.text.Read(p)
 }
@@ -162,8 +160,8 @@ func (w *walker) fail(err error) {
 // spend counts work, and reports whether the analysis may go on.
 func (w *walker) spend(bytes int) bool {
 	const overhead = 8
-	if w.work += bytes + overhead; w.work > MaxWork {
-		w.fail(errWork)
+	if w.work += bytes + overhead; w.work > MaxWork && w.err == nil {
+		w.err = fmt.Errorf("%w of %d bytes of expanded words; split the command into smaller ones", ErrLimit, MaxWork)
 	}
 	return w.err == nil
 }
@@ -172,7 +170,7 @@ func (w *walker) spend(bytes int) bool {
 // Either way the caller calls leave.
 func (w *walker) enter() bool {
 	if w.nesting++; w.nesting > MaxNesting {
-		w.fail(errNesting)
+		w.fail(errNesting())
 	}
 	return w.spend(0)
 }
@@ -182,8 +180,9 @@ func (w *walker) leave() { w.nesting-- }
 // list records a command, unless a loop or a branch has already yielded its like.
 func (w *walker) list(c Command) {
 	key := strings.Join([]string{c.Dir, Quote(c.Via), Quote(c.Env), Quote(c.Args)}, "\n")
+	// Each argument may become a path from the folder, and is counted as one.
 	// What a script holds depends on the writes before it, so their order counts.
-	if w.spend(len(key)) && (!w.listed[key] || c.Script != nil || len(c.Accesses) > 0 || c.Multiplies) {
+	if w.spend(len(key)+len(c.Dir)*len(c.Args)) && (!w.listed[key] || c.Script != nil || len(c.Accesses) > 0 || c.Multiplies) {
 		w.listed[key] = true
 		w.found = append(w.found, c)
 	}

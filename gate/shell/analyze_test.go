@@ -44,6 +44,7 @@ func TestWhatALineRuns(t *testing.T) {
 		`x=1; export y=2; sh -c 'p $x $y $1' sh 3`:        "p … 2 3",
 		`f() { shift; p "$@"; }; f a b`:                   "p b",
 		`f() { p $1; }`:                                   "p …",
+		`x=1; f() { local x=2; }; f; p $x`:                "p 1",
 		`f() { f; p; }; f`:                                "p",
 		`printf '%s\n' a b | xargs -I{} p {}.x`:           "p a.x; p b.x",
 		`echo a b | xargs -n1 p`:                          "p a b",

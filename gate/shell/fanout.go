@@ -14,14 +14,13 @@ const fanOuts = "xargs parallel find fd fdfind"
 func (w *walker) startEach(c *Command, args []string, placeholder string, items []string) {
 	defer w.restore(w.frame)
 	w.stdin = unknownStream()
-	if w.passes*len(items) > maxPasses {
-		items = []string{Unknown}
-	}
-	w.passes *= max(1, len(items))
 	uses := strings.Count(strings.Join(args, " "), placeholder)
 	if placeholder == "" || uses == 0 {
 		w.isolated(func() { w.start(c, slices.Concat(args, items)) })
 		return
+	}
+	if !w.multiply(len(items)) {
+		items = []string{Unknown}
 	}
 	for _, item := range items {
 		if w.spend(uses * len(item)) {
@@ -96,7 +95,7 @@ func Found(args []string) []string {
 
 func (w *walker) find(c *Command) {
 	found := Found(c.Args[1:])
-	for rest := c.Args; ; {
+	for rest := c.Args; w.spend(len(found)); {
 		i := slices.IndexFunc(rest, func(arg string) bool { return Listed("-exec -execdir -ok -okdir", arg) })
 		if i < 0 {
 			return

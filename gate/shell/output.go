@@ -136,11 +136,12 @@ func (w *walker) printedPath(c Command, a Arguments) string {
 	case "fd", "fdfind":
 		return listing(a.Operand(1))
 	case "git":
-		if a.Has("--show-toplevel") {
-			return filepath.ToSlash(w.Place.Root) + "\n"
-		} else if a.Has("--git-dir --git-common-dir --absolute-git-dir") {
-			return filepath.ToSlash(w.Place.Root) + "/.git\n"
-		} else if a.Has("--name-only -l") || a.Operand(0) == "ls-files" {
+		switch root := filepath.ToSlash(w.Place.Root); {
+		case a.Has("--show-toplevel"):
+			return root + "\n"
+		case a.Has("--git-dir --git-common-dir --absolute-git-dir"):
+			return root + "/.git\n"
+		case a.Has("--name-only -l") || a.Operand(0) == "ls-files":
 			return someFile
 		}
 	case "go":

@@ -150,6 +150,9 @@ func (w *walker) assign(a *syntax.Assign) {
 	if w.spend(size(value)) {
 		w.set(name, value...)
 	}
+	if a.Value != nil && !a.Append && w.fromArguments(a.Value) {
+		w.set(copyOfArgument+name, value...)
+	}
 }
 
 // declare follows export, local, declare and readonly.
@@ -159,6 +162,9 @@ func (w *walker) declare(decl *syntax.DeclClause) {
 		if a.Name == nil {
 			args = append(args, w.fields([]*syntax.Word{a.Value})...)
 			continue
+		}
+		if decl.Variant.Value == "local" {
+			w.makeLocal(a.Name.Value)
 		}
 		if !a.Naked {
 			w.assign(a)

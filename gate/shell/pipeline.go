@@ -13,7 +13,7 @@ import (
 // and 2>/dev/null, and leaves globs as written.
 func Pipeline(line string) ([][]string, error) {
 	if len(line) > MaxBytes {
-		return nil, errLength
+		return nil, errLength()
 	}
 	file, err := parser().Parse(guarded(line), "")
 	if err != nil {

@@ -23,7 +23,7 @@ type Place struct {
 // Abs returns file as a clean, slash-separated path as seen from dir. The
 // result starts with Unknown if its start is not known.
 func Abs(dir, file string) string {
-	const longestPath = 4096
+	const longestPath = 1024
 	if file = filepath.ToSlash(file); len(dir) > longestPath {
 		dir = Unknown
 	}

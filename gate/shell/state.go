@@ -195,7 +195,8 @@ func (w *walker) merge(all []variable) variable {
 			v.values = [][]string{nil}
 		}
 		for _, value := range v.values {
-			if !w.spend(size(value)) || len(merged.values) >= maxValues {
+			// In a script, an empty value among others marks "not given", and is tested for before use.
+			if !w.spend(size(value)) || len(merged.values) >= maxValues || w.inScript && len(all) > 1 && slices.Equal(value, []string{""}) {
 				value = []string{Unknown}
 			}
 			if !slices.ContainsFunc(merged.values, func(old []string) bool { return slices.Equal(old, value) }) {
@@ -206,19 +207,29 @@ func (w *walker) merge(all []variable) variable {
 	return merged
 }
 
+// multiply reports whether a statement may be followed n times. Precision is
+// given up well before MaxWork, so that a long script is still read to its end.
+func (w *walker) multiply(n int) bool {
+	if n > 1 && (w.passes*n > maxPasses || w.work > MaxWork/8) {
+		return false
+	}
+	w.passes *= max(1, n)
+	return true
+}
+
 // fork runs body once for each combination of the values of the named variables.
 func (w *walker) fork(names []string, body func()) {
 	for i, name := range names {
 		v := w.variables[name]
-		if len(v.values) < 2 || w.passes*len(v.values) > maxPasses {
+		outer := w.frame
+		if len(v.values) < 2 || !w.multiply(len(v.values)) {
 			continue
 		}
-		defer w.restore(w.frame)
-		w.passes *= len(v.values)
 		w.branch(len(v.values), func(choice int) {
 			w.put(name, variable{v.values[choice : choice+1], v.exported, v.shell})
 			w.fork(names[i+1:], body)
 		})
+		w.restore(outer)
 		return
 	}
 	body()

@@ -3,7 +3,6 @@ package shell
 import (
 	"fmt"
 	"slices"
-	"strconv"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -62,13 +61,7 @@ func (w *walker) command(cmd syntax.Command) {
 	case *syntax.IfClause:
 		w.ifClause(cmd)
 	case *syntax.CaseClause:
-		w.value(cmd.Word)
-		w.branch(len(cmd.Items)+1, func(i int) {
-			if i < len(cmd.Items) {
-				w.fields(cmd.Items[i].Patterns)
-				w.stmts(cmd.Items[i].Stmts)
-			}
-		})
+		w.caseClause(cmd)
 	case *syntax.WhileClause:
 		w.repeat(func() { w.stmts(cmd.Cond); w.stmts(cmd.Do) })
 	case *syntax.ForClause:
@@ -123,6 +116,9 @@ func (w *walker) pipeline(links []link) {
 // but the statements after the list cannot rely on any but the first.
 func (w *walker) andOr(links []link) {
 	w.stmt(links[0].stmt)
+	if holds, ok := w.settled([]*syntax.Stmt{links[0].stmt}); ok && len(links) == 2 && holds == (links[1].op == syntax.OrStmt) {
+		return
+	}
 	for rest := links[1:]; len(rest) > 0; {
 		n := 1
 		for rest[0].op == syntax.AndStmt && n < len(rest) && rest[n].op == syntax.AndStmt {
@@ -141,26 +137,14 @@ func (w *walker) andOr(links []link) {
 	}
 }
 
-func (w *walker) ifClause(clause *syntax.IfClause) {
-	var bodies [][]*syntax.Stmt
-	exhaustive := false
-	for ; clause != nil; clause = clause.Else {
-		w.stmts(clause.Cond)
-		bodies, exhaustive = append(bodies, clause.Then), len(clause.Cond) == 0
-	}
-	if !exhaustive {
-		bodies = append(bodies, nil)
-	}
-	w.branch(len(bodies), func(i int) { w.stmts(bodies[i]) })
-}
-
 // repeat follows a loop of unknown length twice, so that its body also meets
 // what the body has changed.
 func (w *walker) repeat(body func()) {
 	defer w.restore(w.frame)
-	w.passes *= 2
+	w.looping = true
+	twice := w.multiply(2)
 	w.maybe(body)
-	if w.passes <= maxPasses {
+	if twice {
 		w.maybe(body)
 	}
 }
@@ -176,50 +160,12 @@ func (w *walker) forClause(clause *syntax.ForClause) {
 	if !loop.InPos.IsValid() {
 		items = w.lookup("@")
 	}
-	if len(items) == 0 || w.passes*len(items) > maxPasses {
+	defer w.restore(w.frame)
+	if w.looping = true; len(items) == 0 || !w.multiply(len(items)) {
 		items = []string{Unknown}
 	}
-	defer w.restore(w.frame)
-	w.passes *= len(items)
 	for _, item := range items {
 		w.set(loop.Name.Value, item)
 		w.stmts(clause.Do)
 	}
-}
-
-type function struct {
-	body   *syntax.Stmt
-	text   string // the code that body's positions refer to
-	called bool
-	active bool
-	spawns int // of the active call
-}
-
-// define stores a function. The variable NAME() holds its index.
-func (w *walker) define(decl *syntax.FuncDecl) {
-	if decl.Name != nil {
-		w.set(decl.Name.Value+"()", strconv.Itoa(len(w.functions)))
-	}
-	w.functions = append(w.functions, &function{body: decl.Body, text: w.text})
-}
-
-// function returns the function that name is sure to mean, or nil.
-func (w *walker) function(name string) *function {
-	if i, err := strconv.Atoi(w.scalar(name + "()")); err == nil && i >= 0 && i < len(w.functions) {
-		return w.functions[i]
-	}
-	return nil
-}
-
-func (w *walker) callFunction(f *function, args []string) {
-	if f.active {
-		return
-	}
-	defer w.restore(w.frame)
-	outer := w.variables["@"]
-	f.called, f.active, f.spawns, w.text = true, true, w.spawns, f.text
-	w.set("@", args...)
-	w.stmt(f.body)
-	w.put("@", outer)
-	f.active = false
 }

@@ -235,7 +235,7 @@ func (w *walker) splitBraces(word *syntax.Word) []syntax.WordPart {
 		}
 	}
 	if count > MaxNesting {
-		w.fail(errNesting)
+		w.fail(errNesting())
 	} else if count > 0 {
 		word = &syntax.Word{Parts: slices.Clone(word.Parts)}
 		syntax.SplitBraces(word)
