@@ -28,9 +28,9 @@ func (r *Repo) Apply(ctx context.Context, file string, markers bool) ([]string, 
 		return nil, err
 	}
 	defer s.Close()
-	outcomes, merged, err := s.merge(ctx, s.Tree, edits)
+	outcomes, _, err := s.merge(ctx, s.Tree, edits)
 	if err == nil {
-		err = s.convert(ctx, w.root, outcomes, merged)
+		err = s.convert(ctx, w.root, outcomes)
 	}
 	if err != nil {
 		return nil, err

@@ -9,7 +9,7 @@ import (
 // convert turns outcomes from the form that git stores into the form of the
 // user's files: Before becomes the file as it is, and After is made to match it.
 // A file whose form cannot be made here, for want of its filter, is refused.
-func (s *Snapshot) convert(ctx context.Context, root *os.Root, outcomes []outcome, merged listing) error {
+func (s *Snapshot) convert(ctx context.Context, root *os.Root, outcomes []outcome) error {
 	ours, err := s.list(ctx, s.Tree)
 	if err != nil {
 		return err
@@ -30,7 +30,11 @@ func (s *Snapshot) convert(ctx context.Context, root *os.Root, outcomes []outcom
 			}
 		}
 		if o.After.Mode != 0 && (!alike(actual[i], o.Before) || !o.Before.Mode.regular()) {
-			after[o.Path] = merged[o.Path]
+			id, err := s.store(o.After.Data)
+			if err != nil {
+				return err
+			}
+			after[o.Path] = entry{o.After.Mode, id}
 		}
 	}
 	wouldBe, err := s.checkedOut(ctx, before, ours)

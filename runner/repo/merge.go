@@ -88,11 +88,20 @@ func (s *Snapshot) mergeInto(ctx context.Context, tree string, edits []edit) (st
 	if err := cmp.Or(err, conflicts(outcomes)); err != nil {
 		return "", err
 	}
+	for _, o := range outcomes {
+		if o.After.Mode == 0 {
+			continue
+		}
+		if _, err := s.store(o.After.Data); err != nil {
+			return "", err
+		}
+		s.noteOwn(o.Path, files[o.Path])
+	}
 	return s.build(ctx, files)
 }
 
 // merge merges edits into a tree. It returns the outcome for each file that
-// this changes or should have, and the files that result.
+// this changes or should have, and the files that result, whose blobs it does not store.
 func (s *Snapshot) merge(ctx context.Context, tree string, edits []edit) ([]outcome, listing, error) {
 	ours, err := s.list(ctx, tree)
 	if err != nil {
@@ -113,14 +122,14 @@ func (s *Snapshot) merge(ctx context.Context, tree string, edits []edit) ([]outc
 	var outcomes []outcome
 	files := maps.Clone(ours)
 	for _, e := range edits {
-		o, path := outcome{edit: edit{Path: e.Path}}, e.Path
+		o := outcome{edit: edit{Path: e.Path}}
 		if ours[e.From].mode != 0 {
 			o.From = e.From // Otherwise the rename has been made already.
 		}
 		our := ours[o.source()]
 		o.Before = version{our.mode, blobs[our.id]}
 		switch {
-		case e.From != "" && (o.From != "") == (ours[path].mode != 0):
+		case e.From != "" && (o.From != "") == (ours[e.Path].mode != 0):
 			o.result = refused // Both names are taken, or neither.
 		case our.mode != 0 && s.secret(o.source(), our):
 			if s.standsFor(our, e.After) {
@@ -136,9 +145,8 @@ func (s *Snapshot) merge(ctx context.Context, tree string, edits []edit) ([]outc
 			if o.From == "" && o.After.same(o.Before) {
 				continue
 			}
-			if err := s.record(files, o.edit); err != nil {
-				return nil, nil, err
-			}
+			delete(files, o.source())
+			files.put(o.Path, entry{o.After.Mode, s.repo.format.blobID(o.After.Data)})
 		}
 		outcomes = append(outcomes, o)
 	}
@@ -168,18 +176,6 @@ func (s *Snapshot) followMoves(edits []edit, ours listing) {
 			edits[i].Path = owners[e.id]
 		}
 	}
-}
-
-// record makes an edit in a listing.
-func (s *Snapshot) record(files listing, e edit) error {
-	delete(files, e.source())
-	if e.After.Mode == 0 {
-		return nil
-	}
-	id, err := s.store(e.After.Data)
-	files[e.Path] = entry{e.After.Mode, id}
-	s.noteOwn(e.Path, files[e.Path])
-	return err
 }
 
 // mergeVersions merges the change from base to theirs into ours.
