@@ -11,9 +11,10 @@ function downloaded() {
   } catch {} // There is no database yet, or no catalog in it.
 }
 
-// The catalog that the program was built with lies in it as UTF-16, with a NUL at each end.
-function builtIn() {
-  const program = Buffer.from(Bun.mmap(process.execPath, { shared: false }).buffer)
+// The catalog that the program was built with lies near its end as UTF-16, between two NULs.
+async function builtIn() {
+  const self = Bun.file(process.execPath)
+  const program = Buffer.from(await self.slice(self.size - 48e6).arrayBuffer())
   let start = program.lastIndexOf(Buffer.from('"env":["ANTHROPIC_API_KEY"]', "utf16le"))
   let end = start
   while (program.readUInt16LE(start - 2) !== 0) start -= 2
@@ -23,6 +24,6 @@ function builtIn() {
 }
 
 const file = process.env.OPENCODE_MODELS_PATH
-const catalog = JSON.parse(file ? await Bun.file(file).text() : (downloaded() ?? builtIn()))
+const catalog = JSON.parse(file ? await Bun.file(file).text() : (downloaded() ?? (await builtIn())))
 const wanted = process.env.PROVIDERS.split(" ")
 console.log(JSON.stringify(Object.fromEntries(Object.entries(catalog).filter(([id]) => wanted.includes(id)))))
