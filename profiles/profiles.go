@@ -34,7 +34,8 @@ type agent struct {
 }
 
 // An empty list of plugins or servers would be merged with any other, and remove nothing.
-var policies = []rule{{"plugin.use", "*", deny}, {"mcp.use", "*", deny}, {"skill.use", "*", deny}}
+// OpenCode 2.2 has shorter names for these, such as "plugin.use", which 2.1 silently ignores.
+var policies = []rule{{"integration.use", "plugin:*", deny}, {"integration.use", "mcp:*", deny}, {"integration.use", "skill:*", deny}}
 
 // removed are the parts of OpenCode itself that a run goes without. A wildcard
 // would not do for the tools: some are offered whatever the permissions say.
@@ -44,7 +45,7 @@ var removed = []string{
 	"-opencode.config.skill", "-opencode.config.compatibility", "-opencode.config.command", "-opencode.skill",
 	"-opencode.vcs.git", "-opencode.vcs.hg",
 	// They send requests of their own.
-	"-opencode.warming", "-opencode.goal",
+	"-opencode.warming", "-opencode.goal", "-opencode.provider.lmstudio", "-opencode.provider.ollama", "-opencode.provider.vllm",
 	// They are tools that no role has.
 	"-opencode.tools", "-opencode.tools.mcp-resources", "-opencode.browser", "-opencode.tool.skill", "-opencode.tool.subagent",
 	"-opencode.tool.question", "-opencode.tool.webfetch", "-opencode.tool.websearch", "-opencode.tool.schedule",
@@ -57,28 +58,39 @@ func New(o Options) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var profile []byte
-	for _, setting := range []struct {
-		path  string
-		value any
-	}{
-		{"shell", o.Shell},
+	return compose(
+		setting{"shell", o.Shell},
+		setting{"agents", map[string]agent{o.Agent: {"primary", o.System, rules}}},
+		setting{"agents.title.disabled", true}, // It would send the prompt to a smaller model.
+	)
+}
+
+// Idle is what all profiles share, for a start of OpenCode that runs no agent.
+func Idle() ([]byte, error) { return compose() }
+
+type setting struct {
+	path  string
+	value any
+}
+
+func compose(own ...setting) (profile []byte, err error) {
+	shared := []setting{
 		{"share", "disabled"},
 		{"update", "disable"},
 		{"snapshots", false},
 		{"formatter", false},
-		{"lsp", false},             // A language server runs code of the repository's.
-		{"compaction.auto", false}, // The model would judge a summary. Too long a conversation is an error instead.
+		{"lsp", false},                                // A language server runs code of the repository's.
+		{"compaction.auto", false},                    // The model would judge a summary. Too long a conversation is an error instead.
+		{"experimental.portable_shell_scanner", true}, // OpenCode 2.1 then splits a line as later ones do.
 		{"policies", policies},
 		{"plugins", removed},
-		{"agents", map[string]agent{o.Agent: {"primary", o.System, rules}}},
-		{"agents.title.disabled", true}, // It would send the prompt to a smaller model.
-	} {
-		if profile, err = sjson.SetBytes(profile, setting.path, setting.value); err != nil {
-			return nil, fmt.Errorf("set %s in the profile: %w", setting.path, err)
+	}
+	for _, s := range append(shared, own...) {
+		if profile, err = sjson.SetBytes(profile, s.path, s.value); err != nil {
+			return nil, fmt.Errorf("set %s in the profile: %w", s.path, err)
 		}
 	}
-	return Literal(pretty.Pretty(profile)), nil
+	return Literal(pretty.PrettyOptions(profile, &pretty.Options{Width: 120, Indent: "  "})), nil
 }
 
 // Literal rewrites JSON so that OpenCode, which expands {env:NAME} and

@@ -28,9 +28,13 @@ func (s *Server) Config() []byte {
 		}
 		models[name] = entry
 	}
-	return encode(object{"provider": object{Provider: object{
-		"npm": "@ai-sdk/openai-compatible", "options": object{"baseURL": s.URL, "apiKey": Key}, "models": models,
-	}}})
+	return encode(object{
+		"provider": object{Provider: object{
+			"npm": "@ai-sdk/openai-compatible", "options": object{"baseURL": s.URL, "apiKey": Key}, "models": models,
+		}},
+		// These would call on the machine's local model servers.
+		"plugins": []string{"-opencode.provider.lmstudio", "-opencode.provider.ollama", "-opencode.provider.vllm"},
+	})
 }
 
 // Setup makes dir the home folder of a throwaway, offline OpenCode that knows the

@@ -13,17 +13,18 @@ import (
 	"github.com/google/renameio/v2/maybe"
 )
 
+// How long something is remembered.
 const (
-	// fresh bounds how long a change goes unnoticed that no key shows: a new
-	// price, another login, a program updated behind a wrapper script.
-	fresh = time.Hour
-	// kept is far longer than any run that may still be reading a catalog.
-	kept = 7 * 24 * time.Hour
+	// briefly is for what is quick to learn, and can change with no key to show it:
+	// the catalog, the logins, the version of a program behind a wrapper script.
+	briefly = time.Hour
+	// long is for what follows from its keys. Then the file is deleted.
+	long = 30 * 24 * time.Hour
 )
 
 // remember returns what learn returned for this program and these keys, and the
 // file that holds it. It calls learn if that was long ago or never. Errors are not kept.
-func (p *Program) remember(learn func() ([]byte, error), keys ...string) (file string, data []byte, err error) {
+func (p *Program) remember(fresh time.Duration, learn func() ([]byte, error), keys ...string) (file string, data []byte, err error) {
 	file = p.entry(keys)
 	if age(file) < fresh {
 		if data, err := os.ReadFile(file); err == nil {
@@ -35,7 +36,7 @@ func (p *Program) remember(learn func() ([]byte, error), keys ...string) (file s
 	}
 	entries, _ := os.ReadDir(p.cache) // If the folder cannot be read, the write says so.
 	for _, entry := range entries {
-		if old := filepath.Join(p.cache, entry.Name()); entry.Type().IsRegular() && filepath.Ext(old) == "" && age(old) > kept {
+		if old := filepath.Join(p.cache, entry.Name()); entry.Type().IsRegular() && filepath.Ext(old) == "" && age(old) > long {
 			_ = os.Remove(old) // Another process may have been first.
 		}
 	}
@@ -58,7 +59,7 @@ func age(file string) time.Duration {
 }
 
 // lock waits for a lock among processes, which the kernel releases if its holder dies.
-func lock(ctx context.Context, file string) (unlock func() error, err error) {
+func lock(ctx context.Context, file string) (unlock func(), err error) {
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return nil, err
 	}
@@ -69,5 +70,5 @@ func lock(ctx context.Context, file string) (unlock func() error, err error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("lock %s: %w", file, err)
 	}
-	return held.Unlock, nil
+	return func() { _ = held.Unlock() }, nil
 }

@@ -1,6 +1,7 @@
 package opencode
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	_ "embed"
@@ -18,17 +19,26 @@ var catalogScript string
 // file that holds it, or nothing if it cannot be had. Reading the whole catalog
 // is nearly half of a short run.
 func (p *Program) trimmedCatalog(ctx context.Context, providers []string) (file string, catalog []byte, err error) {
-	sources := p.env.Only("OPENCODE_MODELS_PATH", "OPENCODE_MODELS_URL").
-		With("DATABASE="+p.database(), "PROVIDERS="+strings.Join(providers, " "))
-	return p.remember(func() ([]byte, error) {
+	sources := p.env.Only(passed...).With("PROVIDERS=" + strings.Join(providers, " "))
+	return p.remember(briefly, func() ([]byte, error) {
 		// OpenCode has no command that prints its catalog, and keeps it in SQLite.
-		// With this variable it is the plain Bun that it is built on, which can read that.
-		out, err := p.ask(ctx, append(environ.Vars{"BUN_BE_BUN=1"}, sources...), "--eval", catalogScript)
+		out, err := p.script(ctx, catalogScript, sources...)
 		if err != nil || !json.Valid(out) {
 			return nil, context.Cause(ctx) // Runs are then slower, and no less right.
 		}
 		return out, nil
-	}, append([]string{"catalog"}, sources...)...)
+	}, append([]string{"catalog", p.database()}, sources...)...)
+}
+
+// logins returns a text that changes when the user logs in or out, and holds no key.
+func (p *Program) logins(ctx context.Context) (string, error) {
+	const source = `console.log(new (require("bun:sqlite").Database)(process.env.DATABASE, {readonly: true})
+		.query("select id, active from credential order by id").values().join())`
+	_, list, err := p.remember(briefly, func() ([]byte, error) {
+		out, _ := p.script(ctx, source) // With no database, there is no login.
+		return bytes.TrimSpace(out), context.Cause(ctx)
+	}, "logins", p.database())
+	return string(list), err
 }
 
 // noCatalog speeds up a command that has nothing to do with models.

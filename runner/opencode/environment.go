@@ -16,6 +16,7 @@ import (
 	"github.com/google/renameio/v2/maybe"
 
 	"seconder/gate/environ"
+	"seconder/profiles"
 )
 
 // grace is how long a program that has ended may keep its pipes open.
@@ -74,8 +75,8 @@ func (p *Program) settings(dir string) environ.Vars {
 }
 
 // environment is the whole environment of an OpenCode that works in dir.
-func (p *Program) environment(dir string, added environ.Vars) environ.Vars {
-	// OpenCode is built on Bun, whose variables can load code into it.
+func (p *Program) environment(dir string, profile []byte, added environ.Vars) environ.Vars {
+	// OpenCode is built on Bun, whose variables can make another program of it.
 	env := slices.DeleteFunc(slices.Clone(p.env), func(pair string) bool {
 		return strings.HasPrefix(pair, "OPENCODE_") || strings.HasPrefix(pair, "BUN_")
 	})
@@ -84,7 +85,7 @@ func (p *Program) environment(dir string, added environ.Vars) environ.Vars {
 		return !filepath.IsAbs(entry) || holds(dir, entry)
 	})
 	search := "PATH=" + cmp.Or(strings.Join(path, string(os.PathListSeparator)), os.DevNull) // An empty one means dir.
-	return env.With(slices.Concat(p.env.Only(passed...), p.settings(dir), added, environ.Vars{search})...)
+	return env.With(slices.Concat(p.env.Only(passed...), p.settings(dir), added, environ.Vars{search, "OPENCODE_CONFIG_CONTENT=" + string(profile)})...)
 }
 
 // holds reports whether path is in dir, by its name or through links.
@@ -115,6 +116,10 @@ func resolve(path string) string {
 func (p *Program) ask(ctx context.Context, added environ.Vars, args ...string) ([]byte, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, time.Minute, errors.New("no answer in a minute"))
 	defer cancel()
+	idle, err := profiles.Idle()
+	if err != nil {
+		return nil, err
+	}
 	stdout, err := newSpool(p.cache)
 	if err != nil {
 		return nil, err
@@ -123,15 +128,19 @@ func (p *Program) ask(ctx context.Context, added environ.Vars, args ...string) (
 	var stderr strings.Builder
 	command := exec.CommandContext(ctx, p.Path, args...)
 	command.Dir, command.Stdout, command.Stderr, command.WaitDelay = p.configFolder(), stdout.File, &stderr, grace
-	quiet := `OPENCODE_CONFIG_CONTENT={"policies":[{"action":"plugin.use","resource":"*","effect":"deny"},` +
-		`{"action":"mcp.use","resource":"*","effect":"deny"}],"plugins":["-opencode.config.instruction","-opencode.config.reference"]}`
-	command.Env = p.environment(command.Dir, append(environ.Vars{quiet, slotVariable(0) + `={"plugins":` + discoverers() + "}"}, added...))
+	command.Env = p.environment(command.Dir, idle, added)
 	failure := command.Run()
 	out, err := io.ReadAll(stdout.reader())
 	if failure != nil {
 		return out, fmt.Errorf("%s %s: %w%s", p.Path, args[0], cmp.Or(context.Cause(ctx), failure), aside(stderr.String()))
 	}
 	return out, err
+}
+
+// script runs JavaScript in OpenCode's program, which this variable turns into the plain
+// Bun that it is built on. That reads SQLite, and starts in a few milliseconds.
+func (p *Program) script(ctx context.Context, source string, vars ...string) ([]byte, error) {
+	return p.ask(ctx, append(environ.Vars{"BUN_BE_BUN=1", "DATABASE=" + p.database()}, vars...), "--eval", source)
 }
 
 // aside puts a program's words, on one line and not too many, after an error's own.

@@ -53,12 +53,7 @@ func toolCalled(part gjson.Result) Event {
 	if event.Tool == "bash" {
 		event.Tool = "shell"
 	}
-	for name, value := range input.ForEach {
-		// Of two arguments with one name, JavaScript keeps the last.
-		if name.Str == "command" && event.Tool == "shell" {
-			event.Input = value.Str
-		}
-	}
+	event.Input = input.Get("command").Str
 	if event.Tool != "shell" {
 		event.Input = cmp.Or(input.Get("pattern").Str, input.Get("path").Str)
 	}

@@ -95,16 +95,20 @@ func (p *Program) facts(ctx context.Context, model Model, provider provider, id 
 	if err != nil {
 		return known, "", err
 	}
+	logins, err := p.logins(ctx)
+	if err != nil {
+		return known, "", err
+	}
 	var variables []string // those that can log in to the provider
 	for _, name := range gjson.GetBytes(catalog, "@values.#.env|@flatten").Array() {
 		variables = append(variables, name.Str)
 	}
-	keys := slices.Concat([]string{"model", provider.ids[0], id, string(catalog)}, provider.vars, p.env.Only(append(variables, passed...)...))
+	keys := slices.Concat([]string{"model", p.Version, p.database(), logins, provider.ids[0], id, string(catalog)}, provider.vars, p.env.Only(append(variables, passed...)...))
 	learn := func() ([]byte, error) { return p.learn(ctx, model, provider, id, file, catalog) }
 	if _, err := os.Stat(p.database()); err != nil {
 		_ = os.Remove(p.entry(keys)) // Most likely there is none.
 	}
-	_, data, err := p.remember(learn, keys...)
+	_, data, err := p.remember(long, learn, keys...)
 	if err != nil {
 		return known, "", err
 	}
@@ -142,7 +146,13 @@ func (p *Program) learn(ctx context.Context, model Model, provider provider, id,
 
 // listModels returns the provider's models that OpenCode could call, by id.
 func (p *Program) listModels(ctx context.Context, provider string, vars environ.Vars) (map[string]gjson.Result, error) {
-	out, err := p.ask(ctx, vars, "api", "--standalone", "get", "/api/model")
+	var out []byte
+	var err error
+	for range 3 { // OpenCode gives its providers 5 s to start, which a busy machine or a slow login can miss.
+		if out, err = p.ask(ctx, vars, "api", "--standalone", "get", "/api/model"); gjson.GetBytes(out, "_tag").Str != "ServiceUnavailableError" {
+			break
+		}
+	}
 	models := map[string]gjson.Result{}
 	for _, entry := range gjson.GetBytes(out, "data").Array() {
 		if entry.Get("providerID").Str == provider && entry.Get("package").Str != "" {

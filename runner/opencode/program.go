@@ -79,7 +79,7 @@ func open(ctx context.Context, env environ.Vars, path string) (*Program, error) 
 	if err := p.makeConfigFolder(); err != nil {
 		return nil, fmt.Errorf("%w (XDG_CACHE_HOME chooses another cache folder)", err)
 	}
-	_, printed, err := p.remember(func() ([]byte, error) { return p.ask(ctx, nil, "--version") }, "version")
+	_, printed, err := p.remember(briefly, func() ([]byte, error) { return p.askVersion(ctx) }, "version")
 	if err != nil {
 		return nil, err
 	}
@@ -95,6 +95,20 @@ func open(ctx context.Context, env environ.Vars, path string) (*Program, error) 
 		return nil, fmt.Errorf("%s is OpenCode %s, and seconder needs 2.1 or later", path, p.Version)
 	}
 	return p, nil
+}
+
+// askVersion keeps OpenCode from making its folders and a log in the user's home, as even this would.
+func (p *Program) askVersion(ctx context.Context) ([]byte, error) {
+	scratch, err := os.MkdirTemp(p.cache, "home-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
+	elsewhere := environ.Vars{"XDG_CONFIG_HOME=" + scratch, "XDG_DATA_HOME=" + scratch, "XDG_CACHE_HOME=" + scratch, "XDG_STATE_HOME=" + scratch}
+	if out, err := p.ask(ctx, elsewhere, "--version"); err == nil {
+		return out, nil
+	}
+	return p.ask(ctx, nil, "--version") // The shim of a version manager needs the real folders.
 }
 
 // CheckRipgrep reports an error if OpenCode's grep and glob tools would have to download their program.

@@ -35,7 +35,7 @@ func (c config) provider(id, model string) (provider, error) {
 		}
 	}
 	var docs []document
-	for _, doc := range c {
+	for _, doc := range append(localServer(id, model), c...) {
 		doc.Model, doc.Plugin, doc.Plugins = nil, nil, nil
 		doc.Provider, doc.Providers = p.keep(doc.Provider, model), p.keep(doc.Providers, model)
 		doc.Policies, doc.Experimental.Policies = ofProviders(doc.Policies), ofProviders(doc.Experimental.Policies)
@@ -44,16 +44,10 @@ func (c config) provider(id, model string) (provider, error) {
 		}
 	}
 	if len(docs) > len(slots) {
-		return p, fmt.Errorf("provider %q is configured in %d places, and seconder can pass on %d; unset OPENCODE_CONFIG_CONTENT", id, len(docs), len(slots))
-	}
-	if len(docs) == 0 {
-		docs = append(docs, document{})
+		return p, fmt.Errorf("provider %q is configured in %d places, and seconder can pass on %d; join two of them", id, len(docs), len(slots))
 	}
 	for i, doc := range docs {
 		text, err := json.Marshal(doc)
-		if err == nil && i == 0 {
-			text, err = sjson.SetRawBytes(text, "plugins", []byte(discoverers(p.ids...)))
-		}
 		if err != nil {
 			return p, fmt.Errorf("configuration of provider %q: %w", id, err)
 		}
@@ -119,14 +113,14 @@ func ofProviders(policies []policy) (kept []policy) {
 	return kept
 }
 
-// discoverers lists, for removal, the parts of OpenCode that call on a local
-// model server unasked, except those of the given providers.
-func discoverers(except ...string) string {
-	var list []string
-	for _, id := range []string{"lmstudio", "ollama", "vllm"} {
-		if !slices.Contains(except, id) {
-			list = append(list, `"-opencode.provider.`+id+`"`)
-		}
+// localServer defines a model of a server on this machine. OpenCode would discover it,
+// but in the background, which a run outruns. The context is a guess on the small
+// side, since such a server may cut a prompt short in silence; the user's own word wins.
+func localServer(id, model string) config {
+	port := map[string]int{"lmstudio": 1234, "ollama": 11434, "vllm": 8000}[id]
+	if port == 0 {
+		return nil
 	}
-	return "[" + strings.Join(list, ",") + "]"
+	return config{{Providers: map[string]json.RawMessage{id: fmt.Appendf(nil, `{"package": "@opencode/ai/providers/openai-compatible",
+		"settings": {"baseURL": "http://127.0.0.1:%d/v1"}, "models": {"%s": {"limit": {"context": 32768, "output": 8192}}}}`, port, escape(model))}}}
 }

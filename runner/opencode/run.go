@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/google/renameio/v2/maybe"
@@ -117,7 +118,7 @@ func (r *run) prepare() (sandbox.Call, error) {
 		Args    []string     `json:"args"`
 		Env     environ.Vars `json:"env"` // only what is the same for every user
 	}{r.program.Version, args, r.program.settings(r.Dir)}, "", "  ")
-	env := r.program.environment(r.Dir, r.Model.vars.With("OPENCODE_CONFIG_CONTENT="+string(r.Profile)))
+	env := r.program.environment(r.Dir, r.Profile, r.Model.vars)
 	return sandbox.Call{Args: args, Env: env, Dir: r.Dir}, cmp.Or(err, r.program.makeConfigFolder(), os.MkdirAll(r.Folder, 0o700),
 		r.save("prompt.md", r.Prompt), r.save("profile.json", string(r.Profile)), r.save("command.json", string(command)+"\n"))
 }
@@ -144,9 +145,14 @@ func (r *run) launch(ctx context.Context, call sandbox.Call) (exit int, stderr s
 		defer close(done)
 		exit, launchErr = r.Launch(running, call)
 	}()
+	var disowning sync.WaitGroup
+	disowning.Go(func() { r.program.disownSoon(running, r.Session) })
 	err = r.readEvents(ctx, streams[1].follow(done))
 	stop() // If its events cannot be followed, OpenCode must not go on.
 	<-done
+	if disowning.Wait(); exit != 0 || ctx.Err() != nil {
+		r.program.disown(context.WithoutCancel(ctx), r.Session)
+	}
 	if launchErr != nil {
 		launchErr = fmt.Errorf("run OpenCode: %w", launchErr)
 	}
@@ -164,9 +170,6 @@ func (r *run) readEvents(ctx context.Context, events io.Reader) error {
 	}
 	err = readLines(events, func(line string) error {
 		if gjson.Get(line, "type").Str == "error" {
-			if ctx.Err() != nil {
-				return nil // It tells only of OpenCode's being stopped.
-			}
 			line = r.conceal(ctx, line)
 		}
 		if _, err := fmt.Fprintln(log, r.secrets.redact(line)); err != nil {

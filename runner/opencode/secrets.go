@@ -80,7 +80,8 @@ func (s *secrets) collect(name string, value gjson.Result) {
 
 // add keeps the longest first, so that no secret spoils the match of one that holds it.
 func (s *secrets) add(value string) {
-	value = strings.TrimSpace(value[strings.LastIndex(strings.TrimSpace(value), " ")+1:]) // as in "Bearer KEY"
+	value = strings.TrimSpace(value)
+	value = value[strings.LastIndex(value, " ")+1:] // as in "Bearer KEY"
 	// An error quotes the provider's JSON inside OpenCode's own, so a key may be escaped twice.
 	for _, form := range []string{value, escape(value), escape(escape(value))} {
 		if len(value) >= shortestSecret && !slices.Contains(*s, form) {
