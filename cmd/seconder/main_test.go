@@ -8,11 +8,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
-
-	"seconder/runner/sandbox"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files inside transcripts")
@@ -21,7 +20,11 @@ var update = flag.Bool("update", false, "rewrite the golden files inside transcr
 var binary string
 
 func TestMain(m *testing.M) {
-	sandbox.Main()
+	// A sandbox's probe starts this binary again. The call also links the whole
+	// program in, so that a change anywhere in it outdates a cached result.
+	if !strings.Contains(filepath.Base(os.Args[0]), ".test") {
+		main()
+	}
 	dir, err := os.MkdirTemp("", "seconder-test-")
 	if err != nil {
 		log.Fatal(err)
