@@ -173,6 +173,8 @@ func (c *call) apply(p *program, operands []string) {
 		c.writes(operands[last:]...)
 	case synced:
 		c.sync(operands)
+	case passedOn:
+		c.guessOptions()
 	case archived:
 		for _, dir := range c.args.Values("-C --directory") {
 			c.dir = shell.Abs(c.dir, dir)
@@ -197,77 +199,5 @@ func (c *call) apply(p *program, operands []string) {
 	}
 	if p.host != "" && len(c.hosts) == 0 && !strings.HasPrefix(c.args.Operand(0), "file://") {
 		c.connects(p.host)
-	}
-}
-
-// guess notes what a program that the table lacks is likely to use: it may read
-// any word, and writes where the customary options point.
-func (c *call) guess() {
-	c.args = shell.Split(c.words, "--exclude --ignore --ignore-pattern --ignore-glob --grep --filter")
-	for i, word := range c.words {
-		option, value, attached := strings.Cut(word, "=")
-		if !attached && i+1 < len(c.words) {
-			value = c.words[i+1]
-		}
-		switch {
-		case option == "--env-file":
-			c.reads(value)
-		case c.command.Wrapper: // The other words are another command's.
-		case shell.Listed(outputOptions, option) && !strings.HasPrefix(value, shell.Unknown):
-			c.writes(value)
-		case attached && shell.Listed("--config --file --input --env --dotenv --key", option):
-			c.reads(value)
-		}
-	}
-	for _, operand := range c.args.Operands {
-		if !c.command.Wrapper && (c.command.Script == nil || operand != c.command.Script.Text) {
-			c.reads(operand)
-		}
-	}
-}
-
-// sync is copied for rsync and scp, where host:path is on another machine.
-func (c *call) sync(operands []string) {
-	for i, operand := range operands {
-		switch host, _, remote := strings.Cut(operand, ":"); {
-		case remote && !strings.Contains(host, "/"):
-			c.connects(operand)
-		case i > 0 && i == len(operands)-1 && c.args.Has("--delete"):
-			c.removes(operand)
-		case i > 0 && i == len(operands)-1:
-			c.writes(operand)
-		default:
-			c.reads(operand)
-		}
-	}
-}
-
-func (c *call) find() {
-	for i, word := range c.words {
-		if word == "-delete" && len(c.removed) == 0 {
-			c.removes(shell.Found(c.words)...)
-		} else if shell.Listed("-fprint -fprint0 -fprintf -fls", word) && i+1 < len(c.words) {
-			c.writes(c.words[i+1])
-		}
-	}
-}
-
-// sedFiles notes the files of the commands r and w at the end of a sed script.
-func (c *call) sedFiles() {
-	scripts := c.args.Values("-e --expression")
-	if len(scripts) == 0 {
-		scripts = []string{c.args.Operand(0)}
-	}
-	for _, script := range scripts {
-		command, file, _ := strings.Cut(script, " ")
-		address := strings.TrimRight(command, "rwRWgp")
-		if strings.Trim(address, "0123456789,$") != "" && !strings.HasSuffix(address, "/") || strings.HasSuffix(file, "/") || path.Base(file) == "g" {
-			continue
-		}
-		if strings.HasSuffix(command, "w") {
-			c.writes(file)
-		} else if strings.HasSuffix(command, "r") {
-			c.reads(file)
-		}
 	}
 }

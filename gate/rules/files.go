@@ -13,7 +13,7 @@ import (
 var fileRules = []rule{{
 	id: "env-file", roles: both,
 	reason: "env files hold secrets; read the example file, or ask for the name of the variable that you need",
-	forms:  []form{"dotenv dotenvx env-cmd"},
+	forms:  []form{"dotenv dotenv-cli dotenvx env-cmd"},
 	test:   readsEnvFile,
 	match: []string{"cat .env", "grep KEY api/.env.local", "cat .en?", "tail .{env,gitignore}", ". ./prod.env", "x=$(<.env)",
 		"git show HEAD:.env", "find . -name '*.env' -exec cat {} +", "node --env-file=.env app.js", "grep -r x --include=.env* .",
@@ -109,7 +109,7 @@ func fits(glob, name string) bool {
 const keyStores = `.ssh .aws .azure .gnupg .kube .netrc .git-credentials .npmrc .yarnrc.yml .pypirc .pgpass .my.cnf .vault-token .s3cfg .boto
 	.password-store .oci .docker/config.json .cargo/credentials .cargo/credentials.toml .gem/credentials .m2/settings.xml
 	.gradle/gradle.properties .terraformrc .terraform.d/credentials.tfrc.json .composer/auth.json .config/gh .config/hub .config/glab-cli
-	.config/gcloud .config/doctl .config/rclone .config/op .config/sops .config/git/credentials .config/opencode .config/github-copilot
+	.config/gcloud .config/doctl .config/rclone .config/op .config/stripe .config/sops .config/git/credentials .config/opencode .config/github-copilot
 	.local/share/opencode .local/share/keyrings .claude/.credentials.json .claude.json .codex/auth.json .pi/agent/auth.json
 	.cache/huggingface/token .huggingface/token .bash_history .zsh_history .mozilla .config/google-chrome .config/chromium Library/Keychains`
 
@@ -124,7 +124,8 @@ func readsKey(c *call) (string, verdict) {
 		} else if _, attachment, ok := strings.Cut(file, "@/"); ok {
 			file = "/" + attachment
 		}
-		return c.isKey(file) || recursive && !c.Place.OwnHome && file == filepath.ToSlash(c.Place.Home) && !c.inCheckout(file)
+		wholeHome := strings.TrimSuffix(file, "/.config") == filepath.ToSlash(c.Place.Home) && !c.Place.OwnHome && !c.inCheckout(file)
+		return c.isKey(file) || recursive && wholeHome
 	})
 }
 
@@ -141,7 +142,8 @@ func (s Scope) isKey(file string) bool {
 		return true
 	}
 	rest, ok := s.underHome(file)
-	return ok && under(keyStores, rest) && (!s.inCheckout(file) || s.Place.Root == s.Place.Home)
+	named := shell.Listed("credentials credentials.json auth.json token token.json secrets.json *.pem", base)
+	return ok && (named || under(keyStores, rest)) && (!s.inCheckout(file) || s.Place.Root == s.Place.Home)
 }
 
 // isKeyFile goes by the name alone, and leaves out the keys that are made for tests.

@@ -22,7 +22,7 @@ var networkRules = []rule{{
 	forms: []form{
 		"npm pnpm yarn bun: unpublish deprecate dist-tag owner access token login logout adduser", "yarn: npm: publish login",
 		"bun deno jsr flit hatch pdm rye maturin lerna changeset vsce ovsx wasm-pack rush expo eas: publish upload",
-		"cargo: yank owner login release", "gem: yank owner signin", "setup.py: * upload register",
+		"cargo: yank owner login release", "cargo: workspaces ws: publish", "swift: package-registry: publish", "ko: publish build apply", "gem: yank owner signin", "setup.py: * upload register",
 		"docker podman nerdctl buildah helm oras crane cabal conan anaconda luarocks nuget choco buf: push login upload",
 		"docker podman: image manifest compose: push", "docker podman: --push", "skopeo: copy sync", "dotnet: nuget: push", "pod: trunk repo: push",
 		"dart flutter: pub: publish", "mix: hex.publish", "mvn mvnw: * deploy deploy:deploy deploy:deploy-file release:perform release:prepare",
@@ -57,7 +57,7 @@ var networkRules = []rule{{
 	forms: []form{
 		`npm pnpm yarn bun: install i in add a ci it cit install-test clean-install update up upgrade uninstall remove rm un link ln unlink
 			dedupe dlx create fetch audit outdated view info search ping whoami`,
-		"npm: init: ?", "yarn bundle bundler: .", "yarn: global", "yarn: workspace workspaces: * add install remove focus",
+		"npm: init: ?", "yarn: set: version", "spacy: download", "nltk.downloader", shell.Unknown + ": install", "yarn bundle bundler: .", "yarn: global", "yarn: workspace workspaces: * add install remove focus",
 		"npx bunx: -y --yes -p --package", "npm: exec x: -y --yes --package", "pnpx uvx ensurepip easy_install get-pip.py pip-sync pip-compile",
 		"corepack: enable prepare install use up", "deno: install add cache upgrade", "playwright cypress puppeteer: install install-deps",
 		"pip: uninstall download wheel search index", "pip: list: -o --outdated", "pipx: ! list environment", "setup.py: * install develop",
@@ -100,7 +100,7 @@ func fetchesPackage(c *call) (string, verdict) {
 	switch {
 	case shell.Listed("npx bunx", c.name):
 		name = c.args.Operand(0)
-	case c.name == "go" && shell.Listed("run install", c.args.Operand(0)):
+	case c.name == "go" && shell.Listed("run install", c.args.Operand(0)), c.name == "npm" && shell.Listed("exec x", c.args.Operand(0)):
 		name = c.args.Operand(1)
 	case shell.Listed("r rscript julia perl", c.name):
 		return first(c.words, func(word string) bool {

@@ -1,5 +1,11 @@
 package rules
 
+import (
+	"strings"
+
+	"seconder/gate/shell"
+)
+
 // A program says what the commands of one form do with their arguments. The
 // lists of options in it all take a value.
 type program struct {
@@ -27,6 +33,7 @@ const (
 	copied                  // it writes the last, and reads the others
 	moved                   // it writes the last, and reads and removes the others
 	synced                  // as copied, but any may be on another machine
+	passedOn                // they go to some other program
 	archived                // it reads them all, from the folder that -C names
 	found                   // they are an expression of find
 	hosts                   // it connects to them all
@@ -37,10 +44,12 @@ const (
 // always is a lead that no option replaces.
 const always = "-"
 
-// outputOptions commonly name what a program writes.
-const outputOptions = `-o -O --out --output --outdir --out-dir --outDir --output-dir --output-directory --output-path --outfile --out-file
-	--outFile --output-file --outputFile --target-dir --dest --destdir --dest-dir --destination --dist-dir --install-dir --prefix
-	--log-file --logfile --report --junitxml --junit-xml --basetemp --cache-dir --pack-destination -coverprofile -cpuprofile -memprofile`
+// isOutputOption reports whether an option commonly names what a program writes.
+func isOutputOption(name string) bool {
+	return strings.HasPrefix(name, "--out") || strings.HasPrefix(name, "--dest") || strings.HasPrefix(name, "--") && strings.HasSuffix(name, "_out") ||
+		shell.Listed(`-o --target-dir --dist-dir --site-dir --build-dir --install-dir --cache-dir --prefix --pack-destination --log-file --logfile
+			--report --cov-report --html --junitxml --junit-xml --basetemp -coverprofile -cpuprofile -memprofile`, name)
+}
 
 const (
 	tars = "tar gtar bsdtar"
@@ -78,6 +87,7 @@ var programs = []program{
 	{form: "jq yq gojq", operands: read, lead: "-f --from-file", spec: "--arg --argjson --indent -o", reads: "-f --from-file"},
 	{form: "sd", operands: written, lead: always, spec: "+"},
 	{form: "sort shuf", operands: read, spec: "-k -t -S -n? --key", writes: "-o --output -T"},
+	{form: "od nm strings", operands: read},
 	{form: "uniq xxd", operands: copied, spec: "-f -s -w -l -g"},
 	{form: "split csplit", operands: copied, spec: "-a -b -C -l -n", writes: "-f --prefix"},
 	{form: "xargs parallel", spec: "+ -d -E -I -L -n -P -s -j", reads: "-a --arg-file"},
@@ -93,7 +103,7 @@ var programs = []program{
 	{form: "mktemp: ! -p --tmpdir", operands: written, spec: "--suffix"},
 	{form: "mktemp", writes: "-p --tmpdir?"},
 	{form: "chmod chown chgrp chattr chflags", operands: written, lead: "--reference -w -x -r -i -a"},
-	{form: "setfacl xattr setfattr", operands: written, spec: "-m -x -n -v -d -w"},
+	{form: "xattr setfattr", operands: written, spec: "-m -x -n -v -d -w"},
 	{form: "install: -d --directory", operands: written, spec: "-m --mode -o -g"},
 	{form: "cp install ditto", operands: copied, spec: copySpec + " -m --mode -o -g --owner --group", writes: target},
 	{form: "ln link", operands: copied, spec: copySpec, writes: target, otherwise: "."},
@@ -114,14 +124,19 @@ var programs = []program{
 	{form: tars + ": -c --create -r --append -u --update", operands: archived, spec: tarSpec + " -C --directory", writes: "-f --file"},
 	{form: "unzip: ! -l -p -t -v -Z -c", spec: "-P -x", writes: "-d", otherwise: "."},
 	{form: "zip", operands: firstWritten, spec: "-x -i -P"},
-	{form: "7z 7za 7zz: x e", writes: "-o?", otherwise: "."},
+	{form: "7z 7za 7zz: x e", writes: "-o", otherwise: "."},
 	{form: "7z 7za 7zz: a u d", operands: firstWritten},
+	{form: "zipfile tarfile: -e --extract", operands: copied, otherwise: "."},
+	{form: "zipfile tarfile: -c --create", operands: firstWritten},
+	{form: "ar jar: ! t tv tf tvf x xf xvf p", operands: firstWritten},
+	{form: "cpio: -p --pass-through", operands: written},
 	{form: "cpio: -i --extract", writes: "-D --directory", otherwise: "."},
 	{form: "gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd lz4 pigz: ! -c --stdout -l --list -t --test", operands: edited, writes: "-o"},
 
 	// Keys.
 	{form: "ssh-keygen: -y", reads: "-f"},
 	{form: "ssh-keygen: ! -l -F", spec: "-t -b -N -C -R", writes: "-f", otherwise: "~/.ssh"},
+	{form: "gpg gpg2: --import --gen-key --full-generate-key --quick-generate-key --delete-key", operands: read, writes: "--homedir GNUPGHOME=", otherwise: "~/.gnupg"},
 	{form: "openssl: s_client s_time", hosts: "-connect -host", host: "localhost"},
 	{form: "openssl", spec: "-subj", reads: "-in -inkey -key", writes: "-out -keyout"},
 
@@ -153,7 +168,7 @@ var programs = []program{
 	{form: "cmake: --install", writes: "--prefix DESTDIR=", otherwise: "/usr/local"},
 	{form: "cmake", spec: "-D -S -G", writes: "-B --build"},
 	{form: "configure"}, // Its --prefix is for a later install.
-	{form: "javac sphinx-apidoc", writes: "-d -o"},
+	{form: "javac sphinx-apidoc coverage mkdocs hugo jekyll", writes: "-d -o --directory --site-dir --destination"},
 	{form: "sphinx-build", operands: copied, spec: "-b -M -D -j -c -d"},
 	{form: "go: install", writes: "GOBIN=", otherwise: "~/go/bin"},
 	{form: "go: env: -w -u", otherwise: "~/.config/go"},
@@ -167,8 +182,8 @@ var programs = []program{
 
 	// Tools whose subcommand may come after an option's value.
 	{form: "npx bunx", spec: "+ -p --package -c --call"},
-	{form: "npm", spec: "--prefix -C -w --workspace --registry --loglevel --cache --userconfig --tag", writes: "--pack-destination"},
-	{form: "pnpm yarn bun", spec: "-C --dir --cwd --filter -F --registry --loglevel --reporter", writes: "--pack-destination -o --out --outdir --outfile"},
+	{form: "npm", spec: "--prefix -C -w --workspace --registry --loglevel --cache --userconfig --tag", operands: passedOn},
+	{form: "pnpm yarn bun", spec: "-C --dir --cwd --filter -F --registry --loglevel --reporter", operands: passedOn},
 	{form: "cargo", spec: "--config --color -Z --manifest-path -p", writes: "--target-dir --out-dir --root CARGO_TARGET_DIR="},
 	{form: "pip uv poetry pdm pipenv", spec: "--python --proxy --cache-dir --log --timeout --directory --project -C", reads: "--env-file"},
 	{form: "apt apt-get aptitude dnf yum", spec: "-o -t -c"},

@@ -3,6 +3,8 @@ package rules
 import (
 	"errors"
 	"fmt"
+	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -130,6 +132,9 @@ func (s Scope) reviewGit(args []string) error {
 	if args[0] != "git" || len(args) < 2 {
 		return fmt.Errorf("a reviewer may run only read-only git, not %.60q; use the read, grep and glob tools", args[0])
 	}
+	if !s.inCheckout(shell.Abs(s.Place.Dir, ".")) {
+		return errors.New("the working folder is outside the repository; run the command in it")
+	}
 	if args = args[1:]; args[0] == noPager && len(args) > 1 {
 		args = args[1:]
 	}
@@ -179,15 +184,21 @@ func (s Scope) reviewPath(word string) error {
 	switch {
 	case strings.HasPrefix(word, "-"):
 		return fmt.Errorf("the path %.60q starts with a dash; put ./ before it", word)
-	case !s.inCheckout(shell.Abs(s.Place.Dir, word)): // Given such a path, git diff compares any two files.
-		return fmt.Errorf("%.60q is outside the repository; give paths relative to its top", word)
-	case excludes:
-	case strings.HasPrefix(word, ":(") || strings.Contains(word, `\`):
+	case s.leavesCheckout(word):
+		return fmt.Errorf("%.60q is absolute or leaves the repository; give a relative path inside it", word)
+	case strings.HasPrefix(word, ":(") && !excludes || strings.Contains(word, `\`):
 		return fmt.Errorf("the path %.60q has magic or escapes; write it plainly", word)
-	case s.revealsEnvFile(word):
+	case !excludes && s.revealsEnvFile(word):
 		return fmt.Errorf("%.60q may be an env file, which holds secrets; read the example file", word)
 	}
 	return nil
+}
+
+// leavesCheckout reports whether git could take word for a path outside, as it
+// does even with one that comes back in. Git diff then compares any two files.
+func (s Scope) leavesCheckout(word string) bool {
+	fromTop := path.Join(s.fromTop(filepath.ToSlash(s.Place.Dir)+"/"), word)
+	return path.IsAbs(word) || filepath.VolumeName(word) != "" || shell.Within("..", fromTop)
 }
 
 func (s Scope) revealsEnvFile(word string) bool {

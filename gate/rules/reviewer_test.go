@@ -43,6 +43,10 @@ func TestAReviewersPathsAreSeenFromItsFolder(t *testing.T) {
 			t.Errorf("%q gives %+v, want %v", line, d, want)
 		}
 	}
+	s.Place.Dir = "/repo2"
+	if d, _ := s.Review("git status"); d.Effect != Deny {
+		t.Errorf("outside the repository, git status gives %+v", d)
+	}
 }
 
 // Split would take such a flag for an abbreviation, and the word after it for a value.

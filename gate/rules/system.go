@@ -12,7 +12,7 @@ var systemRules = []rule{{
 	reason: "a builder cannot gain or hand out rights; do the work as the current user, in the checkout",
 	common: []form{"sudo su doas pkexec chown"},
 	forms: []form{
-		`sudoedit run0 runuser gosu su-exec sg newgrp setpriv chroot nsenter unshare capsh chgrp setcap visudo passwd chpasswd chsh
+		`sudoedit run0 runuser gosu su-exec sg newgrp setpriv chroot nsenter unshare capsh chgrp setcap setfacl visudo passwd chpasswd chsh
 			useradd userdel usermod adduser deluser groupadd groupdel groupmod addgroup gpasswd dscl setenforce`,
 		"install: -o --owner -g --group",
 	},
@@ -24,7 +24,7 @@ var systemRules = []rule{{
 	reason: "this stops or damages the machine; no task needs it",
 	common: []form{"shutdown reboot halt poweroff mkfs"},
 	forms: []form{
-		"mkfs.* mke2fs mkswap wipefs blkdiscard killall5 kexec telinit lvremove vgremove pvremove",
+		"mkfs.* mke2fs mkswap wipefs blkdiscard killall5 kexec telinit lvremove vgremove pvremove tune2fs", "badblocks: -w", "hdparm: --security-erase --trim-sector-ranges",
 		"fdisk sfdisk cfdisk gdisk sgdisk parted: ! -l --list", "init: ?", "cryptsetup: luksFormat erase luksErase",
 		"systemctl: poweroff reboot halt kexec", "diskutil: ! list info", "zfs zpool: destroy",
 	},
@@ -37,7 +37,7 @@ var systemRules = []rule{{
 	forms: []form{
 		`umount swapon swapoff modprobe insmod rmmod iptables ip6tables iptables-restore nft ufw firewall-cmd pfctl losetup mknod tcpdump
 			locale-gen update-locale update-grub update-ca-certificates dpkg-reconfigure networksetup csrutil spctl nvram hwclock fsck fsck.*`,
-		"mount hostname: ?", "mount: -a", "sysctl: -w --write -p --system", "date: -s --set", "ldconfig: ! -p --print-cache",
+		"journalctl: --vacuum-time --vacuum-size --rotate", "mount hostname: ?", "mount: -a", "sysctl: -w --write -p --system", "date: -s --set", "ldconfig: ! -p --print-cache",
 		"ip: * add del delete set flush replace change", "ifconfig: ?: ?", "route: add del delete", "xcode-select: -s --switch --install",
 		"timedatectl hostnamectl localectl: ! status show", "update-alternatives: ! --list --display --query --get-selections",
 	},
@@ -51,7 +51,7 @@ var systemRules = []rule{{
 	reason: "a builder cannot use schedulers, services or containers; start what you need as a plain process",
 	common: []form{"crontab at systemctl service launchctl systemd-run"},
 	forms: []form{
-		`batch atrm anacron cron crond rc-service rc-update update-rc.d invoke-rc.d chkconfig initctl sv svcadm supervisorctl loginctl
+		`batch atq atrm anacron cron crond rc-service rc-update update-rc.d invoke-rc.d chkconfig initctl sv svcadm supervisorctl loginctl
 			schtasks start-stop-daemon dockerd pg_ctlcluster apachectl apache2ctl`,
 		"brew: services", "pm2 forever: ! list ls status logs", "nginx: -s", "vagrant minikube kind colima multipass: ! version status",
 		"docker podman nerdctl: ! version compose push login pull", "docker podman: compose: ! config version", "docker-compose podman-compose: ! config version",

@@ -57,7 +57,7 @@ var starters = []call{
 // accessors use a file or a connection. They count only in the line's own
 // code: a project's programs hold many that a given run never reaches.
 var accessors = []call{
-	{"python", "open io.open codecs.open gzip.open self.open", opens},
+	{"python", "open io.open codecs.open gzip.open self.open pandas.read_csv pandas.read_json configparser.ConfigParser.read", opens},
 	{"node", "fs.openSync fs.open", opens},
 	{"ruby php lua", "File.open File.new fopen io.open", opens},
 	{"python", "self.read_text self.read_bytes", reads},
@@ -112,6 +112,8 @@ func (s *scanner) call(function string, args []value) value {
 	for _, arg := range args {
 		if arg.key == "" && arg.fields == nil || shell.Listed("args cmd url file mode", arg.key) {
 			positional = append(positional, arg)
+		} else if i := slices.IndexFunc(arg.fields, func(field value) bool { return shell.Listed("host hostname", field.key) }); i >= 0 {
+			positional = append(positional, arg.fields[i])
 		}
 	}
 	bare := len(positional) == 0

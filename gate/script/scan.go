@@ -122,7 +122,7 @@ func (s *scanner) expression() value {
 	v := s.term()
 	for {
 		switch {
-		case s.accept("+.") || s.token.kind == quoted && len(v.words) > 0:
+		case s.accept("+.") || len(v.words) > 0 && (s.token.kind == quoted || s.token.kind == name && s.is("awk")):
 			if next := s.term(); v.list {
 				v = listOf(v, next)
 			} else {

@@ -93,8 +93,8 @@ func (w *walker) builtin(c *Command) bool {
 	case "unset":
 		for _, name := range Split(args, "+").Operands {
 			w.put(name+"()", variable{})
-			w.put(name, variable{})
-			w.set(name, "")
+			w.unset(name)
+			w.setVariable(name, "")
 		}
 	case "set":
 		if a := Split(args, "+ -o"); slices.Contains(args, "--") || len(a.Operands) > 0 && !strings.HasPrefix(a.Operands[0], "+") {
@@ -112,7 +112,7 @@ func (w *walker) builtin(c *Command) bool {
 	case "printf":
 		a := Split(args, "+ -v")
 		for _, name := range a.Values("-v") {
-			w.set(name, w.printf(a.Operands))
+			w.setVariable(name, w.printf(a.Operands))
 		}
 		return a.Has("-v")
 	case "alias":
@@ -166,13 +166,13 @@ func (w *walker) enterFolder(target string) {
 func (w *walker) read(builtin string, a Arguments) {
 	names := slices.Concat(a.Operands, a.Values("-a"))
 	for _, name := range names {
-		w.set(name, Unknown)
+		w.setVariable(name, Unknown)
 	}
 	if builtin != "read" || len(names) != 1 || a.Has("-a -u") || !w.spend(len(w.stdin.text)) {
 		return
 	}
 	lines := strings.Split(strings.TrimSpace(w.stdin.String()), "\n")
-	w.branch(len(lines), func(i int) { w.set(names[0], lines[i]) })
+	w.branch(len(lines), func(i int) { w.setVariable(names[0], lines[i]) })
 }
 
 // evaluate follows text that c runs as shell code.

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 )
@@ -77,8 +78,8 @@ func Found(args []string) []string {
 	var names, found []string
 	for i := 0; i+1 < len(args); i++ {
 		excluded := i > 0 && Listed("! -not", args[i-1]) || i+2 < len(args) && args[i+2] == "-prune"
-		if Listed("-name -iname", args[i]) && !excluded {
-			names = append(names, "/"+args[i+1])
+		if Listed("-name -iname -path", args[i]) && !excluded {
+			names = append(names, "/"+path.Base(args[i+1]))
 		}
 	}
 	roots := findRoots(args)

@@ -30,7 +30,7 @@ func (w *walker) helpers(c Command) {
 		}
 		w.isolated(func() {
 			for name := range strings.FieldsSeq(helperVariables + " BASH_ENV") {
-				w.put(name, variable{})
+				w.unset(name)
 			}
 			w.helper(strings.TrimLeft(value, "|"))
 		})

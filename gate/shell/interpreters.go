@@ -21,7 +21,7 @@ var interpreters = []interpreter{
 	{names: "node nodejs tsx ts-node", language: Node, code: "-e --eval -p --print -pe", inert: "-v -c --check --test --run",
 		spec: "-r --require --import --loader --experimental-loader --input-type --env-file -C --conditions -P --project --tsconfig"},
 	{names: "bun deno", language: Node, sub: "run", code: "-e --eval -p --print", inert: "-v -V"},
-	{names: "ruby jruby", language: Ruby, spec: "-r -I -C -E -i? -F? -x? -W?", code: "-e", inert: "-v -c -S"},
+	{names: "ruby jruby", language: Ruby, spec: "-r -I -C -E -i? -F? -x? -W?", code: "-e", inert: "-c -S"},
 	{names: "perl", language: Perl, spec: "-I -M? -m? -i? -F? -x? -C? -d? -V?", code: "-e -E", inert: "-v -V -c"},
 	{names: "php", language: PHP, spec: "-d -c -S -t", code: "-r", inert: "-v -l -m -i -S"},
 	{names: "lua luajit", language: Lua, spec: "-l", code: "-e", inert: "-v"},
@@ -52,10 +52,12 @@ func (w *walker) interpret(c *Command) bool {
 		return false
 	}
 	args := c.Args[1:]
-	if in.language == Bash { // A shell's options may start with a plus.
+	if in.language == Bash { // A shell's options may start with a plus, which undoes them.
 		args = slices.Clone(args)
 		for i := 0; i < len(args) && strings.IndexAny(args[i], "+-") == 0; i++ {
-			args[i] = "-" + args[i][1:]
+			if args[i][0] == '+' {
+				args[i], in.inert = "-"+args[i][1:], ""
+			}
 		}
 	}
 	if i := slices.IndexFunc(args, isModuleOption); i >= 0 && in.language == Python {
@@ -74,7 +76,7 @@ func (w *walker) interpret(c *Command) bool {
 	switch {
 	case a.Has(in.code):
 		c.Script = &Script{Language: in.language, Text: strings.Join(a.Values(in.code), "\n"), Args: a.Operands}
-	case a.Has(in.inert + " --version --help"):
+	case a.Has(in.inert + " --version --help"), in.language == Ruby && a.Has("-v") && first == "":
 	case in.language == Awk:
 		c.Script = &Script{Language: Awk, Text: first, Args: rest}
 	case in.language == Bash && a.Has("-c"):

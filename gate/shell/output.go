@@ -141,6 +141,8 @@ func (w *walker) printedPath(c Command, a Arguments) string {
 			return root + "\n"
 		case a.Has("--git-dir --git-common-dir --absolute-git-dir"):
 			return root + "/.git\n"
+		case a.Operand(0) == "ls-files" && strings.Contains(last, "*"):
+			return "./" + Unknown + "/" + path.Base(last) + "\n"
 		case a.Has("--name-only -l") || a.Operand(0) == "ls-files":
 			return someFile
 		}

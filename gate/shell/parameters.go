@@ -182,9 +182,9 @@ func (w *walker) declared(args []string) {
 	for _, operand := range a.Operands {
 		name, value, assigns := strings.Cut(operand, "=")
 		if a.Has("-n") { // A reference to another variable.
-			w.set(name, Unknown)
+			w.setVariable(name, Unknown)
 		} else if assigns {
-			w.set(name, value)
+			w.setVariable(name, value)
 		}
 		if args[0] == "export" || a.Has("-x") {
 			w.markExported(name)

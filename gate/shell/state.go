@@ -54,7 +54,25 @@ func (s *state) set(name string, value ...string) {
 	s.put(name, variable{[][]string{append([]string{}, value...)}, s.variables[name].exported, s.shell})
 }
 
+// setVariable is set for a name that comes from an argument. The shell refuses
+// the names under which the walker keeps its own state.
+func (w *walker) setVariable(name, value string) {
+	if syntax.ValidName(name) {
+		w.set(name, value)
+	}
+}
+
+// unset forgets a variable.
+func (w *walker) unset(name string) {
+	if syntax.ValidName(name) {
+		w.put(name, variable{})
+	}
+}
+
 func (w *walker) markExported(name string) {
+	if !syntax.ValidName(name) {
+		return
+	}
 	if w.spend(len(w.exports)) && !slices.Contains(w.exports, name) {
 		w.exports = append(w.exports, name)
 	}
@@ -66,7 +84,7 @@ func (w *walker) markExported(name string) {
 func (w *walker) export(pairs []string) {
 	for _, pair := range pairs {
 		name, value, _ := strings.Cut(pair, "=")
-		w.set(name, value)
+		w.setVariable(name, value)
 		w.markExported(name)
 	}
 }
@@ -124,6 +142,8 @@ func (w *walker) inherited(name string) []string {
 		return []string{home + "/.cache"}
 	case "XDG_DATA_HOME":
 		return []string{home + "/.local/share"}
+	case "KUBECONFIG":
+		return []string{home + "/.kube/config"}
 	case "GOPATH":
 		return []string{home + "/go"}
 	case "CARGO_HOME":

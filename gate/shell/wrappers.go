@@ -128,11 +128,11 @@ func (r wrapper) start(w *walker, c *Command, a Arguments) {
 	words := a.Operands
 	if c.Name() == "env" {
 		for _, name := range a.Values("-u --unset") {
-			w.put(name, variable{})
+			w.unset(name)
 		}
 		if a.Has("-i --ignore-environment") || a.Operand(0) == "-" {
 			for _, name := range w.exports {
-				w.put(name, variable{})
+				w.unset(name)
 			}
 		}
 	}
