@@ -33,7 +33,7 @@ func TestApplyMakesTheBuildersFilesAndUndoTheUsers(t *testing.T) {
 	for range 20 {
 		w.sh(randomEdits(random) + "git add -A; git commit -q --allow-empty -m next\n" + randomEdits(random))
 		s := w.snapshot()
-		w.equal("the snapshot against git's own", s.Tree, w.sh("cp .git/index ../index; export GIT_INDEX_FILE=$BASE/index; git add -A; git write-tree"))
+		w.equal("the snapshot against git's own", s.Tree, w.sh("rm -f ../index; export GIT_INDEX_FILE=$BASE/index; git add -A; git write-tree"))
 		c := w.checkout(s, CheckoutOptions{})
 		w.in(c.Work, randomEdits(random))
 		tree := w.collect(c)
