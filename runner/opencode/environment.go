@@ -58,13 +58,15 @@ func (p *Program) makeConfigFolder() error {
 	return nil
 }
 
-// settings are the variables that keep everything of the user's and of the repository's out.
+// settings are the variables that every start gets, whoever the user is.
 func (p *Program) settings(dir string) environ.Vars {
 	vars := environ.Vars{
 		"PWD=" + dir, // OpenCode believes it over the working directory.
 		"OPENCODE_CONFIG_DIR=" + p.configFolder(), "OPENCODE_CONFIG=" + filepath.Join(p.configFolder(), slots[2]),
 		"OPENCODE_DISABLE_PROJECT_CONFIG=1", "OPENCODE_CONFIG_PROJECT_DISABLE=1", "OPENCODE_DISABLE_CLAUDE_CODE=1",
 		"OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_FILEWATCHER=1", "OPENCODE_DISABLE_FFF=1",
+		// The optimising compiler of OpenCode's JavaScript engine takes a third of the processor time, and a run never wins it back.
+		"BUN_JSC_useDFGJIT=0",
 		// OpenCode runs git or hg where it starts, unconfined. Neither may read a configuration that a builder wrote.
 		"GIT_DIR=" + os.DevNull, "HGRCSKIPREPO=1",
 	}
@@ -140,7 +142,7 @@ func (p *Program) ask(ctx context.Context, added environ.Vars, args ...string) (
 // script runs JavaScript in OpenCode's program, which this variable turns into the plain
 // Bun that it is built on. That reads SQLite, and starts in a few milliseconds.
 func (p *Program) script(ctx context.Context, source string, vars ...string) ([]byte, error) {
-	return p.ask(ctx, append(environ.Vars{"BUN_BE_BUN=1", "DATABASE=" + p.database()}, vars...), "--eval", source)
+	return p.ask(ctx, append(environ.Vars{"BUN_BE_BUN=1", "BUN_JSC_useDFGJIT=1", "DATABASE=" + p.database()}, vars...), "--eval", source)
 }
 
 // aside puts a program's words, on one line and not too many, after an error's own.

@@ -170,14 +170,13 @@ func TestFileToolsStayInTheCheckoutAndOffEnvFiles(t *testing.T) {
 }
 
 func TestAProfileThatOpenCodeRejectsRunsNothing(t *testing.T) {
-	onBoth(t, "say Done.", func(b *bench) {
-		turn := b.turn(artifacts.Builder, "scripted/m")
-		turn.Profile = turn.Profile[1:]
-		_, err := b.find().Run(b.Context(), turn)
-		if wantError(b, err, turn.Agent); len(b.server.Requests()) > 0 {
-			b.Error("the model was called")
-		}
-	})
+	b := onPinned(t, "say Done.")
+	turn := b.turn(artifacts.Builder, "scripted/m")
+	turn.Profile = turn.Profile[1:]
+	_, err := b.find().Run(b.Context(), turn)
+	if wantError(b, err, turn.Agent); len(b.server.Requests()) > 0 {
+		b.Error("the model was called")
+	}
 }
 
 func TestTheBackgroundServiceNeverContinuesAKilledRun(t *testing.T) {

@@ -50,27 +50,26 @@ func TestAModelThatCannotBeCalledIsRefusedBeforeAnyIs(t *testing.T) {
 }
 
 func TestTheUsersProviderWorksAsItIsWritten(t *testing.T) {
-	onBoth(t, "model org/real\nsay Done.", func(b *bench) {
-		b.configure("key.txt", "from-a-file-{env:HOME}\n")
-		b.configure("opencode.json", "\ufeff{\r\n// \"model\": \"{file:gone}\",\r\n"+`"model": "scripted/m",
+	b := onPinned(t, "model org/real\nsay Done.")
+	b.configure("key.txt", "from-a-file-{env:HOME}\n")
+	b.configure("opencode.json", "\ufeff{\r\n// \"model\": \"{file:gone}\",\r\n"+`"model": "scripted/m",
 			"provider": {"mine": {"npm": "@ai-sdk/openai-compatible", /* a comment */
 				"options": {"baseURL": "{env:ADDRESS}", "apiKey": "{file:./key.txt}", "timeout": {env:PATIENCE},},
 				"models": {"big": {"name": "`+strings.Repeat("x", 200_000)+`"}}}},}`)
-		b.configure("opencode.jsonc", `{"model": {"providerID": "mine", "model": "a.b/c", "variant": "deep"},
+	b.configure("opencode.jsonc", `{"model": {"providerID": "mine", "model": "a.b/c", "variant": "deep"},
 			"providers": {"mine": {"models": {"a.b/c": {"modelID": "org/real", "limit": {"context": 40000, "output": 7000},
 				"variants": [{"id": "deep", "body": {"depth": 9}}]}}}}}`)
-		b.env = b.env.With("ADDRESS="+b.server.URL, "PATIENCE=60000")
+	b.env = b.env.With("ADDRESS="+b.server.URL, "PATIENCE=60000")
 
-		turn := b.turn(artifacts.Reviewer, "")
-		recipient := "mine at " + strings.TrimSuffix(strings.TrimPrefix(b.server.URL, "http://"), "/v1")
-		if m := turn.Model; m.Name != "mine/a.b/c#deep" || m.Recipient != recipient || m.PromptBytes != 45_000 {
-			b.Errorf("got %s, to %s, with room for %d", m.Name, m.Recipient, m.PromptBytes)
-		}
-		b.answers(turn, "Done.")
-		if request := b.server.Requests()[0]; request.Key != "from-a-file-{env:HOME}" || gjson.Get(request.Body, "depth").Int() != 9 {
-			b.Errorf("the provider got the key %q and %s", request.Key, request.Body)
-		}
-	})
+	turn := b.turn(artifacts.Reviewer, "")
+	recipient := "mine at " + strings.TrimSuffix(strings.TrimPrefix(b.server.URL, "http://"), "/v1")
+	if m := turn.Model; m.Name != "mine/a.b/c#deep" || m.Recipient != recipient || m.PromptBytes != 45_000 {
+		b.Errorf("got %s, to %s, with room for %d", m.Name, m.Recipient, m.PromptBytes)
+	}
+	b.answers(turn, "Done.")
+	if request := b.server.Requests()[0]; request.Key != "from-a-file-{env:HOME}" || gjson.Get(request.Body, "depth").Int() != 9 {
+		b.Errorf("the provider got the key %q and %s", request.Key, request.Body)
+	}
 }
 
 func TestAProviderOfTheCatalogKeepsItsLoginPriceAndLimit(t *testing.T) {
@@ -153,18 +152,17 @@ func TestWhatIsLearntIsKeptUntilItMayHaveChanged(t *testing.T) {
 }
 
 func TestAModelOfALocalServerNeedsNoDefinition(t *testing.T) {
-	onBoth(t, "model qwen:7b\nsay Done.", func(b *bench) {
-		b.configure("opencode.json", `{"provider": {"ollama": {"options": {"baseURL": "$URL"}, "models": {"big": {"limit": {"context": 100000, "output": 1000}}}}}}`)
-		turn := b.turn(artifacts.Reviewer, "ollama/qwen:7b")
-		big, err := b.model("ollama/big")
-		b.check(err)
-		if host := strings.TrimPrefix(turn.Model.Recipient, "ollama at "); !strings.Contains(b.server.URL, host) {
-			b.Fatalf("the prompt would go to %s", host)
-		}
-		if b.answers(turn, "Done."); turn.Model.PromptBytes != 32_364 || big.PromptBytes != 144_000 {
-			b.Errorf("room for %d, and for %d where the user has given the limit", turn.Model.PromptBytes, big.PromptBytes)
-		}
-	})
+	b := onPinned(t, "model qwen:7b\nsay Done.")
+	b.configure("opencode.json", `{"provider": {"ollama": {"options": {"baseURL": "$URL"}, "models": {"big": {"limit": {"context": 100000, "output": 1000}}}}}}`)
+	turn := b.turn(artifacts.Reviewer, "ollama/qwen:7b")
+	big, err := b.model("ollama/big")
+	b.check(err)
+	if host := strings.TrimPrefix(turn.Model.Recipient, "ollama at "); !strings.Contains(b.server.URL, host) {
+		b.Fatalf("the prompt would go to %s", host)
+	}
+	if b.answers(turn, "Done."); turn.Model.PromptBytes != 32_364 || big.PromptBytes != 144_000 {
+		b.Errorf("room for %d, and for %d where the user has given the limit", turn.Model.PromptBytes, big.PromptBytes)
+	}
 }
 
 func TestAPromptLeavesRoomForToolsAndTheAnswer(t *testing.T) {

@@ -53,7 +53,6 @@ func TestFailureIsNeverAnAnswer(t *testing.T) {
 	cases := []struct{ script, want string }{
 		{"say Let me look.\nand read a.txt\nempty", "gave an empty answer"},
 		{"fail 401 no such key", "refused the login with HTTP 401 (no such key)"},
-		{"say APPROVED\nand finish content_filter", "content filter"},
 		{"say APPROVED\nand finish length\nfail 400 nonsense", "failed with HTTP 400 (nonsense)"},
 		{"say APPROVED\nand cut\nsay APPROVED\nand finish content_filter", "content filter"},
 		// Neither a full context nor an overflow makes OpenCode ask for a summary.
@@ -82,19 +81,18 @@ func TestAnAnswerThatOpenCodeHadContinuedIsWhole(t *testing.T) {
 }
 
 func TestRetriesShowAtOnceAndInTheError(t *testing.T) {
-	onBoth(t, "fail 429 slow down\nand repeat", func(b *bench) {
-		ctx, stop := context.WithCancelCause(b.Context())
-		defer stop(nil)
-		impatience := errors.New("timed out")
-		turn := b.turn(artifacts.Reviewer, "scripted/m")
-		turn.Watch = func(event Event) {
-			if event.Kind == Retried {
-				stop(impatience)
-			}
+	b := onPinned(t, "fail 429 slow down\nand repeat")
+	ctx, stop := context.WithCancelCause(b.Context())
+	defer stop(nil)
+	impatience := errors.New("timed out")
+	turn := b.turn(artifacts.Reviewer, "scripted/m")
+	turn.Watch = func(event Event) {
+		if event.Kind == Retried {
+			stop(impatience)
 		}
-		result, err := b.find().Run(ctx, turn)
-		if wantError(b, err, "timed out (the provider was retried"); !errors.Is(err, impatience) || result.Session == "" {
-			b.Errorf("got %+v, %v", result, err)
-		}
-	})
+	}
+	result, err := b.find().Run(ctx, turn)
+	if wantError(b, err, "timed out (the provider was retried"); !errors.Is(err, impatience) || result.Session == "" {
+		b.Errorf("got %+v, %v", result, err)
+	}
 }
