@@ -1,0 +1,78 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"seconder/artifacts"
+	"seconder/artifacts/report"
+	"seconder/runner/modeltest"
+)
+
+// BenchmarkCommands times each command on a usual and on a large input.
+func BenchmarkCommands(b *testing.B) {
+	for _, size := range []struct {
+		files, changed, runs, findings int
+		target                         float64 // of list, show, check and apply, in milliseconds
+	}{{5000, 10, 1000, 10, 100}, {100_000, 5000, 10_000, 1000, 0}} {
+		b.Run(fmt.Sprint(size.files, "-files"), func(b *testing.B) {
+			r := newBench(b, size.files)
+			row := func(what string, target float64, work subject) {
+				if ms := inTurn(5, work)[0]; target > 0 {
+					r.atMost(what, ms, target, "ms")
+				} else {
+					fmt.Printf("\n%-72s %8.2f ms", what, ms)
+				}
+			}
+
+			build := func() time.Duration {
+				r.script(shellStep(fmt.Sprintf("git ls-files | head -%d | xargs sed -i s/return/panic/", size.changed)))
+				return r.process(0, "", binary, "build", r.plan, benchModel)()
+			}
+			row(fmt.Sprintf("build, of %d files", size.changed), 0, build)
+			built := r.record(0, "show", "last")
+			row("apply", size.target, func() time.Duration {
+				defer r.run(0, "", binary, "apply", built.ID, "--undo")
+				return r.process(0, "", binary, "apply", built.ID)()
+			})
+			r.run(0, "", binary, "apply", built.ID)
+			patch := r.run(0, "", binary, "show", built.ID, "--patch")
+			row(fmt.Sprintf("inspect, of %d kB", len(patch)/1000), 0, r.process(0, "", binary, "inspect", benchModel))
+			row("reply", 0, r.process(0, "", binary, "reply", "last", "Look again."))
+
+			r.copyRun(built, size.runs)
+			row(fmt.Sprintf("list, of %d runs", size.runs), size.target, r.process(0, "", binary, "list"))
+			row("check", size.target, r.process(0, "", binary, "check"))
+
+			var findings []string
+			for i := range size.findings {
+				findings = append(findings, fmt.Sprintf(`{"severity": "high", "title": "Finding %d", "evidence": %q, "path": %q, "line": 3, "quote": "func f%[1]d() int"}`,
+					i, strings.Repeat("why ", 50), benchFile(i)))
+			}
+			r.Model.Add(modeltest.Script{modeltest.DefaultModel: {Steps: []modeltest.Step{{
+				Text: artifacts.OpenTag + `{"verdict": "REVISE", "findings": [` + strings.Join(findings, ",") + `]}` + artifacts.CloseTag,
+			}}}})
+			r.script()
+			r.record(1, "inspect", benchModel)
+			for _, format := range report.Formats {
+				row(fmt.Sprintf("show last, of %d findings, as %s", size.findings, format), size.target, r.process(0, "", binary, "show", "last", "--format", format))
+			}
+		})
+	}
+}
+
+// copyRun fills the store with older copies of a record.
+func (r bench) copyRun(record artifacts.Record, copies int) {
+	store := artifacts.Store(filepath.Dir(record.Artifacts))
+	record.Files = record.Files[:10]
+	for range copies {
+		folder, err := store.Create("")
+		r.check(err)
+		record.ID, record.Started = folder.ID(), record.Started.Add(-time.Minute)
+		r.check(os.WriteFile(folder.Path(artifacts.RecordFile), record.JSON(), 0o600))
+	}
+}

@@ -1,0 +1,179 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"seconder/artifacts"
+	"seconder/gate/environ/need"
+	"seconder/runner/modeltest"
+	"seconder/runner/npm"
+	"seconder/runner/sandbox"
+)
+
+// recipeProfile lets the published recipe's agent do what the benchmarks ask of it.
+const recipeProfile = `{"plugin": [], "mcp": {}, "share": "disabled", "agents": {"recipe": {"mode": "primary", "permissions": [
+	{"action": "*", "resource": "*", "effect": "deny"}, {"action": "read", "resource": "*", "effect": "allow"},
+	{"action": "shell", "resource": "*", "effect": "allow"}, {"action": "shell", "resource": "git commit*", "effect": "deny"}]}}}`
+
+// recipe is the four calls with which the published permission model runs OpenCode.
+func (r bench) recipe() {
+	call := func(args ...string) []byte {
+		cmd := r.command("Review the plan.", append([]string{r.Env.Get("SECONDER_OPENCODE")}, args...)...)
+		cmd.Env = append(cmd.Env, "OPENCODE_CONFIG_CONTENT="+recipeProfile, "OPENCODE_DISABLE_PROJECT_CONFIG=1")
+		return r.finish(0, cmd)
+	}
+	call("--version")
+	call("debug", "paths")
+	events := call("run", "--standalone", "--format=json", "--agent=recipe", "--auto", benchModel)
+	call("session", "export", "--standalone", gjson.GetBytes(events, "sessionID").Str)
+}
+
+func BenchmarkReview(b *testing.B) {
+	r := newBench(b, 5000)
+	ms := inTurn(15, r.process(0, "", binary, "review", r.plan, benchModel), timed(r.recipe),
+		r.process(0, "Review the plan.", r.Env.Get("SECONDER_OPENCODE"), "run", "--standalone", benchModel))
+	r.ratio("review in 5,000 files / the recipe", ms[0], ms[1], 0.5)
+	r.ratio("review in 5,000 files / plain opencode run", ms[0], ms[2], 0.7)
+}
+
+func BenchmarkShellStep(b *testing.B) {
+	r := newBench(b, 5000)
+	// A step is the time from one request to the next, as the model sees it.
+	step := func(run func()) subject {
+		return func() time.Duration {
+			const steps = 20
+			for i := range steps {
+				r.Model.Add(modeltest.Script{modeltest.DefaultModel: {Steps: []modeltest.Step{shellStep(fmt.Sprintf("echo %d > note.txt", i))}}})
+			}
+			r.script()
+			run()
+			r.check(os.RemoveAll(filepath.Join(r.Repository, "note.txt")))
+			asked := slices.DeleteFunc(r.Model.Requests(), modeltest.Request.IsTitle)
+			var gaps []time.Duration
+			for i := len(asked) - steps; i < len(asked); i++ {
+				gaps = append(gaps, asked[i].Time.Sub(asked[i-1].Time))
+			}
+			return median(gaps)
+		}
+	}
+	ms := inTurn(7, step(func() { r.record(0, "build", r.plan, benchModel) }), step(r.recipe))
+	r.ratio("a builder's shell step / the recipe's", ms[0], ms[1], 0.65)
+}
+
+func BenchmarkOwnWork(b *testing.B) {
+	r := newBench(b, 15000)
+	// The turn's files mark OpenCode's start and its end.
+	own := func(turn string, args ...string) subject {
+		return func() time.Duration {
+			start := time.Now()
+			folder := artifacts.Folder(r.record(0, append(args, benchModel)...).Artifacts).Round(1).Path(turn)
+			whole := time.Since(start)
+			began, err := os.Stat(filepath.Join(folder, "command.json"))
+			r.check(err)
+			ended, err := os.Stat(filepath.Join(folder, "answer.md"))
+			r.check(err)
+			return whole - ended.ModTime().Sub(began.ModTime())
+		}
+	}
+	build := own("builder-1", "build", r.plan)
+	ms := inTurn(9, own("reviewer-1", "review", r.plan), func() time.Duration {
+		r.script(shellStep("echo edit >> " + benchFile(7)))
+		return build()
+	})
+	r.atMost("the runner's own work in 15,000 files: review", ms[0], 300, "ms")
+	r.atMost("the runner's own work in 15,000 files: build", ms[1], 300, "ms")
+}
+
+func (r bench) peer(spec, glob string) string {
+	modules, err := npm.Install(r.Context(), os.Environ(), spec)
+	r.check(err)
+	found, _ := filepath.Glob(filepath.Join(modules, glob))
+	if len(found) == 0 {
+		r.Fatalf("%s has no %s", spec, glob)
+	}
+	return found[0]
+}
+
+func BenchmarkGate(b *testing.B) {
+	r := newBench(b, 1)
+	rules, policy := filepath.Join(r.Home, "codex.rules"), filepath.Join(r.Home, "policy.toml")
+	r.write(rules, `prefix_rule(pattern=["git","push"], decision="forbidden")`)
+	r.write(policy, "[script_inspection]\nmax_depth = 3\n"+strings.Repeat("[[exceptions]]\naction = \"deny\"\nmatch = \"regex\"\npattern = '^terraform\\s+(apply|destroy)'\n", 10))
+	event := fmt.Sprintf(`{"hook_event_name": "PreToolUse", "tool_name": "Bash", "cwd": %q, "tool_input": {"command": "git push --force"}}`, r.Repository)
+	ms := inTurn(300,
+		r.process(126, "", binary, "gate", "--role=builder", "git", "push"),
+		r.process(126, "", binary, "gate", "--role=builder", "--config", policy, "git", "push"),
+		r.process(0, "", r.peer(codexPin, codexGlob), "execpolicy", "check", "--rules", rules, "--", "git", "push"))
+	r.ratio("gate / codex execpolicy check", ms[0], ms[2], 0.5)
+	r.atMost("what a policy with ten regular expressions adds", ms[1]-ms[0], 1, "ms")
+	ms = inTurn(50, r.process(0, event, binary, "gate"),
+		r.process(0, event, need.Program(b, "node"), r.peer("cc-safety-net@2.4.5", "cc-safety-net/dist/bin/cc-safety-net.js"), "hook", "--coding-cli"))
+	r.ratio("gate on a hook event / cc-safety-net", ms[0], ms[1], 0.1)
+}
+
+func BenchmarkSandbox(b *testing.B) {
+	r := newBench(b, 1)
+	// The shell of a real build, held open by a model that hangs.
+	asked := filepath.Join(r.Home, "asked")
+	r.script(modeltest.Step{Touch: asked, Hang: true})
+	record := r.record(4, "build", r.plan, benchModel, "--wait=0")
+	defer r.run(0, "", binary, "drop", record.ID)
+	eventually(b.Fatalf, "the model's first request", func() bool { return exists(asked) })
+	profile, err := os.ReadFile(artifacts.Folder(record.Artifacts).Round(1).Path("builder-1/profile.json"))
+	r.check(err)
+	ms := inTurn(200, r.process(0, "", gjson.GetBytes(profile, "shell").Str, "-c", "true"), r.process(0, "", "bash", "-c", "true"),
+		r.process(0, "", r.peer(codexPin, codexGlob), "sandbox", "--", "bash", "-c", "true"))
+	r.atMost("what gate and sandbox add to a shell call", ms[0]-ms[1], 4, "ms")
+	r.ratio("that / what codex sandbox adds", ms[0]-ms[1], ms[2]-ms[1], 0.1)
+
+	checkout := b.TempDir()
+	ms = inTurn(50, func() time.Duration {
+		start := time.Now()
+		level, err := sandbox.Choose(b.Context(), "", os.Environ())
+		r.check(err)
+		box, err := sandbox.Start(b.Context(), sandbox.Spec{
+			Level: level, Checkout: checkout, Repository: r.Repository, Scratch: filepath.Join(r.Home, "scratch"), Env: os.Environ(),
+		})
+		r.check(err)
+		defer box.Close()
+		return time.Since(start)
+	})
+	r.atMost("probing and setting up the sandbox", ms[0], 30, "ms")
+}
+
+func BenchmarkMemory(b *testing.B) {
+	r := newBench(b, 1)
+	// The kernel's own figure for a process would count OpenCode, its child.
+	peak := func(steps ...modeltest.Step) (megabytes float64) {
+		r.script(append(steps, shellStep("echo > done.txt"))...)
+		cmd := r.command("", binary, "build", r.plan, benchModel, "--proof", "head -c 50000000 /dev/zero")
+		r.check(cmd.Start())
+		highWater := regexp.MustCompile(`VmHWM:\s*(\d+)`)
+		for ; ; time.Sleep(2 * time.Millisecond) {
+			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
+			match := highWater.FindSubmatch(status)
+			if match == nil {
+				r.check(cmd.Wait())
+				return megabytes
+			}
+			kilobytes, _ := strconv.ParseFloat(string(match[1]), 64)
+			megabytes = kilobytes / 1000
+		}
+	}
+	r.atMost("the runner's memory, with 50 MB of a command's output", peak(shellStep("seq 6500000")), 60, "MB")
+	var large modeltest.Step
+	for i := range 10 {
+		large.Calls = append(large.Calls, modeltest.Tool("write", "path", fmt.Sprint(i, ".txt"), "content", strings.Repeat("a line of text\n", 350_000)))
+	}
+	r.atMost("the runner's memory, with 50 MB of events", peak(large), 60, "MB")
+}
