@@ -9,16 +9,18 @@ import (
 )
 
 // JSON is the Record as it is stored and printed. Its lists are never null.
-//
-// It is safe to print as it is: beyond what JSON demands, it escapes what a
-// terminal or a CI runner would act on. That changes no decoded value.
 func (r *Record) JSON() []byte {
 	whole := *r
 	whole.Limitations = append([]string{}, r.Limitations...)
 	whole.Findings = append([]Finding{}, r.Findings...)
-	data, _ := json.MarshalIndent(whole, "", "  ") // A Record holds nothing that can fail to encode.
+	return Printable(whole)
+}
 
-	var out []byte
+// Printable encodes one of seconder's own values, none of which can fail to. Beyond what JSON
+// demands, it escapes what a terminal or a CI runner would act on. That changes no decoded value.
+func Printable[T any](value T) []byte {
+	data, _ := json.MarshalIndent(value, "", "  ")
+	out := make([]byte, 0, len(data)+1)
 	for _, c := range strings.NewReplacer("##[", `##\u005b`, "##vso[", `##vso\u005b`).Replace(string(data)) {
 		if c == '\n' || unicode.IsPrint(c) {
 			out = append(out, string(c)...)

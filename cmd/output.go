@@ -2,7 +2,6 @@ package cmd
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -17,9 +16,8 @@ import (
 // printAs prints a result that is not a Record: value for the json format, else text.
 func printAs[T any](sys System, format string, value T, text string) error {
 	if format == "json" {
-		encoder := json.NewEncoder(sys.Stdout)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(value)
+		_, err := sys.Stdout.Write(artifacts.Printable(value))
+		return err
 	}
 	_, err := io.WriteString(sys.Stdout, report.Plain(text))
 	return err

@@ -38,7 +38,7 @@ type Switch struct {
 // Open reads the policy files in force. It starts no program.
 func Open(o Options) (g Gate, err error) {
 	project := physical(cmp.Or(o.Project, o.Dir))
-	place := shell.Place{Dir: physical(o.Dir), Root: enclosingRepository(project), Home: o.Env.Home(), Temp: tempFolders(o.Env)}
+	place := shell.Place{Dir: physical(o.Dir), Root: Top(project), Home: o.Env.Home(), Temp: tempFolders(o.Env)}
 	g = Gate{Role: o.Role, Place: place, Env: o.Env, Shell: o.Shell}
 	if o.Role == rules.Strict {
 		g.Strict, err = o.strict(slices.Compact([]string{place.Root, project}))
@@ -99,8 +99,8 @@ func physical(dir string) string {
 	return dir
 }
 
-// enclosingRepository returns the nearest folder that holds .git, or else dir.
-func enclosingRepository(dir string) string {
+// Top returns the nearest folder that holds .git, or else dir.
+func Top(dir string) string {
 	for top := dir; ; top = filepath.Dir(top) {
 		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
 			return top

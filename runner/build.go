@@ -84,13 +84,12 @@ func (r *Run) build(ctx context.Context) error {
 }
 
 func (r *Run) instruct(ctx context.Context, w *workplace) error {
-	const name = string(artifacts.Builder)
-	c, err := r.openConversation(ctx, w, name, name, r.models[0])
+	c, err := r.openConversation(ctx, w, "builder-1", "builder", r.models[0])
 	if err != nil {
 		return err
 	}
 	defer c.close()
-	r.record.Summary, err = c.say(ctx, name, r.buildPrompt().String())
+	r.record.Summary, err = c.begin(ctx, r.buildPrompt().String())
 	return err
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"strings"
 	"sync/atomic"
@@ -21,15 +22,14 @@ import (
 
 // conversation is one model at work in a workplace, with a profile and a shell route of its own.
 type conversation struct {
-	run       *Run
-	workplace *workplace
-	model     opencode.Model
-	agent     string
-	profile   []byte
-	route     *route.Route
-	session   session
-	turns     int
-	heard     atomic.Int64 // when OpenCode last showed life, in Unix nanoseconds
+	run         *Run
+	workplace   *workplace
+	model       opencode.Model
+	name, agent string
+	profile     []byte
+	route       *route.Route
+	session     session
+	heard       atomic.Int64 // when OpenCode last showed life, in Unix nanoseconds
 }
 
 // Profile returns the profile of a role, for an agent and a shell of these names.
@@ -40,7 +40,7 @@ func Profile(role artifacts.Role, agent, shell string, exempt envfile.Exempt) ([
 // openConversation goes on with the session that an earlier round stored under key, if there is one.
 func (r *Run) openConversation(ctx context.Context, w *workplace, name, key string, model opencode.Model) (c *conversation, err error) {
 	// No config of the user's can have an agent of this name, so none can add to its permissions.
-	c = &conversation{run: r, workplace: w, model: model, agent: "seconder-" + strings.ToLower(rand.Text()), session: r.sessions.latest(key)}
+	c = &conversation{run: r, workplace: w, model: model, name: name, agent: "seconder-" + strings.ToLower(rand.Text()), session: r.sessions.latest(key)}
 	if c.route, err = route.Open(ctx, r.work.path(fmt.Sprintf("shell-%d-%s", r.record.Round, name)), r.work.binary, c.handleShell); err != nil {
 		return nil, err
 	}
@@ -53,25 +53,37 @@ func (r *Run) openConversation(ctx context.Context, w *workplace, name, key stri
 
 func (c *conversation) close() { c.route.Close() }
 
+// begin takes a round's first turn. Its prompt is complete in itself, so it
+// can do without an earlier session that is too full for it, or is gone.
+func (c *conversation) begin(ctx context.Context, text string) (string, error) {
+	dir := c.workplace.box.Dir
+	if c.session.ID != "" {
+		// Under another containment, the session's folder may be the user's own repository.
+		if c.session.Dir == dir && c.session.Bytes+len(text) <= c.model.PromptBytes*3/2 {
+			if answer, err := c.say(ctx, c.name, text); !errors.Is(err, opencode.ErrSessionGone) {
+				return answer, err
+			}
+		}
+		c.run.journal.phase("the conversation so far cannot go on, so a new one begins")
+	}
+	c.session = session{Key: c.session.Key, Dir: dir}
+	return c.say(ctx, c.name, text)
+}
+
 // say takes one turn, whose files go into the named folder of the round, and returns the answer.
 func (c *conversation) say(ctx context.Context, name, text string) (string, error) {
 	r := c.run
 	if r.journal.checkCaps(); ctx.Err() != nil {
 		return "", context.Cause(ctx)
 	}
-	// A round's first prompt is complete in itself, so it can leave a conversation that is too full for it.
-	if c.turns++; c.turns == 1 && c.session.Bytes+len(text) > c.model.PromptBytes {
-		c.session = session{Key: c.session.Key}
-	}
 	c.session.Bytes += len(text)
-
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	c.watchSilence(ctx, stop)
 	r.journal.calling(c.profile)
 	result, err := r.program.Run(ctx, opencode.Turn{
 		Profile: c.profile, Agent: c.agent, Model: c.model, Session: c.session.ID, Auto: c.workplace.role == artifacts.Builder,
-		Title: fmt.Sprintf("seconder %s %s", r.record.ID, name), Dir: c.workplace.box.Dir, Prompt: text,
+		Title: fmt.Sprintf("seconder %s %s", r.record.ID, c.name), Dir: c.workplace.box.Dir, Prompt: text,
 		Folder: r.roundFolder().Path(name), Launch: c.workplace.box.Agent, Watch: c.observe,
 	})
 	return result.Answer, cmp.Or(err, c.remember(result.Session))
@@ -107,6 +119,7 @@ func (c *conversation) observe(event opencode.Event) {
 	}
 	switch event.Kind {
 	case opencode.StepFinished:
+		c.session.Bytes = max(c.session.Bytes, event.Tokens*opencode.BytesPerToken)
 		if journal.stepped(c.model.Name, event.Tokens, event.Cost); event.More {
 			journal.checkCaps()
 		}

@@ -67,11 +67,3 @@ func readJSON[T any](path string, into *T) error {
 	}
 	return json.Unmarshal(data, into)
 }
-
-func writeJSON[T any](folder artifacts.Folder, name string, value T) error {
-	data, err := json.MarshalIndent(value, "", "  ")
-	if err != nil {
-		return err
-	}
-	return folder.Write(name, append(data, '\n'))
-}

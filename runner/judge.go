@@ -86,7 +86,7 @@ func (r *Run) ask(ctx context.Context, w *workplace, number int, q *question) (a
 	}
 	defer c.close()
 
-	answer, err := c.say(ctx, name, q.prompt.String())
+	answer, err := c.begin(ctx, q.prompt.String())
 	if err != nil {
 		return artifacts.Verdict{}, err
 	}

@@ -77,7 +77,7 @@ func (r *Run) start(ctx context.Context, progress func(artifacts.Event)) (err er
 	if r.work, err = r.runner.makeWorkFolder(r.record.ID); err != nil {
 		return err
 	}
-	if err := writeJSON(r.folder, artifacts.JobFile, r.job); err != nil {
+	if err := r.folder.Write(artifacts.JobFile, artifacts.Printable(r.job)); err != nil {
 		return err
 	}
 	return r.beginRound()

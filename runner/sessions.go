@@ -14,7 +14,8 @@ import (
 type session struct {
 	Key   string `json:"key"` // which of the run's conversations it holds
 	ID    string `json:"id"`
-	Bytes int    `json:"bytes"` // of the prompts that it was sent
+	Dir   string `json:"dir"`   // where OpenCode works, whatever it is told later
+	Bytes int    `json:"bytes"` // about how much of the model's context it fills
 }
 
 // sessions is the stored list of them, safe for concurrent use.
@@ -48,5 +49,5 @@ func (s *sessions) put(latest session) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.all = append(slices.DeleteFunc(s.all, func(old session) bool { return old.ID == latest.ID }), latest)
-	return writeJSON(s.folder, artifacts.SessionsFile, s.all)
+	return s.folder.Write(artifacts.SessionsFile, artifacts.Printable(s.all))
 }

@@ -12,25 +12,26 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"seconder/gate/environ"
 	"seconder/gate/environ/need"
 	"seconder/runner/modeltest"
+	"seconder/runner/npm"
 	"seconder/runner/opencode"
 )
 
 // A realHost is a coding agent from npm, and the way to give it a scripted model.
 type realHost struct {
-	name, host string // its folder in the cache, and its name to seconder
+	name, host string // its name in the test, and its name to seconder
 	pin, glob  string // the npm package, and its program under node_modules; none for the OpenCode that runs use
 	args       string // for one turn with nobody to ask; the host's own permissions stand aside, so that only the gate can refuse
 	tool       string // its shell tool, if it speaks modeltest's API
 }
 
+const codexPin, codexGlob = "@openai/codex@0.177.4", "@openai/codex-*/vendor/*/bin/codex"
+
 var realHosts = []realHost{
 	{"claude-2.1.358", "claude", "@anthropic-ai/claude-code@2.1.358", "@anthropic-ai/claude-code-*/claude", "--print --permission-mode default --allowedTools Bash", ""},
-	{"codex-0.177.4", "codex", "@openai/codex@0.177.4", "@openai/codex-*/vendor/*/bin/codex", "exec --sandbox danger-full-access --dangerously-bypass-hook-trust", ""},
+	{"codex-0.177.4", "codex", codexPin, codexGlob, "exec --sandbox danger-full-access --dangerously-bypass-hook-trust", ""},
 	{"pi-1.11.0", "pi", "@earendil-works/pi-coding-agent@1.11.0", ".bin/pi", "--print --approve --model scripted/m", "bash"},
 	{"opencode-" + opencode.Pinned, "opencode", "", "", "run --standalone --auto --model scripted/m", "shell"},
 	{"opencode-ai-1.19.5", "opencode", "opencode-ai@1.19.5", "opencode-*/bin/opencode", "run --auto --model scripted/m", "bash"},
@@ -46,24 +47,21 @@ func (h realHost) program(t *testing.T) string {
 	if h.host == "pi" && exec.Command(need.Program(t, "node"), "-e", "process.exit(+(parseInt(process.versions.node) < 22))").Run() != nil {
 		need.Missing(t, "Node 22")
 	}
-	dir := filepath.Join(environ.Vars(os.Environ()).CacheHome(), "seconder", h.name)
-	check(t, os.MkdirAll(filepath.Dir(dir), 0o700))
-	lock := flock.New(dir + ".lock")
-	check(t, lock.Lock())
-	defer lock.Close()
-	if _, err := os.Stat(filepath.Join(dir, "node_modules", ".package-lock.json")); err != nil {
-		if out, err := exec.Command(need.Program(t, "npm"), "install", "--prefix", dir, "--ignore-scripts", "--no-audit", "--no-fund", h.pin).CombinedOutput(); err != nil {
-			t.Fatalf("npm install %s: %v\n%s", h.pin, err, out)
-		}
-	}
-	programs, _ := filepath.Glob(filepath.Join(dir, "node_modules", h.glob))
-	if len(programs) == 0 {
-		t.Fatalf("%s holds no %s; delete it and try again", dir, h.glob)
-	}
-	return programs[0]
+	return fromNpm(t, h.pin, h.glob)
 }
 
-func check(t *testing.T, err error) {
+// fromNpm installs a package, and returns the file under node_modules that glob matches.
+func fromNpm(t testing.TB, pin, glob string) string {
+	modules, err := npm.Install(t.Context(), os.Environ(), pin)
+	check(t, err)
+	found, _ := filepath.Glob(filepath.Join(modules, glob))
+	if len(found) == 0 {
+		t.Fatalf("%s holds no %s; delete it and try again", modules, glob)
+	}
+	return found[0]
+}
+
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

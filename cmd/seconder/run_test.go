@@ -148,23 +148,25 @@ func field(ts *testscript.TestScript, args []string) {
 
 func keep(ts *testscript.TestScript, args []string) { ts.Setenv(args[1], value(ts, args[0])) }
 
-func eventually(ts *testscript.TestScript, what string, done func() bool) {
+func eventually(fail func(string, ...any), what string, done func() bool) {
 	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			ts.Fatalf("gave up waiting for %s", what)
+			fail("gave up waiting for %s", what)
 		}
 	}
 }
 
 func await(ts *testscript.TestScript, args []string) {
-	eventually(ts, args[0], func() bool {
-		_, err := os.Stat(ts.MkAbs(args[0]))
-		return err == nil
-	})
+	eventually(ts.Fatalf, args[0], func() bool { return exists(ts.MkAbs(args[0])) })
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 func gone(ts *testscript.TestScript, args []string) {
-	eventually(ts, "the end of "+args[0], func() bool {
+	eventually(ts.Fatalf, "the end of "+args[0], func() bool {
 		files, _ := filepath.Glob("/proc/[0-9]*/[ce][mn][dv]*")
 		for _, file := range files {
 			if text, _ := os.ReadFile(file); bytes.Contains(text, []byte(args[0])) {

@@ -4,6 +4,7 @@ package environ
 
 import (
 	"cmp"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -50,6 +51,18 @@ func setsAny(pair string, names []string) bool {
 func sets(pair, name string) bool {
 	key, _, ok := strings.Cut(pair, "=")
 	return ok && (key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name))
+}
+
+// LookPath returns the program of that name in an absolute folder of PATH, or "".
+func (v Vars) LookPath(name string) string {
+	for _, dir := range filepath.SplitList(v.Get("PATH")) {
+		if filepath.IsAbs(dir) {
+			if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
+				return path
+			}
+		}
+	}
+	return ""
 }
 
 // Home is the user's home folder.

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -54,10 +53,8 @@ func Ask(ctx context.Context, env environ.Vars, host Host, model, prompt string)
 
 // find passes over relative folders on PATH, in which a project could put its own program.
 func find(host Host, env environ.Vars) (string, error) {
-	for _, dir := range filepath.SplitList(env.Get("PATH")) {
-		if path, err := exec.LookPath(filepath.Join(dir, string(host))); err == nil && filepath.IsAbs(dir) {
-			return path, nil
-		}
+	if path := env.LookPath(string(host)); path != "" {
+		return path, nil
 	}
 	return "", fmt.Errorf("%s is not on PATH; add it, or turn permissionJudge off", host)
 }

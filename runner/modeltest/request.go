@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 )
 
 // Request is what a model was sent for one step.
 type Request struct {
+	Time     time.Time
 	Model    string
 	Key      string   // the bearer token
 	Tools    []string // the names of the tools on offer
@@ -21,7 +23,7 @@ type Request struct {
 type Message struct{ Role, Text string }
 
 func parseRequest(header http.Header, body []byte) Request {
-	request := Request{Key: strings.TrimPrefix(header.Get("Authorization"), "Bearer "), Body: string(body)}
+	request := Request{Time: time.Now(), Key: strings.TrimPrefix(header.Get("Authorization"), "Bearer "), Body: string(body)}
 	request.Model = gjson.Get(request.Body, "model").Str
 	for _, name := range gjson.Get(request.Body, "tools.#.function.name").Array() {
 		request.Tools = append(request.Tools, name.Str)

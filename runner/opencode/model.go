@@ -76,7 +76,7 @@ func (p *Program) Model(ctx context.Context, name string) (Model, error) {
 
 func (p *Program) howToChoose() string {
 	command := p.Path
-	if command == lookPath(p.env, "opencode") {
+	if command == p.env.LookPath("opencode") {
 		command = "opencode"
 	}
 	return fmt.Sprintf("list yours with `%[1]s models` (`%[1]s auth login` adds a provider), and name one with --model PROVIDER/MODEL", command)
@@ -179,6 +179,9 @@ func withoutPlugins(plugins []string) string {
 	return " (a run loads no plugin, so not " + strings.Join(plugins, ", ") + ")"
 }
 
+// BytesPerToken is a cautious mean: code and diffs take more tokens than prose, which has about 4.
+const BytesPerToken = 3
+
 // promptBytes gives the prompt half of the tokens that the model can take in,
 // and leaves the rest for what its tools return.
 func promptBytes(limit gjson.Result) int {
@@ -186,10 +189,9 @@ func promptBytes(limit gjson.Result) int {
 		unknownContext = 128_000
 		longestAnswer  = 32_000
 		toolTokens     = 3_000 // the descriptions of the tools
-		bytesPerToken  = 3     // Code and diffs take more tokens than prose, which has about 4.
 	)
 	window := cmp.Or(limit.Get("context").Int(), unknownContext)
 	input := window - min(cmp.Or(limit.Get("output").Int(), longestAnswer), longestAnswer, window/4)
 	input = min(input, cmp.Or(limit.Get("input").Int(), input))
-	return int(max(input-toolTokens, 0) / 2 * bytesPerToken)
+	return int(max(input-toolTokens, 0) / 2 * BytesPerToken)
 }

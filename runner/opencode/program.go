@@ -12,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -45,7 +44,7 @@ func Find(ctx context.Context, env environ.Vars) (*Program, error) {
 		return program, nil
 	}
 	var refusal error
-	for _, path := range []string{lookPath(env, "opencode"), lookPath(env, "opencode2"), installed(env, Pinned)} {
+	for _, path := range []string{env.LookPath("opencode"), env.LookPath("opencode2"), installed(env, Pinned)} {
 		if _, err := os.Stat(path); err != nil {
 			continue
 		}
@@ -114,18 +113,8 @@ func (p *Program) askVersion(ctx context.Context) ([]byte, error) {
 // CheckRipgrep reports an error if OpenCode's grep and glob tools would have to download their program.
 func (p *Program) CheckRipgrep() error {
 	downloaded := environ.Vars{"PATH=" + filepath.Join(p.env.CacheHome(), "opencode", "bin")}
-	if lookPath(p.env, "rg") == "" && lookPath(downloaded, "rg") == "" {
+	if p.env.LookPath("rg") == "" && downloaded.LookPath("rg") == "" {
 		return errors.New("rg is not on PATH, and OpenCode searches files with it; install ripgrep")
 	}
 	return nil
-}
-
-// lookPath returns the program of that name on env's PATH, or "".
-func lookPath(env environ.Vars, name string) string {
-	for _, dir := range filepath.SplitList(env.Get("PATH")) {
-		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(dir) {
-			return path
-		}
-	}
-	return ""
 }

@@ -3,6 +3,7 @@ package opencode
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net/url"
 	"path/filepath"
@@ -29,6 +30,9 @@ func (p *Program) session(ctx context.Context, method, id, rest string) (out []b
 	return out, err == nil, err
 }
 
+// ErrSessionGone is the error of a Turn that would continue a session that has been deleted. No model was called.
+var ErrSessionGone = errors.New("OpenCode no longer has the conversation")
+
 // checkSession is needed because OpenCode, told to continue a session that is gone, silently begins a new one.
 func (p *Program) checkSession(ctx context.Context, id string) error {
 	if _, ok := p.alive.Load(id); ok {
@@ -36,7 +40,7 @@ func (p *Program) checkSession(ctx context.Context, id string) error {
 	}
 	_, found, err := p.session(ctx, "get", id, "")
 	if err == nil && !found {
-		return fmt.Errorf("OpenCode no longer has the conversation %s; start a new run", id)
+		return ErrSessionGone
 	}
 	return err
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -174,12 +173,8 @@ func lookPath(req request) (string, error) {
 	if strings.Contains(name, "/") {
 		return name, nil
 	}
-	for _, dir := range filepath.SplitList(environ.Vars(req.Env).Get("PATH")) {
-		if filepath.IsAbs(dir) {
-			if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
-				return path, nil
-			}
-		}
+	if path := environ.Vars(req.Env).LookPath(name); path != "" {
+		return path, nil
 	}
 	return "", fmt.Errorf("program %q is not on the sandbox's PATH: %w", name, syscall.ENOENT)
 }

@@ -18,6 +18,7 @@ import (
 	"runtime"
 	"strings"
 
+	"seconder/gate"
 	"seconder/gate/environ"
 	"seconder/gate/hook"
 	"seconder/gate/policy"
@@ -54,13 +55,7 @@ func ForUser(host hook.Host, env environ.Vars) (Target, error) {
 
 // ForProject returns the host's folder at the top of the repository that holds dir, or else in dir.
 func ForProject(host hook.Host, dir string) Target {
-	for top := dir; top != filepath.Dir(top); top = filepath.Dir(top) {
-		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
-			dir = top
-			break
-		}
-	}
-	return Target{host, filepath.Join(dir, "."+string(host)), true}
+	return Target{host, filepath.Join(gate.Top(dir), "."+string(host)), true}
 }
 
 // DefaultRole is Strict if the host has a global auto-mode-gate.json, and General otherwise.
