@@ -16,7 +16,6 @@ import (
 	"seconder/artifacts"
 	"seconder/gate/environ/need"
 	"seconder/runner/modeltest"
-	"seconder/runner/npm"
 	"seconder/runner/sandbox"
 )
 
@@ -94,16 +93,6 @@ func BenchmarkOwnWork(b *testing.B) {
 	r.atMost("the runner's own work in 15,000 files: build", ms[1], 300, "ms")
 }
 
-func (r bench) peer(spec, glob string) string {
-	modules, err := npm.Install(r.Context(), os.Environ(), spec)
-	r.check(err)
-	found, _ := filepath.Glob(filepath.Join(modules, glob))
-	if len(found) == 0 {
-		r.Fatalf("%s has no %s", spec, glob)
-	}
-	return found[0]
-}
-
 func BenchmarkGate(b *testing.B) {
 	r := newBench(b, 1)
 	rules, policy := filepath.Join(r.Home, "codex.rules"), filepath.Join(r.Home, "policy.toml")
@@ -113,11 +102,11 @@ func BenchmarkGate(b *testing.B) {
 	ms := inTurn(300,
 		r.process(126, "", binary, "gate", "--role=builder", "git", "push"),
 		r.process(126, "", binary, "gate", "--role=builder", "--config", policy, "git", "push"),
-		r.process(0, "", r.peer(codexPin, codexGlob), "execpolicy", "check", "--rules", rules, "--", "git", "push"))
+		r.process(0, "", fromNpm(b, codexPin, codexGlob), "execpolicy", "check", "--rules", rules, "--", "git", "push"))
 	r.ratio("gate / codex execpolicy check", ms[0], ms[2], 0.5)
 	r.atMost("what a policy with ten regular expressions adds", ms[1]-ms[0], 1, "ms")
 	ms = inTurn(50, r.process(0, event, binary, "gate"),
-		r.process(0, event, need.Program(b, "node"), r.peer("cc-safety-net@2.4.5", "cc-safety-net/dist/bin/cc-safety-net.js"), "hook", "--coding-cli"))
+		r.process(0, event, need.Program(b, "node"), fromNpm(b, "cc-safety-net@2.4.5", "cc-safety-net/dist/bin/cc-safety-net.js"), "hook", "--coding-cli"))
 	r.ratio("gate on a hook event / cc-safety-net", ms[0], ms[1], 0.1)
 }
 
@@ -132,7 +121,7 @@ func BenchmarkSandbox(b *testing.B) {
 	profile, err := os.ReadFile(artifacts.Folder(record.Artifacts).Round(1).Path("builder-1/profile.json"))
 	r.check(err)
 	ms := inTurn(200, r.process(0, "", gjson.GetBytes(profile, "shell").Str, "-c", "true"), r.process(0, "", "bash", "-c", "true"),
-		r.process(0, "", r.peer(codexPin, codexGlob), "sandbox", "--", "bash", "-c", "true"))
+		r.process(0, "", fromNpm(b, codexPin, codexGlob), "sandbox", "--", "bash", "-c", "true"))
 	r.atMost("what gate and sandbox add to a shell call", ms[0]-ms[1], 4, "ms")
 	r.ratio("that / what codex sandbox adds", ms[0]-ms[1], ms[2]-ms[1], 0.1)
 
