@@ -1,8 +1,6 @@
 package opencode
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
@@ -30,27 +28,7 @@ func (p *Program) trimmedCatalog(ctx context.Context, providers []string) (file 
 	}, append([]string{"catalog", p.database()}, sources...)...)
 }
 
-// logins returns a text that changes when the user logs in or out, and holds no key.
-func (p *Program) logins(ctx context.Context) (string, error) {
-	const source = `console.log(new (require("bun:sqlite").Database)(process.env.DATABASE, {readonly: true})
-		.query("select id, active from credential order by id").values().join())`
-	_, list, err := p.remember(briefly, func() ([]byte, error) {
-		out, _ := p.script(ctx, source) // With no database, there is no login.
-		return bytes.TrimSpace(out), context.Cause(ctx)
-	}, "logins", p.database())
-	return string(list), err
-}
-
 // noCatalog speeds up a command that has nothing to do with models.
 func (p *Program) noCatalog() environ.Vars {
 	return environ.Vars{"OPENCODE_MODELS_PATH=" + filepath.Join(p.configFolder(), emptyCatalog), "OPENCODE_DISABLE_MODELS_FETCH=1"}
-}
-
-// database is the file that holds the user's sessions and logins.
-func (p *Program) database() string {
-	file := cmp.Or(p.env.Get("OPENCODE_DB"), "opencode.db")
-	if filepath.IsAbs(file) {
-		return file
-	}
-	return filepath.Join(p.env.DataHome(), "opencode", file)
 }

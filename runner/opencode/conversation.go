@@ -1,9 +1,11 @@
 package opencode
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 )
@@ -20,7 +22,13 @@ type conversation struct {
 	size    int     // of those texts
 	failure failure // the latest
 	failed  bool    // and no step has started since
-	retries int     // of the request that is being made
+
+	// Of the request that is being made:
+	retries  int
+	trouble  string    // why it was last retried, if that is known
+	waiting  string    // its step's id, while that has only started
+	since    time.Time // when it did
+	foretold bool      // the next retry has been reported already
 }
 
 type step struct {
@@ -38,12 +46,14 @@ type failure struct {
 func (c *conversation) read(event gjson.Result) {
 	part := event.Get("part")
 	id := part.Get("messageID").Str
+	c.waiting = ""
 	switch event.Get("type").Str {
 	case "step_start":
-		if c.steps[id] != nil {
+		if c.steps[id] != nil && !c.foretold {
 			c.retry("") // A request that failed before any output shows only as the same step again.
 		}
 		c.step(id)
+		c.waiting, c.since, c.foretold = id, time.Now(), false
 	case "text":
 		text := part.Get("text").Str
 		if s := c.step(id); !s.tools {
@@ -82,8 +92,20 @@ func (c *conversation) step(id string) *step {
 	return c.last
 }
 
+// explainSilence reports a retry that is yet to be made, if a step has started and then nothing has come.
+func (c *conversation) explainSilence(pendingRetry func(step string) string) {
+	if c.waiting == "" || time.Since(c.since) < 500*time.Millisecond {
+		return
+	}
+	if reason := pendingRetry(c.waiting); reason != "" {
+		c.retry(reason)
+		c.foretold = true
+	}
+	c.waiting = ""
+}
+
 func (c *conversation) retry(reason string) {
-	c.retries++
+	c.retries, c.trouble = c.retries+1, cmp.Or(reason, c.trouble)
 	c.watch(Event{Kind: Retried, Reason: reason})
 }
 
@@ -94,7 +116,7 @@ func (c *conversation) finish(id, reason string, usage gjson.Result) {
 	}
 	s.finish = strings.Clone(reason)
 	if reason != "error" {
-		c.retries = 0
+		c.retries, c.trouble = 0, ""
 	}
 	if event := stepFinished(usage); reason != "error" || event.Tokens > 0 {
 		event.More = s == c.last && (s.tools || reason == "length")
@@ -143,13 +165,10 @@ var errBrokenOff = errors.New("OpenCode ended before the answer was whole")
 
 // retried says, for the end of an error, that the provider was in trouble.
 func (c *conversation) retried() string {
-	switch c.retries {
-	case 0:
+	if c.retries == 0 {
 		return ""
-	case 1:
-		return " (the provider was retried once)"
 	}
-	return fmt.Sprintf(" (the provider was retried %d times)", c.retries)
+	return aside(strings.TrimSuffix(fmt.Sprintf("the provider was retried, up to attempt %d: %s", c.retries+1, c.trouble), ": "))
 }
 
 func (f failure) explain(model Model, retried string) error {

@@ -139,12 +139,6 @@ func (p *Program) ask(ctx context.Context, added environ.Vars, args ...string) (
 	return out, err
 }
 
-// script runs JavaScript in OpenCode's program, which this variable turns into the plain
-// Bun that it is built on. That reads SQLite, and starts in a few milliseconds.
-func (p *Program) script(ctx context.Context, source string, vars ...string) ([]byte, error) {
-	return p.ask(ctx, append(environ.Vars{"BUN_BE_BUN=1", "BUN_JSC_useDFGJIT=1", "DATABASE=" + p.database()}, vars...), "--eval", source)
-}
-
 // aside puts a program's words, on one line and not too many, after an error's own.
 func aside(text string) string {
 	if text = strings.Join(strings.Fields(text), " "); text == "" {

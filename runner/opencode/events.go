@@ -15,7 +15,7 @@ const (
 	Started      Kind = iota + 1 // OpenCode is about to start: the first event of every turn
 	StepStarted                  // the provider has begun to answer a request, or has refused it
 	StepFinished                 // Tokens, Cost, More
-	Retried                      // OpenCode has asked the provider again; Reason says why, if OpenCode did
+	Retried                      // OpenCode is asking the provider again; Reason says why, if that is known
 	ToolCalled                   // a call has ended: Tool, Input, Refused, Ran, Unfinished, Reason
 )
 

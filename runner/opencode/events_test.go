@@ -89,10 +89,10 @@ func TestAReviewersProfileLetsReadOnlyGitThrough(t *testing.T) {
 
 // flood runs a turn whose OpenCode is a function: the real one cuts its tools' output short.
 func flood(t *testing.T, events func(w *bufio.Writer)) (result Result, peak uint64, err error) {
-	program := &Program{cache: t.TempDir()}
+	program := &Program{cache: t.TempDir(), env: []string{"HOME=" + t.TempDir()}}
 	runtime.GC()
 	result, err = program.Run(t.Context(), Turn{
-		Agent: "a", Model: Model{Name: "a/b"}, Folder: t.TempDir(),
+		Agent: "a", Model: Model{Name: "a/b"}, Dir: t.TempDir(), Folder: t.TempDir(),
 		Launch: func(_ context.Context, call sandbox.Call) (int, error) {
 			w := bufio.NewWriter(call.Stdout)
 			events(w)

@@ -169,39 +169,40 @@ func TestFileToolsStayInTheCheckoutAndOffEnvFiles(t *testing.T) {
 	})
 }
 
-func TestAProfileThatOpenCodeRejectsRunsNothing(t *testing.T) {
+func TestOpenCodeNeverFallsBackOnAnotherProfileOrModel(t *testing.T) {
 	b := onPinned(t, "say Done.")
 	turn := b.turn(artifacts.Builder, "scripted/m")
-	turn.Profile = turn.Profile[1:]
-	_, err := b.find().Run(b.Context(), turn)
-	if wantError(b, err, turn.Agent); len(b.server.Requests()) > 0 {
-		b.Error("the model was called")
+	malformed, gone, enclosing := turn, turn, turn
+	malformed.Profile, gone.Model.Name, enclosing.Dir = turn.Profile[1:], "scripted/gone", b.home
+	for want, turn := range map[string]Turn{turn.Agent: malformed, "scripted/gone": gone, "inside the repository": enclosing} {
+		_, err := b.find().Run(b.Context(), turn)
+		if wantError(b, err, want); len(b.server.Requests()) > 0 {
+			b.Fatal("a model was called")
+		}
 	}
 }
 
 func TestTheBackgroundServiceNeverContinuesAKilledRun(t *testing.T) {
 	b := onPinned(t, "say Half\nand hang\nsay Continued.\nand repeat")
 	turn := b.turn(artifacts.Builder, "scripted/m")
-	sql := func(statement string) string {
-		out, err := b.find().script(t.Context(), `const db = new (require("bun:sqlite").Database)(process.env.DATABASE)
-			db.run("pragma busy_timeout = 9000"); console.log(db.query(process.env.SQL).values()?.join())`, "SQL="+statement)
-		b.check(err)
-		return strings.TrimSpace(string(out))
-	}
+	program := b.find()
+	sql := func(statement string) string { return program.query(t.Context(), statement) }
 	const mark, marked = "update session_v2 set time_suspended = 1", "select count(time_suspended) from session_v2"
 	ctx, kill := context.WithCancel(b.Context())
-	turn.Watch = func(event Event) {
-		if event.Kind != StepStarted {
-			return
-		}
+	killOnceUnmarked := func() {
+		defer kill()
 		for deadline := time.Now().Add(30 * time.Second); sql(marked) != "0"; time.Sleep(100 * time.Millisecond) {
 			if time.Now().After(deadline) {
 				t.Error("a live session stays marked for the service")
-				break
+				return
 			}
 		}
 		sql(mark)
-		kill()
+	}
+	turn.Watch = func(event Event) {
+		if event.Kind == StepStarted {
+			go killOnceUnmarked()
+		}
 	}
 	if _, err := b.find().Run(ctx, turn); err == nil || sql(marked) != "0" {
 		t.Fatalf("the run was not killed, or stays marked for the service: %v", err)

@@ -109,10 +109,7 @@ func TestWhatIsLearntIsKeptUntilItMayHaveChanged(t *testing.T) {
 	// OpenCode downloads its catalog into its database in the background of any command.
 	download := func() {
 		program := b.find()
-		if _, err := os.Stat(program.database()); err == nil {
-			_, err := program.script(b.Context(), `new (require("bun:sqlite").Database)(process.env.DATABASE).run("delete from kv")`)
-			b.check(err)
-		}
+		program.query(b.Context(), "delete from kv") // or it would wait five minutes
 		_, err := program.listModels(b.Context(), "", []string{"OPENCODE_DISABLE_MODELS_FETCH=0"})
 		b.check(err)
 	}

@@ -6,15 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/google/renameio/v2/maybe"
-	"github.com/tidwall/gjson"
 
 	"seconder/gate/environ"
 	"seconder/runner/sandbox"
@@ -65,6 +62,8 @@ type run struct {
 	conversation conversation
 	secrets      secrets
 	hasLogins    bool // they are among the secrets
+	start        time.Time
+	disownAfter  time.Duration // from start; 0 once it is done
 }
 
 func (r *run) converse(ctx context.Context) error {
@@ -78,7 +77,7 @@ func (r *run) converse(ctx context.Context) error {
 		return err
 	}
 	r.report(Event{Kind: Started})
-	start := time.Now()
+	r.start, r.disownAfter = time.Now(), time.Second
 	exit, stderr, err := r.launch(ctx, call)
 	if err != nil || ctx.Err() != nil {
 		return err
@@ -87,7 +86,7 @@ func (r *run) converse(ctx context.Context) error {
 		return fmt.Errorf("OpenCode ended with status %d%s; `seconder doctor` checks the set-up", exit, aside(stderr))
 	}
 	if last := r.conversation.last; exit != 0 || last == nil || last.finish != "stop" || last.tools {
-		err = r.program.recall(ctx, r.Session, start, &r.conversation, func(text string) string { return r.conceal(ctx, text) })
+		err = r.program.recall(ctx, r.Session, r.start, &r.conversation, func(text string) string { return r.conceal(ctx, text) })
 	}
 	problem := r.conversation.problem(r.Model)
 	if errors.Is(problem, errBrokenOff) {
@@ -107,6 +106,12 @@ func (r *run) prepare() (sandbox.Call, error) {
 	if len(r.Profile) > maxVariable {
 		return sandbox.Call{}, fmt.Errorf("the profile is over the limit of %d kB; exempt fewer env files by name", maxVariable/1000)
 	}
+	// The checkout may hide the repository. OpenCode would then take these from where a builder writes.
+	for _, own := range []string{r.program.Path, r.program.cache, r.program.database()} {
+		if holds(r.Dir, own) {
+			return sandbox.Call{}, fmt.Errorf("%s is inside the repository; keep OpenCode, XDG_CACHE_HOME and XDG_DATA_HOME outside it", own)
+		}
+	}
 	// With a title given, OpenCode asks no model for one.
 	args := []string{r.program.Path, "run", "--standalone", "--format=json", "--model=" + r.Model.Name,
 		"--agent=" + r.Agent, "--session=" + r.Session, "--title=" + cmp.Or(r.Title, "seconder")}
@@ -121,77 +126,6 @@ func (r *run) prepare() (sandbox.Call, error) {
 	env := r.program.environment(r.Dir, r.Profile, r.Model.vars)
 	return sandbox.Call{Args: args, Env: env, Dir: r.Dir}, cmp.Or(err, r.program.makeConfigFolder(), os.MkdirAll(r.Folder, 0o700),
 		r.save("prompt.md", r.Prompt), r.save("profile.json", string(r.Profile)), r.save("command.json", string(command)+"\n"))
-}
-
-// launch runs OpenCode to its end, reading its events meanwhile.
-func (r *run) launch(ctx context.Context, call sandbox.Call) (exit int, stderr string, err error) {
-	var streams [3]spool
-	for i := range streams {
-		if streams[i], err = newSpool(r.Folder); err != nil {
-			return 0, "", err
-		}
-		defer streams[i].Close()
-	}
-	call.Stdin, call.Stdout, call.Stderr = streams[0].File, streams[1].File, streams[2].File
-	if _, err := call.Stdin.WriteAt([]byte(r.Prompt), 0); err != nil {
-		return 0, "", err
-	}
-
-	running, stop := context.WithCancel(ctx)
-	defer stop()
-	done := make(chan struct{})
-	var launchErr error
-	go func() {
-		defer close(done)
-		exit, launchErr = r.Launch(running, call)
-	}()
-	var disowning sync.WaitGroup
-	disowning.Go(func() { r.program.disownSoon(running, r.Session) })
-	err = r.readEvents(ctx, streams[1].follow(done))
-	stop() // If its events cannot be followed, OpenCode must not go on.
-	<-done
-	if disowning.Wait(); exit != 0 || ctx.Err() != nil {
-		r.program.disown(context.WithoutCancel(ctx), r.Session)
-	}
-	if launchErr != nil {
-		launchErr = fmt.Errorf("run OpenCode: %w", launchErr)
-	}
-	text, readErr := io.ReadAll(io.LimitReader(streams[2].reader(), maxString))
-	if stderr = string(text); stderr != "" {
-		stderr = r.conceal(ctx, stderr)
-	}
-	return exit, stderr, cmp.Or(err, launchErr, readErr, r.save("stderr.log", stderr))
-}
-
-func (r *run) readEvents(ctx context.Context, events io.Reader) error {
-	log, err := os.OpenFile(filepath.Join(r.Folder, "events.jsonl"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	err = readLines(events, func(line string) error {
-		if gjson.Get(line, "type").Str == "error" {
-			line = r.conceal(ctx, line)
-		}
-		if _, err := fmt.Fprintln(log, r.secrets.redact(line)); err != nil {
-			return err
-		}
-		r.conversation.read(gjson.Parse(line))
-		return nil
-	})
-	return cmp.Or(err, log.Close())
-}
-
-// conceal redacts text that may quote the provider, and so echo any key that it
-// was sent. Only this is worth reading the user's logins for.
-func (r *run) conceal(ctx context.Context, text string) string {
-	if !r.hasLogins {
-		all, err := r.program.withLogins(ctx, r.secrets)
-		if err != nil {
-			return maskTokens(r.secrets.redact(text))
-		}
-		r.secrets, r.hasLogins = all, true
-	}
-	return r.secrets.redact(text)
 }
 
 func (r *run) report(event Event) {

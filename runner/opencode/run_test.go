@@ -81,18 +81,19 @@ func TestAnAnswerThatOpenCodeHadContinuedIsWhole(t *testing.T) {
 }
 
 func TestRetriesShowAtOnceAndInTheError(t *testing.T) {
-	b := onPinned(t, "fail 429 slow down\nand repeat")
-	ctx, stop := context.WithCancelCause(b.Context())
-	defer stop(nil)
-	impatience := errors.New("timed out")
-	turn := b.turn(artifacts.Reviewer, "scripted/m")
-	turn.Watch = func(event Event) {
-		if event.Kind == Retried {
-			stop(impatience)
+	onBoth(t, "fail 500 busy\nfail 429 slow down, "+modeltest.Key+"\nand retry-after 600", func(b *bench) {
+		ctx, stop := context.WithCancelCause(b.Context())
+		defer stop(nil)
+		impatience := errors.New("timed out")
+		turn := b.turn(artifacts.Reviewer, "scripted/m")
+		turn.Watch = func(event Event) {
+			if event.Kind == Retried && strings.Contains(event.Reason, "slow down, [redacted]; next attempt in ") {
+				stop(impatience)
+			}
 		}
-	}
-	result, err := b.find().Run(ctx, turn)
-	if wantError(b, err, "timed out (the provider was retried"); !errors.Is(err, impatience) || result.Session == "" {
-		b.Errorf("got %+v, %v", result, err)
-	}
+		result, err := b.find().Run(ctx, turn)
+		if wantError(b, err, "timed out (the provider was retried, up to attempt ", ": slow down"); !errors.Is(err, impatience) || result.Session == "" {
+			b.Errorf("got %+v, %v", result, err)
+		}
+	})
 }

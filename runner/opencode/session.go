@@ -61,32 +61,6 @@ func (p *Program) recall(ctx context.Context, id string, start time.Time, c *con
 	return err
 }
 
-// disown removes the mark by which the user's background service, when it starts,
-// takes up a session that is running or was killed. The service could not run the
-// profile's agent, but it would first load the plugins of the session's folder,
-// unconfined. No command of OpenCode's does this. It reports whether there was a mark.
-func (p *Program) disown(ctx context.Context, id string) bool {
-	const source = `const db = new (require("bun:sqlite").Database)(process.env.DATABASE, {readwrite: true})
-		db.run("pragma busy_timeout = 2000")
-		console.log(db.run("update session_v2 set time_suspended = null where id = ? and time_suspended", [process.env.SESSION]).changes)`
-	out, _ := p.script(ctx, source, "SESSION="+id) // If it fails, the agent's name still stops the service.
-	return string(out) == "1\n"
-}
-
-// disownSoon waits for OpenCode to set the mark, which it does once, and removes it.
-func (p *Program) disownSoon(ctx context.Context, id string) {
-	for wait := time.Second; ; wait *= 2 {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(wait):
-		}
-		if p.disown(ctx, id) {
-			return
-		}
-	}
-}
-
 // Forget deletes sessions from OpenCode's database. One that is not there is no error.
 func (p *Program) Forget(ctx context.Context, sessions ...string) error {
 	unlock, err := lock(ctx, filepath.Join(p.cache, "start.lock"))

@@ -27,12 +27,15 @@ func (s spool) Close() error {
 // reader reads from the start, and leaves alone the offset at which OpenCode writes.
 func (s spool) reader() io.Reader { return io.NewSectionReader(s, 0, math.MaxInt64) }
 
-// follow is a reader that waits for more until done is closed.
-func (s spool) follow(done <-chan struct{}) io.Reader { return &follower{file: s.reader(), done: done} }
+// follow is a reader that waits for more until done is closed, and calls idle while it does.
+func (s spool) follow(done <-chan struct{}, idle func()) io.Reader {
+	return &follower{s.reader(), done, idle}
+}
 
 type follower struct {
 	file io.Reader
 	done <-chan struct{} // nil once it has been seen closed
+	idle func()
 }
 
 func (f *follower) Read(p []byte) (int, error) {
@@ -48,6 +51,7 @@ func (f *follower) Read(p []byte) (int, error) {
 		case <-f.done:
 			f.done = nil // and read once more: something may have come since
 		case <-time.After(10 * time.Millisecond):
+			f.idle()
 		}
 	}
 }
