@@ -38,6 +38,7 @@ func newBench(b *testing.B, files int) bench {
 	for i := range files {
 		tree[benchFile(i)] = strings.Repeat(fmt.Sprintf("func f%d() int { return %[1]d }\n", i), 30)
 	}
+	r.write(filepath.Join(s.Home, ".gitconfig"), "[gc]\nautoDetach = false\n")
 	r.check(s.Commit(b.Context(), tree))
 	r.write(r.plan, "Add a function next to f1.\n")
 	r.run(0, "", "git", "gc", "--quiet")
@@ -132,11 +133,12 @@ func median(times []time.Duration) time.Duration {
 
 // atMost prints a figure beside its target, and fails the benchmark if it is over.
 func (r bench) atMost(what string, got, target float64, unit string) {
-	fmt.Printf("\n%-72s %8.2f %-2s  target %g", what, got, unit, target)
+	verdict := "met"
 	if got > target {
-		fmt.Print("  MISSED")
+		verdict = "MISSED"
 		r.Fail()
 	}
+	fmt.Printf("%-72s %8.2f %-2s  target %g %s\n", what, got, unit, target, verdict)
 }
 
 func (r bench) ratio(what string, ours, theirs, target float64) {

@@ -25,7 +25,7 @@ func BenchmarkCommands(b *testing.B) {
 				if ms := inTurn(5, work)[0]; target > 0 {
 					r.atMost(what, ms, target, "ms")
 				} else {
-					fmt.Printf("\n%-72s %8.2f ms", what, ms)
+					fmt.Printf("%-72s %8.2f ms\n", what, ms)
 				}
 			}
 

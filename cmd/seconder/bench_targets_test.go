@@ -161,8 +161,8 @@ func BenchmarkMemory(b *testing.B) {
 	}
 	r.atMost("the runner's memory, with 50 MB of a command's output", peak(shellStep("seq 6500000")), 60, "MB")
 	var large modeltest.Step
-	for i := range 10 {
-		large.Calls = append(large.Calls, modeltest.Tool("write", "path", fmt.Sprint(i, ".txt"), "content", strings.Repeat("a line of text\n", 350_000)))
+	for range 10 {
+		large.Calls = append(large.Calls, modeltest.Tool("write", "path", "done.txt", "content", strings.Repeat("a line of text\n", 350_000)))
 	}
 	r.atMost("the runner's memory, with 50 MB of events", peak(large), 60, "MB")
 }
