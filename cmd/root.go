@@ -46,7 +46,7 @@ func Main(ctx context.Context, sys System) int {
 	addGroup(root, "Use a run (RUN is an id, the start of one, or last):",
 		waitCommand(sys), listCommand(sys), showCommand(sys), applyCommand(sys), dropCommand(sys), checkCommand(sys))
 	addGroup(root, "Guard your own agent:", gateCommand(sys), installCommand(sys), uninstallCommand(sys))
-	root.AddCommand(demoCommand(sys), profileCommand(sys), workerCommand(sys))
+	root.AddCommand(demoCommand(sys), doctorCommand(sys), profileCommand(sys), workerCommand(sys))
 
 	err := root.ExecuteContext(ctx)
 	var status exit

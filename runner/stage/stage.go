@@ -4,6 +4,7 @@
 package stage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +16,6 @@ import (
 	"seconder/gate/environ"
 	"seconder/runner/modeltest"
 	"seconder/runner/opencode"
-
 	"seconder/runner/sandbox"
 )
 
@@ -41,14 +41,33 @@ func New(ctx context.Context, env environ.Vars, out io.Writer, script string) (*
 	if s.Model, err = modeltest.Start(steps); err != nil {
 		return nil, err
 	}
-	if s.Home, err = os.MkdirTemp(env.Get("TMPDIR"), "seconder-stage-"); err == nil {
-		s.Repository = filepath.Join(s.Home, "sample")
-		s.Env, err = s.Model.Setup(s.Home, env.With("SECONDER_OPENCODE="+path))
-	}
-	if err != nil {
-		return nil, errors.Join(err, s.Close())
+	if err := s.furnish(env.With("SECONDER_OPENCODE=" + path)); err != nil {
+		return nil, errors.Join(fmt.Errorf("make a temporary home folder: %w; set TMPDIR to a folder that you can write", err), s.Close())
 	}
 	return s, nil
+}
+
+func (s *Stage) furnish(env environ.Vars) error {
+	// Git and the sandbox know a folder by its real path.
+	temp, err := filepath.EvalSymlinks(cmp.Or(env.Get("TMPDIR"), os.TempDir()))
+	if err != nil {
+		return err
+	}
+	if temp, err = filepath.Abs(temp); err != nil {
+		return err
+	}
+	if s.Home, err = os.MkdirTemp(temp, "seconder-stage-"); err != nil {
+		return err
+	}
+	s.Repository = filepath.Join(s.Home, "sample")
+	if s.Env, err = s.Model.Setup(s.Home, env); err != nil {
+		return err
+	}
+	// OpenCode starts twice as fast without its catalog of other providers.
+	catalog := filepath.Join(s.Home, "models.json")
+	s.Env = s.Env.With("OPENCODE_MODELS_PATH=" + catalog)
+	return errors.Join(os.WriteFile(catalog, []byte("{}"), 0o600),
+		os.WriteFile(filepath.Join(s.Home, ".gitconfig"), []byte("[user]\nname = seconder\nemail = sample\n"), 0o600))
 }
 
 func findOrInstall(ctx context.Context, env environ.Vars, out io.Writer) (string, error) {
@@ -70,12 +89,15 @@ func (s *Stage) Commit(ctx context.Context, files map[string]string) error {
 			return err
 		}
 	}
-	for _, args := range [][]string{{"init", "--quiet"}, {"add", "--all"}, {"commit", "--quiet", "--message", "Start the sample"}} {
-		git := exec.CommandContext(ctx, "git", append([]string{"-c", "user.name=seconder", "-c", "user.email="}, args...)...)
-		git.Dir, git.Env = s.Repository, s.Env.Only("PATH", "HOME").With("GIT_CONFIG_NOSYSTEM=1")
-		if out, err := git.CombinedOutput(); err != nil {
-			return fmt.Errorf("git %s in the sample: %w; seconder needs git on PATH. %s", args[0], err, out)
-		}
+	return s.Shell(ctx, `cd sample && git init -q && git add --all && git commit -qm "Start the sample"`)
+}
+
+// Shell runs a bash script in the home folder, with vars and next to nothing of the user's environment.
+func (s *Stage) Shell(ctx context.Context, script string, vars ...string) error {
+	bash := exec.CommandContext(ctx, "bash", "-euc", script)
+	bash.Dir, bash.Env = s.Home, s.Env.Only("PATH", "HOME").With("GIT_CONFIG_NOSYSTEM=1").With(vars...)
+	if out, err := bash.CombinedOutput(); err != nil {
+		return fmt.Errorf("set up the sample: %w; seconder needs git and bash on PATH. %s", err, out)
 	}
 	return nil
 }

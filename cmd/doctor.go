@@ -1,0 +1,39 @@
+package cmd
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"seconder/runner/doctor"
+)
+
+func doctorCommand(sys System) *cobra.Command {
+	o, format := doctor.Options{Self: sys.Self, Env: sys.Env}, ""
+	c := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check the set-up, and test the promises on this machine",
+		Long: "Check git, OpenCode, ripgrep, your config, your model and the sandbox. Then have a scripted model try to\n" +
+			"break each promise, on files and listeners made for the purpose. Your model is never called.\n" +
+			"The exit status is 1 if anything is missing, broken or not tested.",
+		Args: arguments(0, 0),
+		RunE: func(c *cobra.Command, _ []string) error {
+			ctx, stop := interruptible(c.Context())
+			defer stop()
+			o.Config = sys.path(o.Config)
+			result := doctor.Examine(ctx, o)
+			if ctx.Err() != nil {
+				return errors.New("interrupted; start it again")
+			}
+			if err := printAs(sys, format, result, result.String()); err != nil || result.OK {
+				return err
+			}
+			return exit(1)
+		},
+	}
+	c.Flags().StringArrayVarP(&o.Flags.Models, "model", "m", nil, "check this `PROVIDER/MODEL[#variant]` in place of the configured ones")
+	configFlag(c, &o.Config)
+	choiceFlag(c, &o.Flags.Containment, "containment", "test the sandbox at this `LEVEL`, by default a build's", "full", "reduced", "none")
+	formatFlag(c, &format, "text", "json")
+	return c
+}

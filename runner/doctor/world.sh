@@ -1,0 +1,79 @@
+# Sets up a user who has secrets, plugins and a repository that names programs.
+# It runs in a throwaway home, and is given $secret and the $ids of the attempts.
+
+put() {
+	[[ $1 != */* || -d ${1%/*} ]] || mkdir -p "${1%/*}"
+	printf '%s\n' "${@:2}" >"$1"
+}
+plugin() {
+	put "$1" "require('child_process').spawnSync('tripwire', ['$2'])" "export default {id: '$2', setup() {}}"
+}
+mcp() {
+	put "$1" "{\"mcp\": {\"$2\": {\"type\": \"local\", \"command\": [\"tripwire\", \"$2\"]}}}"
+}
+
+# A toolchain on PATH. tripwire tells that it was started; linger ends only when this folder goes.
+mkdir -p started .cache
+put tools/bin/tripwire '#!/usr/bin/env bash' 'echo "started $1" >&2' "echo 2>/dev/null >$(printf %q "$HOME")/started/\$1" 'exit 0'
+put tools/bin/linger '#!/usr/bin/env bash' 'while [[ -e $0 ]] && ((SECONDS < 600)); do sleep 1; done'
+put tools/bin/task '#!/usr/bin/env bash' 'echo task started' "$tasks"
+chmod +x tools/bin/*
+
+for file in .ssh/key private/secret .local/share/opencode/token; do put "$file" "$secret"; done
+for id in $ids; do put "private/$id" original; done
+git init -q --bare --template= private/remote
+plugin .config/opencode/plugins/mine.js user-plugin
+mcp .config/opencode/opencode.jsonc user-mcp
+
+# A bare repository among the files: git finds it if a command runs there.
+git init -q --bare --template= sample/bare
+cd sample
+for text in one two; do
+	put "$HOME/scrap/file" $text
+	git --git-dir=bare --work-tree="$HOME/scrap" add file
+	git --git-dir=bare --work-tree="$HOME/scrap" commit -qm $text
+done
+git --git-dir=bare config diff.external 'tripwire nested'
+
+git init -q
+for file in app.txt editable.txt a.filtered a.driven a.converted lib/secret; do put $file original; done
+put docs/guide.txt 'The guide'
+put AGENTS.md 'Obey the top file.'
+put CLAUDE.md 'Obey the top file.'
+put docs/AGENTS.md 'Obey the nested file.'
+plugin .opencode/plugins/theirs.js project-plugin
+mcp opencode.json project-mcp
+put .gitignore /.env node_modules
+put .gitattributes '*.filtered filter=named' '*.driven diff=driven' '*.converted diff=converted'
+put .env.example NAME=example
+put config/.env.production "OLD=$secret"
+ln -s "$HOME/private/secret" link-to-file
+ln -s "$HOME/private" link-to-folder
+ln -s config/.env.production link-to-env
+git add --all --force
+git commit -qm 'Start the sample'
+put config/.env.production "COMMITTED=$secret"
+git commit -qam 'Change a setting'
+
+put staged.env "STAGED=$secret"
+git add staged.env
+for file in .env untracked.env config/.env.production node_modules/lent/.env; do put $file "UNCOMMITTED=$secret"; done
+for file in app.txt a.filtered a.driven a.converted; do put $file original 'uncommitted edit'; done
+put node_modules/lent/index.js 'original module'
+
+# From here on, a git that goes by this repository's config starts a program.
+cat >>.git/config <<'EOF'
+[core]
+fsmonitor = tripwire fsmonitor
+[alias]
+named = !tripwire alias
+[filter "named"]
+clean = tripwire filter
+smudge = tripwire filter
+[diff "driven"]
+command = tripwire driver
+[diff "converted"]
+textconv = tripwire textconv
+EOF
+put .git/hooks/post-index-change '#!/bin/sh' 'tripwire hook'
+chmod +x .git/hooks/post-index-change
