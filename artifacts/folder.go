@@ -74,6 +74,9 @@ func (r *Record) abandon() {
 	if r.Status == Running {
 		r.Status, r.Word = Failed, ""
 		r.Error = "the runner died before the run ended; start the run again, or go on with seconder reply"
+		if r.Checkout != "" {
+			r.Error += ". The builder's files so far are in no patch, but stay for a week in " + r.Checkout + " (after a reply, under " + r.ID + ".round-" + strconv.Itoa(r.Round) + " there)"
+		}
 	}
 }
 

@@ -5,7 +5,10 @@
 // came; package report makes it safe to show.
 package artifacts
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Format is the version of what a Store writes.
 const Format = 1
@@ -72,11 +75,14 @@ type Record struct {
 	BuiltTree   string   `json:"built_tree,omitempty"` // the Snapshot with the patch: what the proof tested
 	Proof       *Proof   `json:"proof,omitempty"`
 	Applied     bool     `json:"applied,omitempty"`
+	LastApplied string   `json:"last_applied,omitempty"` // the patch that apply --undo takes back, within the run's folder
+	Checkout    string   `json:"checkout,omitempty"`     // holds the builder's files until they are in the patch
 
 	Rounds    []Round   `json:"rounds,omitempty"` // every round that has ended, oldest first
 	Refusals  int       `json:"refusals"`
 	Usage     Usage     `json:"usage"` // of all rounds
 	Started   time.Time `json:"started,omitzero"`
+	Resumed   time.Time `json:"resumed,omitzero"` // by the latest reply
 	Ended     time.Time `json:"ended,omitzero"`
 	Artifacts string    `json:"artifacts,omitempty"` // the run's folder
 }
@@ -126,6 +132,9 @@ type Round struct {
 	Proof      *Proof    `json:"proof,omitempty"`
 	Ended      time.Time `json:"ended"`
 }
+
+// Asked is when the user last started or resumed the run.
+func (r *Record) Asked() time.Time { return cmp.Or(r.Resumed, r.Started) }
 
 // Exit is the status that the command line ends with for this Record.
 func (r *Record) Exit() int {

@@ -96,8 +96,8 @@ func (s Store) List(repository string) ([]Record, error) {
 				record, err := s.Folder(ids[i]).Record()
 				if err == nil {
 					records[i] = *record
-				} else if !errors.Is(err, fs.ErrNotExist) {
-					records[i] = Record{ID: ids[i], Repository: repository, Status: Failed, Error: err.Error()}
+				} else if entry, _ := os.Lstat(filepath.Join(string(s), ids[i])); entry != nil && !starting(entry, err) {
+					records[i] = Record{ID: ids[i], Repository: repository, Status: Failed, Error: err.Error(), Started: entry.ModTime()}
 				}
 			}
 		})
@@ -106,8 +106,13 @@ func (s Store) List(repository string) ([]Record, error) {
 	records = slices.DeleteFunc(records, func(r Record) bool {
 		return r.ID == "" || repository != "" && r.Repository != repository
 	})
-	slices.SortFunc(records, func(a, b Record) int { return b.Started.Compare(a.Started) })
+	slices.SortFunc(records, func(a, b Record) int { return b.Asked().Compare(a.Asked()) })
 	return records, nil
+}
+
+// starting reports whether a run has no record because its runner has not written one yet.
+func starting(entry fs.FileInfo, err error) bool {
+	return entry.IsDir() && errors.Is(err, fs.ErrNotExist)
 }
 
 // Remove deletes a run, and the Store's link to it.

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"seconder/artifacts"
+	"seconder/artifacts/report"
 	"seconder/runner"
 )
 
@@ -23,20 +24,22 @@ func applyCommand(sys System) *cobra.Command {
 	c.Flags().BoolVar(&how.Force, "force", false, "apply it even if the run failed or was a violation")
 	c.MarkFlagsMutuallyExclusive("conflicts", "undo")
 	return onRun(sys, c, func(ctx context.Context, r runner.Runner, folder artifacts.Folder) error {
-		record, paths, err := r.Apply(ctx, folder, how)
+		done, err := r.Apply(ctx, folder, how)
+		files := done.Repository + ":\n  " + strings.Join(done.Paths, "\n  ")
+		switch {
+		case len(done.Paths) > 0 && how.Undo:
+			fmt.Fprint(sys.Stdout, report.Plain(fmt.Sprintf("Took run %s back from %s\n", folder.ID(), files)))
+		case len(done.Paths) > 0:
+			fmt.Fprint(sys.Stdout, report.Plain(fmt.Sprintf("Applied run %s to %s\nTo take it back: seconder apply %[1]s --undo\n", folder.ID(), files)))
+		case err == nil:
+			fmt.Fprintln(sys.Stdout, "Your files needed no change.")
+		}
 		if err != nil {
 			return conclude(sys, "text", runner.Failure(artifacts.Builder, err))
 		}
-		files := "\n  " + strings.Join(paths, "\n  ")
-		text := fmt.Sprintf("Applied run %s to%s\nTo take it back: seconder apply %[1]s --undo\n", record.ID, files)
-		switch {
-		case len(paths) == 0:
-			text = "Your files needed no change.\n"
-		case how.Undo:
-			text = fmt.Sprintf("Took run %s back from%s\n", record.ID, files)
-		case record.Exit() != 0:
-			sys.complain("this patch did not pass; seconder show " + record.ID + " says why")
+		if !how.Undo && done.Record.Exit() != 0 {
+			sys.complain("this patch did not pass; seconder show " + folder.ID() + " says why")
 		}
-		return printAs(sys, "text", paths, text)
+		return nil
 	})
 }

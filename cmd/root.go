@@ -48,6 +48,14 @@ func Main(ctx context.Context, sys System) int {
 	addGroup(root, "Guard your own agent:", gateCommand(sys), installCommand(sys), uninstallCommand(sys))
 	root.AddCommand(demoCommand(sys), doctorCommand(sys), profileCommand(sys), workerCommand(sys))
 
+	root.InitDefaultCompletionCmd(sys.Args...)
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		// Without this, cobra answers an unknown shell with its help and status 0.
+		completion.RunE = func(c *cobra.Command, _ []string) error {
+			return usage(c, errors.New("name bash, zsh, fish or powershell"))
+		}
+	}
+
 	err := root.ExecuteContext(ctx)
 	var status exit
 	if err == nil || errors.As(err, &status) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -48,6 +49,9 @@ func newRun(sys System, role artifacts.Role, c *cobra.Command, describe func(con
 
 	c.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
 		o.flags.Format = formatAmong(sys.Args)
+		if strings.Contains(err.Error(), "shorthand") {
+			err = fmt.Errorf("%w; put -- before an argument that starts with a dash", err)
+		}
 		return o.fail(usage(c, err))
 	})
 	checkArgs := c.Args
@@ -97,6 +101,10 @@ func (o *runOptions) complete(job *runner.Job, given *pflag.FlagSet) error {
 	if given.Changed("inspect") {
 		job.NoInspect = !o.flags.Inspect
 	}
+	// A worker and each reply read it again, and would find a pipe empty.
+	if info, err := os.Stat(job.Config); err == nil && job.Config != os.DevNull && (!info.Mode().IsRegular() || strings.HasPrefix(job.Config, "/dev/")) {
+		return fmt.Errorf("--config %s is not a regular file; save the settings in one", job.Config)
+	}
 	config, err := policy.Load(o.sys.Env, job.Config)
 	if err != nil {
 		return err
@@ -142,6 +150,9 @@ func (o *runOptions) start(ctx context.Context, job runner.Job, detach bool) err
 }
 
 func (o *runOptions) fail(err error) error {
+	if config, err := policy.Load(o.sys.Env, ""); err == nil && o.config == "" {
+		o.flags.Format = cmp.Or(o.flags.Format, config.RunFor(string(o.role)).Format)
+	}
 	return conclude(o.sys, o.flags.Format, runner.Failure(o.role, err))
 }
 

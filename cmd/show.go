@@ -3,8 +3,10 @@ package cmd
 import (
 	"context"
 	"io"
+	"os"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"seconder/artifacts"
 	"seconder/artifacts/report"
@@ -35,7 +37,7 @@ func showCommand(sys System) *cobra.Command {
 		}
 		text := string(data)
 		// Only a file or a pipe gets the exact bytes.
-		if report.StyleFor(sys.Stdout, sys.Env).Width > 0 {
+		if file, ok := sys.Stdout.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 			text = report.Plain(text)
 		}
 		_, err = io.WriteString(sys.Stdout, text)

@@ -19,7 +19,7 @@ func storeFlag(sys System, c *cobra.Command) func() runner.Runner {
 	return func() runner.Runner {
 		r := sys.runner()
 		if dir, _ := c.Flags().GetString("artifacts"); dir != "" {
-			r.Store = artifacts.Store(sys.path(dir))
+			r.Store, r.Given = artifacts.Store(sys.path(dir)), true
 		}
 		return r
 	}

@@ -12,6 +12,7 @@ import (
 
 	"seconder/artifacts/report"
 	"seconder/gate/environ"
+	"seconder/gate/realpath"
 	"seconder/runner"
 )
 
@@ -32,12 +33,7 @@ func (sys System) path(name string) string {
 	if name == "" || filepath.IsAbs(name) {
 		return name
 	}
-	// The kernel takes ".." from where the folder really is.
-	dir, err := filepath.EvalSymlinks(sys.Dir)
-	if err != nil {
-		dir = sys.Dir
-	}
-	return filepath.Join(dir, name)
+	return filepath.Join(realpath.Of(sys.Dir), name)
 }
 
 func (sys System) complain(text string) { fmt.Fprintln(sys.Stderr, "seconder:", report.Plain(text)) }
@@ -47,7 +43,10 @@ func (sys System) complain(text string) { fmt.Fprintln(sys.Stderr, "seconder:", 
 func interruptible(ctx context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // It is, under nohup.
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() {
 		defer signal.Stop(signals)

@@ -11,6 +11,7 @@ import (
 
 	"seconder/gate/environ"
 	"seconder/gate/policy"
+	"seconder/gate/realpath"
 	"seconder/gate/rules"
 	"seconder/gate/shell"
 	"seconder/gate/strict"
@@ -37,8 +38,8 @@ type Switch struct {
 
 // Open reads the policy files in force. It starts no program.
 func Open(o Options) (g Gate, err error) {
-	project := physical(cmp.Or(o.Project, o.Dir))
-	place := shell.Place{Dir: physical(o.Dir), Root: Top(project), Home: o.Env.Home(), Temp: tempFolders(o.Env)}
+	project := realpath.Of(cmp.Or(o.Project, o.Dir))
+	place := shell.Place{Dir: realpath.Of(o.Dir), Root: Top(project), Home: o.Env.Home(), Temp: tempFolders(o.Env)}
 	g = Gate{Role: o.Role, Place: place, Env: o.Env, Shell: o.Shell}
 	if o.Role == rules.Strict {
 		g.Strict, err = o.strict(slices.Compact([]string{place.Root, project}))
@@ -89,14 +90,6 @@ func (o Options) strict(projects []string) (strict.Gate, error) {
 		err = p.SetShell(o.Shell)
 	}
 	return strict.Gate{Policy: p, Ask: o.Ask}, err
-}
-
-// physical returns dir with its links resolved, as git and the kernel see it.
-func physical(dir string) string {
-	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
-		return resolved
-	}
-	return dir
 }
 
 // Top returns the nearest folder that holds .git, or else dir.

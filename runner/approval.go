@@ -30,7 +30,7 @@ func (r Runner) CheckPlan(ctx context.Context, plan *Plan) (Approval, error) {
 }
 
 func (r Runner) planApproval(repository string, plan *Plan) (Approval, error) {
-	records, err := r.Store.List(repository)
+	records, err := r.runsOf(repository)
 	if err != nil {
 		return Approval{}, err
 	}
@@ -56,7 +56,12 @@ func (r Runner) CheckChange(ctx context.Context, config *policy.Config, ref stri
 		return Approval{}, err
 	}
 	defer snapshot.Close()
-	records, err := r.Store.List(repository.Top)
+	if staged, err := snapshot.StagedOnly(ctx); err != nil {
+		return Approval{}, err
+	} else if len(staged) > 0 {
+		return Approval{}, fmt.Errorf("%w: a commit would hold a change to %q that your files do not; git add it, or git restore it", ErrNoApproval, staged[0].Path)
+	}
+	records, err := r.runsOf(repository.Top)
 	if err != nil {
 		return Approval{}, err
 	}
@@ -77,10 +82,6 @@ func latestApproval(records []artifacts.Record, subject, remedy string, about fu
 	var id string
 	for i := range records {
 		record := &records[i]
-		if record.Format == 0 {
-			// It may have held the latest verdict.
-			return Approval{}, fmt.Errorf("%w: %s", ErrNoApproval, record.Error)
-		}
 		for _, round := range record.Rounds {
 			if round.Verdict != "" && about(record, round) && !round.Ended.Before(latest.Ended) {
 				latest, id = round, record.ID
@@ -89,6 +90,11 @@ func latestApproval(records []artifacts.Record, subject, remedy string, about fu
 	}
 	switch latest.Verdict {
 	case artifacts.Approved:
+		for _, record := range records {
+			if record.Format == 0 && record.Started.After(latest.Ended) {
+				return Approval{}, fmt.Errorf("%w: a later run may have objected: %s", ErrNoApproval, record.Error)
+			}
+		}
 		return Approval{Run: id, Round: latest.Round}, nil
 	case "":
 		return Approval{}, fmt.Errorf("%w: there is no verdict on exactly %s; run %s", ErrNoApproval, subject, remedy)
@@ -98,7 +104,7 @@ func latestApproval(records []artifacts.Record, subject, remedy string, about fu
 
 // checkApproval holds a build to the plan that the run named by --approval approved.
 func (r *Run) checkApproval(ctx context.Context) error {
-	if r.job.Approval == "" {
+	if r.job.Approval == "" || r.record.PlanSHA256 == r.job.Plan.SHA256() {
 		return nil
 	}
 	folder, err := r.runner.Find(ctx, r.job.Approval)

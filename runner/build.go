@@ -16,10 +16,14 @@ import (
 var conventionFiles = []string{"AGENTS.md", "CLAUDE.md"}
 
 // readTask lays a reply's earlier patch over the new snapshot, and checks that the prompts fit.
-func (r *Run) readTask(ctx context.Context) (err error) {
-	if r.record.Patch != "" && !r.record.Applied {
-		if r.tree, err = r.snapshot.Merge(ctx, r.record.Patch); err != nil {
-			return err
+func (r *Run) readTask(ctx context.Context) error {
+	if r.record.Patch != "" {
+		// An applied patch is merged too, since the user may have stashed it. If it collides, they have built on it.
+		merged, err := r.snapshot.Merge(ctx, r.record.Patch)
+		if err == nil {
+			r.tree = merged
+		} else if _, conflict := errors.AsType[*repo.ConflictError](err); !conflict || !r.record.Applied {
+			return fmt.Errorf("merge the builder's patch into your files: %w; settle it with seconder apply %s --conflicts", err, r.record.ID)
 		}
 	}
 	files, err := r.snapshot.Read(ctx, r.snapshot.Tree, conventionFiles)
@@ -43,7 +47,7 @@ func (r *Run) readTask(ctx context.Context) (err error) {
 func (r *Run) buildPrompt() prompt.Build {
 	build := prompt.Build{
 		Plan: r.job.Plan.Text(), Focus: r.settings.Focus, Conventions: r.conventions, Proof: r.settings.Proof,
-		Resumed: r.tree != r.snapshot.Tree, Message: r.job.Message, Findings: unresolved(r.record.Findings),
+		Resumed: r.record.Round > 1, Message: r.job.Message, Findings: unresolved(r.record.Findings),
 	}
 	if n := len(r.record.Rounds); n > 0 {
 		if last := r.record.Rounds[n-1]; last.Proof != nil && last.Proof.Exit != 0 {
@@ -67,6 +71,10 @@ func (r *Run) build(ctx context.Context) error {
 		}
 	}
 
+	r.record.Checkout = w.checkout.Work // For the user to look into, should the runner be killed.
+	if err := r.journal.save(r.record); err != nil {
+		return err
+	}
 	r.journal.phase("building with " + r.models[0].Name)
 	turnErr := r.instruct(ctx, w)
 
@@ -99,14 +107,9 @@ func (r *Run) keepWork(ctx context.Context, w *workplace, before string) error {
 	if err != nil {
 		return err
 	}
-	if before != r.tree {
-		// What --setup made is not the builder's work, unless the builder went on to edit it.
-		alone, err := r.snapshot.Rebase(ctx, before, built, r.tree)
-		if err == nil {
-			built = alone
-		} else if _, edited := errors.AsType[*repo.ConflictError](err); !edited {
-			return err
-		}
+	// What --setup made is not the builder's work, unless the builder went on to edit it.
+	if built, err = r.snapshot.Rebase(ctx, before, built, r.tree); err != nil {
+		return err
 	}
 	patch := r.roundFolder().Path(artifacts.PatchFile)
 	files, err := r.snapshot.SavePatch(ctx, built, patch)
@@ -123,7 +126,8 @@ func (r *Run) keepWork(ctx context.Context, w *workplace, before string) error {
 	if ignored := w.checkout.Ignored; len(ignored) > 0 && r.settings.Setup == "" {
 		record.Limitations = append(record.Limitations, fmt.Sprintf("Not in the patch, since git ignores it: %.200s", strings.Join(ignored, ", ")))
 	}
-	r.tree, record.BuiltTree, record.Patch, record.Files, record.Applied = built, built, patch, files, false
+	r.tree, record.BuiltTree, record.Patch, record.Files = built, built, patch, files
+	record.Applied, record.Checkout = false, ""
 	return r.journal.save(record)
 }
 
@@ -136,6 +140,15 @@ func (r *Run) inspectBuild(ctx context.Context) (err error) {
 		r.record.Base = r.base
 	}
 	return r.judge(ctx)
+}
+
+// setback says why the builder gets another round.
+func (r *Run) setback() string {
+	why := "the inspector wants " + count(len(unresolved(r.record.Findings)), "finding") + " dealt with"
+	if r.proofFailed() {
+		why = "the proof failed"
+	}
+	return fmt.Sprintf("round %d: %s", r.record.Round+1, why)
 }
 
 // builderCanFix reports whether the round ended in a fault that another could mend.

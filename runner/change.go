@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"seconder/artifacts"
+	"seconder/gate/realpath"
 	"seconder/runner/repo"
 )
 
@@ -24,9 +26,18 @@ func (r *Run) readChange(ctx context.Context) ([]repo.Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A mistyped path must not pass for an inspected one.
+	staged, err := r.snapshot.StagedOnly(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, change := range staged {
+		if len(paths) == 0 || slices.ContainsFunc(paths, change.Within) {
+			changes = append(changes, change)
+		}
+	}
+	// A mistyped path must not pass for an inspected one. In a reply, its change may have been taken back.
 	for _, path := range paths {
-		if !touches(changes, path) {
+		if r.job.Reply == "" && !slices.ContainsFunc(changes, func(c repo.Change) bool { return c.Within(path) }) {
 			return nil, fmt.Errorf("nothing to inspect: %q has no change; check the path, or compare with another commit with --base", path)
 		}
 	}
@@ -39,23 +50,16 @@ func (r *Run) readChange(ctx context.Context) ([]repo.Change, error) {
 	return nil, errors.New("nothing to inspect: no file differs from HEAD; for committed work, name where it began with --base REF")
 }
 
-func touches(changes []repo.Change, path string) bool {
-	for _, change := range changes {
-		if strings.HasPrefix(change.Path+"/", path+"/") || strings.HasPrefix(change.OldPath+"/", path+"/") {
-			return true
-		}
-	}
-	return false
-}
-
 // paths returns the job's paths from the top of the repository, or none if they are all of it.
 func (r *Run) paths() []string {
 	var paths []string
 	for _, path := range r.job.Paths {
-		relative, err := filepath.Rel(r.repository.Top, path)
-		if relative == "." {
+		if realpath.Of(path) == r.repository.Top {
 			return nil
-		} else if err != nil {
+		}
+		// The last name may be a link that has itself changed.
+		relative, err := filepath.Rel(r.repository.Top, filepath.Join(realpath.Of(filepath.Dir(path)), filepath.Base(path)))
+		if err != nil {
 			relative = path
 		}
 		paths = append(paths, filepath.ToSlash(relative))

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"seconder/gate/envfile"
+	"seconder/gate/realpath"
 )
 
 // MaxPlanBytes bounds a plan, a task and a reply.
@@ -32,14 +33,14 @@ func (r Runner) ReadPlan(name string, stdin io.Reader) (*Plan, error) {
 	}
 	path := name
 	if !filepath.IsAbs(path) {
-		path = filepath.Join(r.Dir, name)
+		path = filepath.Join(realpath.Of(r.Dir), name)
 	}
 	return readPlanFile(name, path)
 }
 
 func readPlanFile(name, path string) (*Plan, error) {
 	// A plan that came with a repository may be a link to anything.
-	if target, _ := filepath.EvalSymlinks(path); envfile.Is(filepath.ToSlash(target), nil) {
+	if envfile.Is(filepath.ToSlash(realpath.Of(path)), nil) {
 		return nil, fmt.Errorf("plan %q is an env file, which no model may see; name the plan itself", name)
 	}
 	file, err := os.Open(path)

@@ -54,7 +54,7 @@ func (r *Run) openRepository(ctx context.Context) (err error) {
 		return err
 	}
 	// A reply goes on with the same change, even if the user has committed it since.
-	if r.base = r.record.Base; r.base == "" || r.job.Base != "" || r.job.Role != artifacts.Inspector {
+	if r.base = r.record.Base; r.base == "" || r.job.Role != artifacts.Inspector {
 		r.base, err = r.repository.Base(ctx, r.job.Base)
 	}
 	return err

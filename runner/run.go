@@ -67,6 +67,8 @@ func (r *Run) start(ctx context.Context, progress func(artifacts.Event)) (err er
 			return err
 		}
 		r.record.ID, r.record.Role, r.record.Started = r.folder.ID(), r.job.Role, time.Now().UTC()
+	} else {
+		r.record.Resumed = time.Now().UTC()
 	}
 	if r.sessions, err = loadSessions(r.folder); err != nil {
 		return err
@@ -74,7 +76,7 @@ func (r *Run) start(ctx context.Context, progress func(artifacts.Event)) (err er
 	if r.journal, err = openJournal(r.folder, r.record, r.settings, progress); err != nil {
 		return err
 	}
-	if r.work, err = r.runner.makeWorkFolder(r.record.ID); err != nil {
+	if r.work, err = r.runner.makeWorkFolder(r.record); err != nil {
 		return err
 	}
 	if err := r.folder.Write(artifacts.JobFile, artifacts.Printable(r.job)); err != nil {
@@ -97,6 +99,7 @@ func (r *Run) execute(ctx context.Context) *artifacts.Record {
 			break
 		}
 		r.job.Message = ""
+		r.journal.phase(r.setback())
 		err := r.beginRound()
 		if err == nil {
 			err = r.round(ctx)

@@ -20,6 +20,7 @@ type Runner struct {
 	Dir   string
 	Env   environ.Vars
 	Store artifacts.Store
+	Given bool // the Store was named, and may come from another machine: all its runs count as this repository's
 }
 
 // New returns a Runner with the user's own Store.
@@ -34,10 +35,17 @@ func (r Runner) workRoot() string { return filepath.Join(r.Env.CacheHome(), "sec
 func (r Runner) List(ctx context.Context, all bool) ([]artifacts.Record, error) {
 	if !all {
 		if repository, err := repo.Open(ctx, r.Dir, r.Env); err == nil {
-			return r.Store.List(repository.Top)
+			return r.runsOf(repository.Top)
 		}
 	}
 	return r.Store.List("")
+}
+
+func (r Runner) runsOf(repository string) ([]artifacts.Record, error) {
+	if r.Given {
+		repository = ""
+	}
+	return r.Store.List(repository)
 }
 
 // Find returns the run that an id, the start of one, or "last" names.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"seconder/artifacts"
@@ -83,7 +84,13 @@ func (r Runner) Drop(ctx context.Context, folder artifacts.Folder) error {
 				folder.ID(), err, folder.Path(artifacts.SessionsFile))
 		}
 	}
-	return errors.Join(sandbox.Remove(filepath.Join(r.workRoot(), folder.ID())), r.Store.Remove(folder))
+	entries, _ := os.ReadDir(r.workRoot())
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), folder.ID()) {
+			_ = sandbox.Remove(filepath.Join(r.workRoot(), entry.Name())) // What is left is reclaimed later.
+		}
+	}
+	return r.Store.Remove(folder)
 }
 
 func (r Runner) forget(ctx context.Context, folder artifacts.Folder) error {

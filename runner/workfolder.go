@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"time"
 
+	"seconder/artifacts"
 	"seconder/runner/repo"
 	"seconder/runner/sandbox"
 )
@@ -23,9 +25,17 @@ type workFolder struct {
 	keep   bool   // it holds work that could not be collected
 }
 
-func (r Runner) makeWorkFolder(id string) (*workFolder, error) {
+func (r Runner) makeWorkFolder(record *artifacts.Record) (*workFolder, error) {
 	r.reclaim()
-	dir := filepath.Join(r.workRoot(), id)
+	dir := filepath.Join(r.workRoot(), record.ID)
+	if record.Checkout != "" {
+		// A builder's files that never got into a patch are not this round's to delete.
+		aside := fmt.Sprintf("%s.round-%d", dir, record.Round)
+		if err := os.Rename(dir, aside); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		record.Checkout = ""
+	}
 	w := &workFolder{dir: dir, binary: filepath.Join(dir, "seconder")}
 	err := errors.Join(sandbox.Remove(dir), os.MkdirAll(dir, 0o700))
 	// If its shell is gone, OpenCode takes the real bash. So the run holds on to the

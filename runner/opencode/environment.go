@@ -16,6 +16,7 @@ import (
 	"github.com/google/renameio/v2/maybe"
 
 	"seconder/gate/environ"
+	"seconder/gate/realpath"
 	"seconder/profiles"
 )
 
@@ -92,25 +93,14 @@ func (p *Program) environment(dir string, profile []byte, added environ.Vars) en
 
 // holds reports whether path is in dir, by its name or through links.
 func holds(dir, path string) bool {
-	for _, outer := range []string{dir, resolve(dir)} {
-		for _, inner := range []string{path, resolve(path)} {
+	for _, outer := range []string{dir, realpath.Of(dir)} {
+		for _, inner := range []string{path, realpath.Of(path)} {
 			if rel, err := filepath.Rel(outer, inner); err == nil && filepath.IsLocal(rel) {
 				return true
 			}
 		}
 	}
 	return false
-}
-
-// resolve follows the links in as much of an absolute path as exists.
-func resolve(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(resolve(parent), filepath.Base(path))
-	}
-	return path
 }
 
 // ask runs a command of OpenCode's that calls no model, away from any

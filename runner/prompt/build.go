@@ -13,7 +13,7 @@ type Build struct {
 	Conventions string // the repository's instructions for agents
 	Proof       string // the command that will test the work
 
-	Resumed  bool   // an earlier round's work is in the checkout
+	Resumed  bool   // this is not the first round
 	Message  string // the user's reply
 	ProofLog string // the end of the output of a proof that failed
 	Findings []artifacts.Finding
@@ -26,8 +26,8 @@ func (b Build) String() string {
 	p.fence("The user asks you to take most care over this:", "focus", b.Focus)
 	p.fence("When you have finished, this command is run on a clean copy that holds your patch and nothing else. It must succeed:", "proof", b.Proof)
 	if b.Resumed {
-		p.say("This is a later round. Your earlier work is in the working folder, on top of the user's files as they are now. " +
-			"Ignored files and processes of the last round are gone.")
+		p.say("This is a later round. What was kept of your earlier work is in the working folder, on top of the user's files " +
+			"as they are now: look before you rely on it. Ignored files and processes of the last round are gone.")
 	}
 	p.fence("That command failed on your last patch. The end of its output, as material:", "log", b.ProofLog)
 	p.fence("An inspector found these faults. Check each; fix it, or say in your report why it is no fault:", "findings", describe(b.Findings))

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -19,12 +21,13 @@ type capture struct {
 	repo     *Repo
 	prefix   string // the repository's folder in the snapshot: "" or "a/b/"
 
-	private git // bound to no files
-	git     git // bound to the user's files and the copy of the index
-	head    string
-	index   listing
-	sparse  listing // entries that a sparse checkout has no file for
-	set     listing // entries to put into the index as they are, or to delete
+	private  git // bound to no files
+	git      git // bound to the user's files and the copy of the index
+	head     string
+	index    listing
+	sparse   listing // entries that a sparse checkout has no file for
+	unstaged listing // entries, absent ones too, whose files may differ from them
+	set      listing // entries to put into the index as they are, or to delete
 }
 
 // run returns the tree of the repository's files.
@@ -127,6 +130,12 @@ func (c *capture) survey(ctx context.Context) (changed, nested []string, err err
 			nested = append(nested, dir)
 		default:
 			changed = append(changed, path)
+		}
+	}
+	c.unstaged = listing{}
+	for _, path := range slices.AppendSeq(slices.Clone(changed), maps.Keys(c.set)) {
+		if _, ok := unwatched[path]; !ok && c.index[path].mode != modeSubmodule {
+			c.unstaged[path] = c.index[path]
 		}
 	}
 	for path, e := range c.index {

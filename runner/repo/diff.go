@@ -58,13 +58,16 @@ func (s *Snapshot) Diff(ctx context.Context, from, to string, paths []string) ([
 	if err != nil {
 		return nil, err
 	}
+	return s.describe(ctx, slices.DeleteFunc(deltas, func(d delta) bool {
+		return len(paths) > 0 && !slices.ContainsFunc(paths, func(p string) bool { return within(d.path, path.Clean(p)) })
+	}))
+}
+
+func (s *Snapshot) describe(ctx context.Context, deltas []delta) ([]Change, error) {
 	// Git gets trees of only the files that may be sent, so that not even a rename shows the others.
 	var changes []Change
 	before, after := listing{}, listing{}
 	for _, d := range deltas {
-		if len(paths) > 0 && !slices.ContainsFunc(paths, func(p string) bool { return within(d.path, path.Clean(p)) }) {
-			continue
-		}
 		if kind := s.kind(d); kind != Text {
 			changes = append(changes, d.change(kind))
 			continue
@@ -74,7 +77,7 @@ func (s *Snapshot) Diff(ctx context.Context, from, to string, paths []string) ([
 	}
 	shown, err := s.patches(ctx, before, after)
 	if exitCode(err) > 0 && s.repo.config["remote.origin.promisor"] != "" {
-		return nil, fmt.Errorf("%w; seconder fetches nothing into a partial clone, so run git diff %.12s once", err, from)
+		return nil, fmt.Errorf("%w; seconder fetches nothing into a partial clone, so run git diff against the base once", err)
 	} else if err != nil {
 		return nil, err
 	}
@@ -86,20 +89,8 @@ func (s *Snapshot) Diff(ctx context.Context, from, to string, paths []string) ([
 	return changes, nil
 }
 
-// revealText shows, as if it were new, a text file that replaced a binary one: git calls that change binary.
-func (s *Snapshot) revealText(ctx context.Context, changes []Change, after listing) error {
-	files, places := listing{}, map[string]int{}
-	for i, c := range changes {
-		if c.Kind == Binary && (c.Status == "modified" || c.Status == "renamed") {
-			files[c.Path], places[c.Path] = after[c.Path], i
-		}
-	}
-	added, err := s.patches(ctx, nil, files)
-	for _, c := range added {
-		changes[places[c.Path]].Kind, changes[places[c.Path]].Diff = c.Kind, c.Diff
-	}
-	return err
-}
+// Within reports whether the change is to this file, or to one in this folder.
+func (c Change) Within(dir string) bool { return within(c.Path, dir) || within(c.OldPath, dir) }
 
 func within(file, dir string) bool {
 	return dir == "." || file == dir || strings.HasPrefix(file, dir+"/")

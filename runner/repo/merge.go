@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -71,7 +72,8 @@ func (s *Snapshot) Merge(ctx context.Context, file string) (string, error) {
 	return s.mergeInto(ctx, s.Tree, edits)
 }
 
-// Rebase returns onto with the difference of two trees merged into it, or a *ConflictError.
+// Rebase returns onto with the difference of two trees merged into it. A file
+// in which they collide is taken whole from to, so that no work is lost.
 func (s *Snapshot) Rebase(ctx context.Context, from, to, onto string) (string, error) {
 	if from == onto {
 		return to, nil
@@ -80,7 +82,29 @@ func (s *Snapshot) Rebase(ctx context.Context, from, to, onto string) (string, e
 	if err != nil {
 		return "", err
 	}
-	return s.mergeInto(ctx, onto, edits)
+	tree, err := s.mergeInto(ctx, onto, edits)
+	conflict, ok := errors.AsType[*ConflictError](err)
+	if !ok {
+		return tree, err
+	}
+	ours, oursErr := s.list(ctx, onto)
+	theirs, theirsErr := s.list(ctx, to)
+	if err := cmp.Or(oursErr, theirsErr); err != nil {
+		return "", err
+	}
+	files, taken := maps.Clone(ours), map[string]bool{}
+	for _, path := range conflict.Paths {
+		files.put(path, theirs[path])
+		taken[path] = true
+	}
+	dirs := folders(files)
+	if slices.ContainsFunc(conflict.Paths, func(path string) bool { return files[path].mode != 0 && files.clashes(path, dirs) }) {
+		return to, nil // A file has become a folder, or the reverse.
+	}
+	if onto, err = s.build(ctx, files); err != nil {
+		return "", err
+	}
+	return s.mergeInto(ctx, onto, slices.DeleteFunc(edits, func(e edit) bool { return taken[e.Path] }))
 }
 
 func (s *Snapshot) mergeInto(ctx context.Context, tree string, edits []edit) (string, error) {

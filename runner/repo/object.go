@@ -76,33 +76,44 @@ func (s *Snapshot) store(data []byte) (string, error) {
 
 // blobs reads the content of files in one process, by id.
 func (s *Snapshot) blobs(ctx context.Context, files []entry) (map[string][]byte, error) {
-	blobs := map[string][]byte{}
+	blobs, total := map[string][]byte{}, 0
+	return blobs, s.eachBlob(ctx, files, maxBlobs+1, func(id string, data []byte) error {
+		if total += len(data); total > maxBlobs {
+			return fmt.Errorf("the files of this change hold more than %d MB; split it", maxBlobs>>20)
+		}
+		blobs[id] = data
+		return nil
+	})
+}
+
+// eachBlob calls do once with each content among the files, or with its first limit bytes.
+func (s *Snapshot) eachBlob(ctx context.Context, files []entry, limit int, do func(id string, data []byte) error) error {
+	seen := map[string]bool{}
 	var ids []byte
 	for _, file := range files {
-		if _, seen := blobs[file.id]; !seen && file.mode != 0 && file.mode != modeSubmodule {
-			blobs[file.id], ids = nil, append(ids, file.id+"\n"...)
+		if !seen[file.id] && file.mode != 0 && file.mode != modeSubmodule {
+			seen[file.id], ids = true, append(ids, file.id+"\n"...)
 		}
 	}
-	if len(blobs) == 0 {
-		return blobs, nil
+	if len(seen) == 0 {
+		return nil
 	}
-	return blobs, s.git.stream(ctx, ids, func(out *bufio.Reader) error {
-		total := 0
-		for range len(blobs) {
+	return s.git.stream(ctx, ids, func(out *bufio.Reader) error {
+		for range len(seen) {
 			header, err := out.ReadString('\n')
 			words := strings.Fields(header) // id, type, size
 			if err != nil || len(words) != 3 {
 				return fmt.Errorf("the repository lacks an object (%s); in a partial clone, check its file out first", strings.TrimSpace(header))
 			}
 			size, _ := strconv.Atoi(words[2])
-			if total += size; total > maxBlobs {
-				return fmt.Errorf("the files of this change hold more than %d MB; split it", maxBlobs>>20)
-			}
-			data := make([]byte, size+1)
+			data := make([]byte, min(size, limit))
 			if _, err := io.ReadFull(out, data); err != nil {
 				return err
 			}
-			blobs[words[0]] = data[:size]
+			_, err = out.Discard(size - len(data) + 1)
+			if err := cmp.Or(err, do(words[0], data)); err != nil {
+				return err
+			}
 		}
 		return nil
 	}, "cat-file", "--batch", "--buffer")

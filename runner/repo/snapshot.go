@@ -25,6 +25,7 @@ type Snapshot struct {
 	submodules listing         // those that the index records, each at its present commit
 	sparse     listing         // files that a sparse checkout leaves out
 	withheld   map[string]Kind // the ids of placeholders
+	unstaged   listing         // what the index has for the files that may differ from it
 	staged     []string        // the ids of the env files in the user's index
 
 	mu       sync.Mutex
@@ -65,7 +66,7 @@ func (r *Repo) snapshot(ctx context.Context) (*Snapshot, error) {
 	}
 	slices.Sort(s.nested)
 	slices.Sort(s.stores)
-	s.Head, s.sparse, s.git = top.head, top.sparse, top.private.reading(s.stores)
+	s.Head, s.sparse, s.unstaged, s.git = top.head, top.sparse, top.unstaged, top.private.reading(s.stores)
 	return s, nil
 }
 

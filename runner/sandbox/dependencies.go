@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"seconder/gate/realpath"
 )
 
 // dependencyNames are folders that package managers fill. Folders such as dist and
@@ -35,7 +37,7 @@ func (p *planner) addDependencies() {
 func (p *planner) lend(rel string) {
 	source, point := filepath.Join(p.spec.Repository, rel), filepath.Join(p.Checkout, rel)
 	nested := slices.ContainsFunc(p.lent, func(other string) bool { return holds(other, rel) || holds(rel, other) })
-	if nested || rel == "." || !filepath.IsLocal(rel) || resolve(source) != source || !isKind(source, os.ModeDir) {
+	if nested || rel == "." || !filepath.IsLocal(rel) || realpath.Of(source) != source || !isKind(source, os.ModeDir) {
 		return
 	}
 	if p.show(source, sealed) {
@@ -56,7 +58,7 @@ func (p *planner) lend(rel string) {
 // isVacant reports whether a mount at point would cover nothing. A builder may
 // have put anything on the way there, a link included.
 func isVacant(point string) bool {
-	if parent := filepath.Dir(point); resolve(parent) != parent || !isKind(parent, os.ModeDir) {
+	if parent := filepath.Dir(point); realpath.Of(parent) != parent || !isKind(parent, os.ModeDir) {
 		return false
 	}
 	if _, err := os.Lstat(point); err != nil {
@@ -76,7 +78,7 @@ func (p *planner) hasWorkspaces(modules string) bool {
 	scoped, _ := fs.Glob(os.DirFS(modules), "@*/*")
 	return slices.ContainsFunc(append(plain, scoped...), func(name string) bool {
 		path := filepath.Join(modules, name)
-		return isKind(path, os.ModeSymlink) && holds(p.spec.Repository, resolve(path)) && !holds(modules, resolve(path))
+		return isKind(path, os.ModeSymlink) && holds(p.spec.Repository, realpath.Of(path)) && !holds(modules, realpath.Of(path))
 	})
 }
 

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+
+	"seconder/gate/realpath"
 )
 
 // linkInHome lets a program that looks for ~/rel find the host's target.
@@ -47,7 +49,7 @@ func (p *planner) underLink(path string) bool {
 // clear takes away what furnish made outside the scratch folder.
 func (p *planner) clear() error {
 	for _, dir := range p.points {
-		if resolve(dir) == dir {
+		if realpath.Of(dir) == dir {
 			_ = os.Remove(dir) // Git does not see an empty folder, should one stay.
 		}
 	}

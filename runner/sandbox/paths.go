@@ -18,14 +18,6 @@ func holds(dir, path string) bool {
 	return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
 }
 
-// resolve follows the links in a path that exists.
-func resolve(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return filepath.Clean(path)
-}
-
 // isKind reports whether the path itself is of this type; 0 is a regular file.
 func isKind(path string, kind os.FileMode) bool {
 	info, err := os.Lstat(path)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"seconder/gate/envfile"
+	"seconder/gate/realpath"
 )
 
 // secrets finds what a helper must hide inside the visible folders.
@@ -23,7 +24,7 @@ func (d duty) secrets() []string {
 // privateSettings finds what only root, which needs no capability for its own files, or one of the user's groups may read.
 func (v *view) privateSettings() (paths []string) {
 	for _, top := range []string{"/etc", "/usr/etc", "/usr/local/etc"} {
-		paths = append(paths, search(resolve(top), func(path string, entry fs.DirEntry) bool {
+		paths = append(paths, search(realpath.Of(top), func(path string, entry fs.DirEntry) bool {
 			if entry.Type() == fs.ModeSymlink || v.mountOf(path).Access != readable {
 				return false
 			}

@@ -9,6 +9,7 @@ import (
 
 	"seconder/gate/envfile"
 	"seconder/gate/environ"
+	"seconder/gate/realpath"
 )
 
 // use is what a toolchain keeps in a folder.
@@ -117,7 +118,7 @@ func (p *planner) addToolFolder(tool toolFolder, dir string) {
 // mayShow reports whether a folder can be taken for a toolchain's: it holds none of
 // the user's own folders, and is no part of a repository other than the home folder.
 func (p *planner) mayShow(dir string) bool {
-	dir, env := resolve(dir), p.spec.Env
+	dir, env := realpath.Of(dir), p.spec.Env
 	personal := []string{p.userHome, p.spec.Repository, p.Scratch, p.Checkout, filepath.Join(p.userHome, ".local"), env.ConfigHome(), env.DataHome(), env.CacheHome()}
 	return !slices.ContainsFunc(personal, func(path string) bool { return holds(dir, path) }) &&
 		(!holds(p.spec.Repository, dir) || holds(p.spec.Repository, p.userHome))
@@ -129,7 +130,7 @@ func (p *planner) addPrograms(dir string) {
 		p.addInstallation(dir)
 		p.show(dir, sealed)
 	}
-	dir = resolve(dir)
+	dir = realpath.Of(dir)
 	if !p.shows(dir) && !slices.Contains(p.virtualEnvs(), dir) {
 		return
 	}
@@ -161,7 +162,7 @@ func (p *planner) addLinkedProgram(link string) {
 	}
 	info, err := os.Stat(target)
 	if err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 && !p.inRepository(target) {
-		p.addInstallation(filepath.Dir(resolve(target)))
+		p.addInstallation(filepath.Dir(realpath.Of(target)))
 		p.show(target, sealed)
 	}
 }
@@ -169,7 +170,7 @@ func (p *planner) addLinkedProgram(link string) {
 // addInstallation shows what the programs in a bin folder need beside it. The
 // whole parent is shown only if it is known for a toolchain: ~/.cargo and ~/.local are not.
 func (p *planner) addInstallation(bin string) {
-	top := filepath.Dir(resolve(bin))
+	top := filepath.Dir(realpath.Of(bin))
 	if filepath.Base(bin) != "bin" || holds(top, p.userHome) || p.shows(top) {
 		return
 	}

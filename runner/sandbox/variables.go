@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"seconder/gate/environ"
+	"seconder/gate/realpath"
 )
 
 // passedVariables are all that commands get of the user's environment.
@@ -97,7 +98,7 @@ func (p *planner) path() string {
 		dirs = slices.DeleteFunc(p.virtualEnvs(), func(dir string) bool { return filepath.Dir(filepath.Dir(dir)) != p.spec.Repository })
 	}
 	for _, dir := range filepath.SplitList(list) {
-		if rel, ok := below(p.spec.Repository, resolve(dir)); ok && !p.shows(resolve(dir)) {
+		if rel, ok := below(p.spec.Repository, realpath.Of(dir)); ok && !p.shows(realpath.Of(dir)) {
 			dir = filepath.Join(p.Dir, rel)
 		}
 		dirs = append(dirs, dir)
@@ -108,7 +109,7 @@ func (p *planner) path() string {
 // pathOutside returns the absolute entries of a PATH that lie in none of the folders.
 func pathOutside(list string, folders ...string) string {
 	dirs := slices.DeleteFunc(filepath.SplitList(list), func(dir string) bool {
-		inside := func(folder string) bool { return holds(folder, filepath.Clean(dir)) || holds(folder, resolve(dir)) }
+		inside := func(folder string) bool { return holds(folder, filepath.Clean(dir)) || holds(folder, realpath.Of(dir)) }
 		return !filepath.IsAbs(dir) || slices.ContainsFunc(folders, inside)
 	})
 	return cmp.Or(strings.Join(dirs, ":"), "/usr/bin:/bin") // An empty PATH means the working folder.

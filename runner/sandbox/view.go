@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"seconder/gate/envfile"
+	"seconder/gate/realpath"
 )
 
 // access is what a command may do with a path.
@@ -85,14 +86,14 @@ func plan(spec Spec) (*planner, error) {
 	if err := os.MkdirAll(spec.Scratch, 0o700); err != nil {
 		return nil, err
 	}
-	home := resolve(spec.Env.Home())
+	home := realpath.Of(spec.Env.Home())
 	if !filepath.IsAbs(home) {
 		home = "/nonexistent"
 	}
-	spec.Repository, spec.Env = resolve(spec.Repository), withToolSettings(spec.Env.With("HOME="+home))
+	spec.Repository, spec.Env = realpath.Of(spec.Repository), withToolSettings(spec.Env.With("HOME="+home))
 	p := &planner{spec: spec, userHome: home, links: map[string]string{}, view: view{
 		Level: spec.Level, ReadOnly: spec.ReadOnly, Exempt: spec.Exempt,
-		Checkout: resolve(spec.Checkout), Scratch: resolve(spec.Scratch),
+		Checkout: realpath.Of(spec.Checkout), Scratch: realpath.Of(spec.Scratch),
 	}}
 	for _, path := range systemPaths {
 		p.show(path, readable)
@@ -153,16 +154,16 @@ func (p *planner) mustStayVisible() []string {
 }
 
 func (p *planner) inRepository(path string) bool {
-	return holds(p.spec.Repository, path) || holds(p.spec.Repository, resolve(path))
+	return holds(p.spec.Repository, path) || holds(p.spec.Repository, realpath.Of(path))
 }
 
 func (p *planner) addReadable() {
 	for _, path := range p.spec.Readable {
-		if rel, ok := below(p.spec.Repository, resolve(path)); ok {
+		if rel, ok := below(p.spec.Repository, realpath.Of(path)); ok {
 			p.lend(rel)
 		}
 		p.show(path, sealed)
-		if rel, ok := below(p.userHome, resolve(filepath.Dir(path))); ok && exists(path) {
+		if rel, ok := below(p.userHome, realpath.Of(filepath.Dir(path))); ok && exists(path) {
 			rel = filepath.Join(rel, filepath.Base(path))
 			p.linkInHome(rel, filepath.Join(p.userHome, rel))
 		}

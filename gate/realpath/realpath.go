@@ -1,0 +1,31 @@
+// Package realpath says where a path leads, as the kernel sees it.
+package realpath
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Of resolves the links in an absolute path, and takes ".." from where they lead.
+// Unlike filepath.EvalSymlinks, it goes on through names that do not exist.
+func Of(path string) string {
+	links := 40 // Linux's own limit
+	return follow("", path, &links)
+}
+
+func follow(dir, path string, links *int) string {
+	if filepath.IsAbs(path) {
+		volume := filepath.VolumeName(path)
+		dir, path = volume+string(filepath.Separator), path[len(volume):]
+	}
+	for name := range strings.SplitSeq(filepath.ToSlash(path), "/") {
+		next := filepath.Join(dir, name)
+		if target, err := os.Readlink(next); err == nil && *links > 0 {
+			*links--
+			next = follow(dir, target, links)
+		}
+		dir = next
+	}
+	return dir
+}
