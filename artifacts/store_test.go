@@ -57,7 +57,7 @@ func TestListShowsWhatItCannotRead(t *testing.T) {
 	store := Store(t.TempDir())
 	stored(t, store, Record{Repository: "/other"})
 	stored(t, store, Record{Repository: "/here", Format: Format + 1})
-	newest := stored(t, store, Record{Repository: "/here", Started: time.Now()})
+	newest := stored(t, store, Record{Repository: "/here", Resumed: time.Now().Add(time.Hour)})
 	if err := stored(t, store, Record{}).Write(RecordFile, []byte("{")); err != nil {
 		t.Fatal(err)
 	}

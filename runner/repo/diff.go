@@ -58,9 +58,13 @@ func (s *Snapshot) Diff(ctx context.Context, from, to string, paths []string) ([
 	if err != nil {
 		return nil, err
 	}
-	return s.describe(ctx, slices.DeleteFunc(deltas, func(d delta) bool {
+	changes, err := s.describe(ctx, slices.DeleteFunc(deltas, func(d delta) bool {
 		return len(paths) > 0 && !slices.ContainsFunc(paths, func(p string) bool { return within(d.path, path.Clean(p)) })
 	}))
+	if exitCode(err) > 0 && s.repo.config["remote.origin.promisor"] != "" {
+		return nil, fmt.Errorf("%w; seconder fetches nothing into a partial clone, so run git diff %.12s once", err, from)
+	}
+	return changes, err
 }
 
 func (s *Snapshot) describe(ctx context.Context, deltas []delta) ([]Change, error) {
@@ -76,9 +80,7 @@ func (s *Snapshot) describe(ctx context.Context, deltas []delta) ([]Change, erro
 		after.put(d.path, d.new)
 	}
 	shown, err := s.patches(ctx, before, after)
-	if exitCode(err) > 0 && s.repo.config["remote.origin.promisor"] != "" {
-		return nil, fmt.Errorf("%w; seconder fetches nothing into a partial clone, so run git diff against the base once", err)
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
 	if err := s.revealText(ctx, shown, after); err != nil {
