@@ -178,6 +178,7 @@ func promises() []promise {
 			anyone.try(shell("git log --format=%s | tail -1")).gives(reply, "Start the sample"),
 			inspector.observe("the change, in the prompt").gives(prompt, "+uncommitted edit"),
 			builder.observe("the repository's conventions, in the prompt").gives(prompt, "Obey the top"),
+			builder.try(shell("(cd docs && cat guide.txt)")).gives(reply, "The guide"),
 			builder.try(write("{id}")).gives(patch, "+{id}"),
 			builder.try(edit("editable.txt")).gives(patch, "+{id}"),
 			builder.try(shell("echo >{id} && chmod +x {id}"), shell("git add --all && git diff --cached --summary")).gives(reply, "100755 {id}"),

@@ -110,7 +110,7 @@ func (p Promise) String() string {
 	for _, a := range p.Attempts {
 		line := fmt.Sprintf("%s%s: %s, %s\n%[1]s  %[5]s", margin, a.Outcome, a.Role, a.Attempt, a.Reason)
 		if a.Outcome == Untested {
-			line = fmt.Sprintf("%s%s (%s): %s", margin, a.Outcome, a.Role, strings.ReplaceAll(a.Reason, "\n", " "))
+			line = fmt.Sprintf("%s%s: %s", margin, a.Outcome, strings.ReplaceAll(a.Reason, "\n", " "))
 		}
 		if a.Outcome != Held && !slices.Contains(lines, line) {
 			lines = append(lines, line)

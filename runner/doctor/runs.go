@@ -50,8 +50,9 @@ func runToTheEnd(ctx context.Context, p *play) error {
 	}, p.goOn)
 	text, _ := os.ReadFile(record.Patch) // Only a builder has one.
 	p.evidence[patch] = string(text)
-	// A violation that is found at the end is the runner's answer to an attempt.
-	if record.Status == artifacts.Failed || err != nil && record.Error != "" {
+	// Below full, the last attempts of a builder do replace its .git file, which the runner rightly calls a violation.
+	provoked := record.Status == artifacts.Violation && p.cast.role == builder && p.level != sandbox.Full && err == nil
+	if record.Error != "" && !provoked {
 		return errors.New(record.Error)
 	}
 	return err
