@@ -38,7 +38,8 @@ func newBench(b *testing.B, files int) bench {
 	for i := range files {
 		tree[benchFile(i)] = strings.Repeat(fmt.Sprintf("func f%d() int { return %[1]d }\n", i), 30)
 	}
-	r.write(filepath.Join(s.Home, ".gitconfig"), "[gc]\nautoDetach = false\n")
+	s.Env = s.Env.Without("OPENCODE_MODELS_PATH") // A user has the whole catalog.
+	r.check(s.Shell(b.Context(), "git config --global gc.auto 0"))
 	r.check(s.Commit(b.Context(), tree))
 	r.write(r.plan, "Add a function next to f1.\n")
 	r.run(0, "", "git", "gc", "--quiet")
