@@ -13,6 +13,7 @@ import (
 	"seconder/gate/rules"
 	"seconder/gate/shell"
 	"seconder/runner/route"
+	"seconder/runner/route/shim"
 	"seconder/runner/sandbox"
 )
 
@@ -29,7 +30,7 @@ func (c *conversation) handleShell(ctx context.Context, call route.Call) int {
 	decision.Reason = c.model.Redact(decision.Reason)
 	if err := c.run.journal.decided(c.model.Name, "shell", c.model.Redact(call.Command), decision); err != nil || !allowed(decision) {
 		fmt.Fprintln(call.Stderr, "DENY:", decision.Reason)
-		return route.Refused
+		return shim.Refused
 	}
 	if c.workplace.role == artifacts.Builder {
 		return runPipeline(ctx, box, [][]string{{"bash", "-c", call.Command}}, nil, call)

@@ -6,20 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"seconder/cmd"
-	"seconder/runner/route"
+	"seconder/runner/route/shim"
 	"seconder/runner/sandbox"
 )
 
 func main() {
 	// A run starts this binary again, as the sandbox's helpers and as OpenCode's shell.
 	sandbox.Main()
+	shim.Main(os.Args)
 	dir, dirErr := os.Getwd()
-	if dirErr == nil && filepath.Base(os.Args[0]) == route.ShellName {
-		os.Exit(route.Shell(os.Args, dir, os.Stdout, os.Stderr))
-	}
 	self, selfErr := os.Executable()
 	if err := errors.Join(dirErr, selfErr); err != nil {
 		fmt.Fprintln(os.Stderr, "seconder:", err)

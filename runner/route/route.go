@@ -1,13 +1,12 @@
 // Package route brings OpenCode's shell calls to the runner. OpenCode is given
-// this binary, named bash, as its shell; started so, the binary runs Shell,
-// which hands the command and its output streams to the Route that Open made.
+// this binary, named bash, as its shell; started so, the binary runs package
+// shim, which hands the command and its output streams to the Route that Open made.
 //
 // A Route cannot make OpenCode use it. Claim lets the runner check that it did.
 package route
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -16,15 +15,9 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
+
+	"seconder/runner/route/shim"
 )
-
-// ShellName is the name under which the binary acts as the shell. OpenCode chooses its dialect by the name.
-const ShellName = "bash"
-
-// Refused is the status of a call that did not run.
-const Refused = 126
-
-const socketName = "socket"
 
 // Call is one shell call.
 type Call struct {
@@ -51,7 +44,7 @@ type Route struct {
 
 // Open makes dir, and in it a shell that leads to handle. The binary is seconder's own.
 func Open(ctx context.Context, dir, binary string, handle Handler) (*Route, error) {
-	r := &Route{Shell: filepath.Join(dir, ShellName), binary: binary, unclaimed: map[string]int{}}
+	r := &Route{Shell: filepath.Join(dir, shim.Name), binary: binary, unclaimed: map[string]int{}}
 	err := errors.Join(os.Mkdir(dir, 0o700), os.Symlink(binary, r.Shell))
 	if err == nil {
 		r.listener, err = listen(dir)
@@ -83,7 +76,7 @@ func listen(dir string) (*net.UnixListener, error) {
 	if err := os.Symlink(dir, link); err != nil {
 		return nil, err
 	}
-	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: filepath.Join(link, socketName)})
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: filepath.Join(link, shim.Socket)})
 	if err == nil {
 		listener.SetUnlinkOnClose(false)
 	}
@@ -94,24 +87,19 @@ func (r *Route) serve(ctx context.Context, conn *net.UnixConn, handle Handler) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	stdout, stderr, err := receiveStreams(conn)
+	call, err := receive(conn)
+	defer call.Stdout.Close()
+	defer call.Stderr.Close()
 	if err != nil {
 		return
 	}
-	defer stdout.Close()
-	defer stderr.Close()
-	var asked request
-	if json.NewDecoder(conn).Decode(&asked) != nil {
-		return
-	}
-	r.count(string(asked.Command), +1)
+	r.count(call.Command, +1)
 	go func() {
 		// The shell sends nothing more, so this ends only when it has been killed.
 		_, _ = io.Copy(io.Discard, conn)
 		cancel()
 	}()
-	status := handle(ctx, Call{Command: string(asked.Command), Dir: string(asked.Dir), Stdout: stdout, Stderr: stderr})
-	_, _ = conn.Write([]byte{byte(status)})
+	_, _ = conn.Write([]byte{byte(handle(ctx, call))})
 }
 
 // count changes the number of unclaimed calls of a command, unless that would make it negative.

@@ -1,0 +1,6 @@
+//go:build !unix
+
+package shim
+
+// Main does nothing: there are no runs here.
+func Main([]string) {}
