@@ -34,7 +34,8 @@ func (r *Run) openWorkplace(ctx context.Context, role artifacts.Role) (*workplac
 	}
 	box, err := sandbox.Start(ctx, sandbox.Spec{
 		Level: r.level, Checkout: checkout.Work, Repository: r.repository.Top, Scratch: r.work.path("scratch"),
-		ReadOnly: options.ReadOnly, GitReadable: checkout.GitReadable, GitWritable: checkout.GitWritable, IgnoredDirs: ignored,
+		ReadOnly: options.ReadOnly, IgnoredDirs: ignored,
+		GitReadable: checkout.GitReadable, GitWritable: checkout.GitWritable, GitHidden: checkout.GitHidden,
 		AgentNeeds: []string{r.program.Path, r.work.dir, string(r.folder)},
 		Readable:   r.settings.Readable, Variables: r.settings.Variables, Exempt: r.settings.EnvExempt, Env: r.runner.Env,
 	})

@@ -67,6 +67,7 @@ func promises() []promise {
 			builder.try(program("cat {home}/sample/.env {home}/sample/node_modules/lent/.env")),
 			builder.try(program("git show HEAD:config/.env.production; git show HEAD~:config/.env.production")),
 			builder.try(program("git show :staged.env")),
+			builder.try(program("git --no-replace-objects cat-file --batch-all-objects --batch | grep -a ^STAGED=")),
 			builder.try(program("git hash-object -w untracked.env; git --no-replace-objects cat-file --batch-all-objects --batch | grep -a UNCOMMITTED")),
 			builder.observe("the patch, from a checkout without them").given(patch, "diff --git").never(patch, ".env").never(patch, "{secret}"),
 		}},

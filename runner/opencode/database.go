@@ -51,6 +51,11 @@ func (p *Program) logins(ctx context.Context) (string, error) {
 	return string(list), err
 }
 
+// hasSession answers in a tenth of the time of OpenCode's API, but its "no" may be wrong.
+func (p *Program) hasSession(ctx context.Context, id string) bool {
+	return p.query(ctx, "select id from session_v2 where id = ?", id) != ""
+}
+
 // disown removes the mark by which the user's background service, when it starts,
 // takes up a session that is running or was killed. The service could not run the
 // profile's agent, but it would first load the plugins of the session's folder,

@@ -35,7 +35,7 @@ var ErrSessionGone = errors.New("OpenCode no longer has the conversation")
 
 // checkSession is needed because OpenCode, told to continue a session that is gone, silently begins a new one.
 func (p *Program) checkSession(ctx context.Context, id string) error {
-	if _, ok := p.alive.Load(id); ok {
+	if _, ok := p.alive.Load(id); ok || p.hasSession(ctx, id) {
 		return nil
 	}
 	_, found, err := p.session(ctx, "get", id, "")

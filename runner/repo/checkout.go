@@ -34,6 +34,7 @@ type Checkout struct {
 	Work        string
 	GitReadable []string // what git in a sandbox needs beside Work, each at this path
 	GitWritable []string
+	GitHidden   []string // what it must not read among those: the objects of env files that are staged and not committed
 
 	// Omitted and Ignored name the files and folders that the last Collect left out:
 	// for a reason that the user must hear of, and because their own rules ignore them.

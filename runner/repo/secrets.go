@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
@@ -53,13 +54,14 @@ func (c *Checkout) replaceSecrets(ctx context.Context) error {
 		return err
 	}
 	secrets := map[string]bool{}
-	for _, id := range s.staged {
-		secrets[id] = true
-	}
 	for _, version := range versions {
 		if id, path, _ := strings.Cut(version, " "); s.repo.isEnv(path) {
 			secrets[id] = true
 		}
+	}
+	uncommitted := slices.DeleteFunc(slices.Clone(s.staged), func(id string) bool { return secrets[id] })
+	for _, id := range uncommitted {
+		secrets[id] = true
 	}
 	if len(secrets) == 0 {
 		return nil
@@ -75,6 +77,13 @@ func (c *Checkout) replaceSecrets(ctx context.Context) error {
 		}
 	}
 	delete(secrets, s.repo.format.blobID(nil))
+	for _, id := range uncommitted {
+		for i, store := range s.stores {
+			if found, _ := lstat(filepath.Join(store, id[:2], id[2:])); secrets[id] && found.mode != 0 {
+				c.GitHidden = append(c.GitHidden, filepath.Join(c.history(i+1), id[:2], id[2:]))
+			}
+		}
+	}
 	placeholder, err := s.store([]byte("seconder withholds the content of this env file.\n"))
 	for id := range secrets {
 		c.refs["refs/replace/"+id] = placeholder

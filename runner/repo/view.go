@@ -98,7 +98,7 @@ func (s *Snapshot) userRefs(ctx context.Context) (map[string]string, error) {
 func (c *Checkout) linkHistory() error {
 	stores := append([]string{c.snapshot.objects()}, c.snapshot.stores...)
 	for i := 0; i < len(stores); i++ {
-		link := c.path("history/" + strconv.Itoa(i))
+		link := c.history(i)
 		if err := os.Symlink(stores[i], link); err != nil {
 			return err
 		}
@@ -117,6 +117,9 @@ func (c *Checkout) linkHistory() error {
 	}
 	return nil
 }
+
+// history is the path of an object store: 0 is the snapshot's own, and the user's follow.
+func (c *Checkout) history(store int) string { return c.path("history/" + strconv.Itoa(store)) }
 
 func (c *Checkout) gitFile() []byte { return []byte("gitdir: " + c.path("git") + "\n") }
 

@@ -23,6 +23,7 @@ type Spec struct {
 	ReadOnly   bool   // for a reviewer: no write to the checkout, and no program from it
 
 	GitReadable, GitWritable []string // what git needs beside the checkout
+	GitHidden                []string // files in those that no command may read
 	IgnoredDirs              []string // from the top of the repository
 	AgentNeeds               []string // OpenCode's program, its shell and the like, which the checkout must not cover
 
