@@ -50,9 +50,9 @@ func runs(t *testing.T, folder, version string) testscript.Params {
 		t.Skip("runs need Linux or macOS")
 	}
 	program, err := opencode.Install(t.Context(), os.Environ(), version)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
+	testdata, err := filepath.Abs(filepath.Join("..", "..", "testdata"))
+	check(t, err)
 	params := transcripts(folder)
 	setup := params.Setup
 	params.Setup = func(env *testscript.Env) error {
@@ -70,7 +70,7 @@ func runs(t *testing.T, folder, version string) testscript.Params {
 		})
 		env.Values[serverKey{}], env.Values[testKey{}] = server, env.T()
 		env.Vars, err = server.Setup(env.Getenv("HOME"), environ.Vars(env.Vars).With(
-			"SECONDER_OPENCODE="+program, "M=--model=scripted/m", "JSON=--format=json",
+			"SECONDER_OPENCODE="+program, "TESTDATA="+testdata, "M=--model=scripted/m", "JSON=--format=json",
 			"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com",
 		))
 		return err
