@@ -12,7 +12,7 @@ import (
 	"seconder/artifacts"
 	"seconder/artifacts/report"
 	"seconder/runner/opencode"
-	"seconder/runner/sandbox"
+	"seconder/runner/wipe"
 )
 
 // View gathers what a report of the record shows. Only the html view needs the large parts.
@@ -87,7 +87,7 @@ func (r Runner) Drop(ctx context.Context, folder artifacts.Folder) error {
 	entries, _ := os.ReadDir(r.workRoot())
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), folder.ID()) {
-			_ = sandbox.Remove(filepath.Join(r.workRoot(), entry.Name())) // What is left is reclaimed later.
+			_ = wipe.All(filepath.Join(r.workRoot(), entry.Name())) // What is left is reclaimed later.
 		}
 	}
 	return r.Store.Remove(folder)

@@ -12,7 +12,7 @@ import (
 
 	"seconder/artifacts"
 	"seconder/runner/repo"
-	"seconder/runner/sandbox"
+	"seconder/runner/wipe"
 )
 
 // keptFor is how long the work folder of a killed run stays, in case its checkout holds work.
@@ -37,7 +37,7 @@ func (r Runner) makeWorkFolder(record *artifacts.Record) (*workFolder, error) {
 		record.Checkout = ""
 	}
 	w := &workFolder{dir: dir, binary: filepath.Join(dir, "seconder")}
-	err := errors.Join(sandbox.Remove(dir), os.MkdirAll(dir, 0o700))
+	err := errors.Join(wipe.All(dir), os.MkdirAll(dir, 0o700))
 	// If its shell is gone, OpenCode takes the real bash. So the run holds on to the
 	// binary: the original may be upgraded meanwhile, or be hidden by the checkout.
 	if err == nil && os.Link(r.Self, w.binary) != nil {
@@ -70,7 +70,7 @@ func (w *workFolder) path(name string) string { return filepath.Join(w.dir, name
 
 func (w *workFolder) remove() {
 	if !w.keep {
-		_ = sandbox.Remove(w.dir) // What is left is reclaimed later.
+		_ = wipe.All(w.dir) // What is left is reclaimed later.
 	}
 }
 
@@ -81,7 +81,7 @@ func (r Runner) reclaim() {
 	for _, entry := range entries {
 		info, err := entry.Info()
 		if err == nil && time.Since(info.ModTime()) > keptFor && !r.Store.Folder(entry.Name()).Live() {
-			_ = sandbox.Remove(filepath.Join(r.workRoot(), entry.Name()))
+			_ = wipe.All(filepath.Join(r.workRoot(), entry.Name()))
 		}
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"seconder/gate/environ/need"
 	"seconder/runner/opencode"
 	"seconder/runner/sandbox"
+	"seconder/runner/wipe"
 )
 
 // These transcripts have the commands of runs, and:
@@ -73,7 +74,7 @@ func nobody(ts *testscript.TestScript, _ bool, _ []string) {
 	// The test's own folders, and OpenCode's, are closed to other users.
 	dir, err := os.MkdirTemp("", "seconder-nobody-")
 	ts.Check(err)
-	ts.Defer(func() { _ = sandbox.Remove(dir) })
+	ts.Defer(func() { _ = wipe.All(dir) })
 	home, bin := filepath.Join(dir, "home"), filepath.Join(dir, "bin")
 	ts.Check(errors.Join(os.Chmod(dir, 0o755), os.Mkdir(bin, 0o755), os.Mkdir(home, 0o700), os.Chown(home, id, id)))
 	ts.Check(ts.Exec("install", binary, ts.Getenv("SECONDER_OPENCODE"), bin))

@@ -20,6 +20,7 @@ import (
 	"seconder/runner/modeltest"
 	"seconder/runner/opencode"
 	"seconder/runner/sandbox"
+	"seconder/runner/wipe"
 )
 
 // In these transcripts OpenCode, git and the kernel are real; only the model is scripted.
@@ -66,7 +67,7 @@ func runs(t *testing.T, folder, version string) testscript.Params {
 		work := env.WorkDir
 		env.Defer(func() {
 			_ = server.Close()
-			_ = sandbox.Remove(filepath.Join(work, "home", ".cache"))
+			_ = wipe.All(filepath.Join(work, "home", ".cache"))
 		})
 		env.Values[serverKey{}], env.Values[testKey{}] = server, env.T()
 		env.Vars, err = server.Setup(env.Getenv("HOME"), environ.Vars(env.Vars).With(

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"seconder/gate/environ"
+	"seconder/runner/wipe"
 )
 
 const (
@@ -64,7 +65,7 @@ func (r *Repo) slots() []string {
 
 // takeKept makes dir from a kept checkout, or empty if there is none.
 func (r *Repo) takeKept(dir string) error {
-	if err := cmp.Or(RemoveAll(dir), os.MkdirAll(filepath.Dir(dir), 0o700)); err != nil {
+	if err := cmp.Or(wipe.All(dir), os.MkdirAll(filepath.Dir(dir), 0o700)); err != nil {
 		return err
 	}
 	for _, slot := range r.slots() {
@@ -82,7 +83,7 @@ func (r *Repo) keep(dir string) error {
 			return nil
 		}
 	}
-	return RemoveAll(dir)
+	return wipe.All(dir)
 }
 
 // Reclaim deletes the kept checkouts that no run has used for two weeks, and
@@ -101,7 +102,7 @@ func Reclaim(env environ.Vars) error {
 			}
 			// Moved first, so that no run takes a checkout while it is being deleted.
 			_ = os.Rename(filepath.Join(cache(env), folder, e.Name()), filepath.Join(trash, "old"))
-			errs = append(errs, RemoveAll(trash))
+			errs = append(errs, wipe.All(trash))
 		}
 	}
 	return errors.Join(errs...)

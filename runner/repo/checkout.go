@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+
+	"seconder/runner/wipe"
 )
 
 // CheckoutOptions say what a checkout holds.
@@ -77,7 +79,7 @@ func (s *Snapshot) Checkout(ctx context.Context, dir string, options CheckoutOpt
 		err = cmp.Or(c.stage(), os.WriteFile(c.path("work/.git"), c.gitFile(), 0o600))
 	}
 	if err != nil {
-		_ = RemoveAll(dir)
+		_ = wipe.All(dir)
 		return nil, fmt.Errorf("make a checkout in %q: %w", dir, err)
 	}
 	return c, nil
@@ -128,7 +130,7 @@ func (c *Checkout) Release() error {
 	}
 	err := cmp.Or(c.save(c.path(manifestFile)), empty(c.dir, kept...))
 	if c.files = nil; err != nil {
-		return RemoveAll(c.dir)
+		return wipe.All(c.dir)
 	}
 	return c.snapshot.repo.keep(c.dir)
 }

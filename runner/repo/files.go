@@ -13,6 +13,8 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+
+	"seconder/runner/wipe"
 )
 
 // stamp is what lstat says about a file.
@@ -93,15 +95,6 @@ func readFolder(path string, found stamp) (names []string, stamps []stamp, err e
 	return names, stamps, err
 }
 
-// RemoveAll is os.RemoveAll whatever modes an agent left on the folders.
-func RemoveAll(path string) error {
-	if os.RemoveAll(path) == nil {
-		return nil
-	}
-	_ = walk(context.Background(), path, func(string, stamp) bool { return true })
-	return os.RemoveAll(path)
-}
-
 // empty deletes all that a folder holds, except the named entries.
 func empty(dir string, except ...string) error {
 	var doomed []string
@@ -112,7 +105,7 @@ func empty(dir string, except ...string) error {
 		return false
 	})
 	for _, name := range doomed {
-		err = cmp.Or(err, RemoveAll(filepath.Join(dir, name)))
+		err = cmp.Or(err, wipe.All(filepath.Join(dir, name)))
 	}
 	return err
 }

@@ -15,6 +15,7 @@ import (
 
 	"seconder/gate/environ"
 	"seconder/gate/environ/need"
+	"seconder/runner/wipe"
 )
 
 // world is a user with a throwaway home and a repository.
@@ -33,7 +34,7 @@ func newWorld(t testing.TB, script string) *world {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = RemoveAll(base) })
+	t.Cleanup(func() { _ = wipe.All(base) })
 	w := &world{TB: t, base: base, top: filepath.Join(base, "project"), patch: filepath.Join(base, "work.patch")}
 	w.env = environ.Vars{"PATH=" + os.Getenv("PATH"), "HOME=" + filepath.Join(base, "home"), "BASE=" + base, "GIT_CONFIG_NOSYSTEM=1"}
 	w.check(writeFiles(base, map[string][]byte{"project/": nil, "home/.gitconfig": []byte(

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"seconder/runner/wipe"
 )
 
 // lay makes the work folder hold exactly a tree. It keeps a file only if the
@@ -48,7 +50,7 @@ func (c *Checkout) lay(ctx context.Context, tree string) error {
 	needed := folders(intact)
 	for _, dir := range dirs {
 		if !needed[dir] {
-			if err := RemoveAll(filepath.Join(c.Work, dir)); err != nil {
+			if err := wipe.All(filepath.Join(c.Work, dir)); err != nil {
 				return err
 			}
 		}
@@ -91,7 +93,7 @@ func (c *Checkout) sweep(ctx context.Context) (intact map[string]placed, dirs []
 		return found.mode == usual && !hasAttributes(filepath.Join(c.Work, path))
 	}
 	if found, _ := lstat(c.Work); !ordinary("", found) {
-		if err := cmp.Or(RemoveAll(c.Work), os.Mkdir(c.Work, 0o777)); err != nil {
+		if err := cmp.Or(wipe.All(c.Work), os.Mkdir(c.Work, 0o777)); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -111,7 +113,7 @@ func (c *Checkout) sweep(ctx context.Context) (intact map[string]placed, dirs []
 		return false
 	})
 	for _, path := range strays {
-		err = cmp.Or(err, RemoveAll(filepath.Join(c.Work, path)))
+		err = cmp.Or(err, wipe.All(filepath.Join(c.Work, path)))
 	}
 	return intact, dirs, err
 }

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+
+	"seconder/runner/wipe"
 )
 
 // Snapshot is the user's files at one moment: staged, unstaged and untracked,
@@ -73,7 +75,7 @@ func (r *Repo) snapshot(ctx context.Context) (*Snapshot, error) {
 func (s *Snapshot) objects() string { return filepath.Join(s.dir, "objects") }
 
 // Close deletes the snapshot's objects. Its checkouts must be released first.
-func (s *Snapshot) Close() error { return RemoveAll(s.dir) }
+func (s *Snapshot) Close() error { return wipe.All(s.dir) }
 
 // Read returns files of a tree by path. It leaves out absent, env and withheld
 // files, and those that a sparse checkout lacks.

@@ -12,6 +12,7 @@ import (
 
 	"seconder/gate/envfile"
 	"seconder/gate/environ"
+	"seconder/runner/wipe"
 )
 
 // Spec describes a Box. Paths are absolute, except IgnoredDirs.
@@ -57,7 +58,7 @@ func Start(ctx context.Context, spec Spec) (*Box, error) {
 	b.close = sync.OnceValue(func() error {
 		b.cell.stop()
 		b.keeper.stop()
-		return errors.Join(v.clear(), Remove(v.Scratch))
+		return errors.Join(v.clear(), wipe.All(v.Scratch))
 	})
 	if err = v.furnish(); err == nil {
 		b.keeper, err = startKeeper(ctx, b.view)
@@ -122,18 +123,3 @@ func (b *Box) Open(path string) (*os.File, error) {
 
 // Close ends every process of the Box, then removes its scratch folder.
 func (b *Box) Close() error { return b.close() }
-
-// Remove is os.RemoveAll for a folder that may hold the scratch folder of a
-// killed run, where overlays and Go's module cache leave unwritable folders.
-func Remove(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // RemoveAll names whatever stays in the way.
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
-}

@@ -14,6 +14,7 @@ import (
 	"seconder/gate/environ"
 	"seconder/gate/environ/need"
 	"seconder/gate/realpath"
+	"seconder/runner/wipe"
 )
 
 const canary = "canary-7f3a"
@@ -77,7 +78,7 @@ func newWorld(t testing.TB, level Level) *world {
 	}
 	top, err := os.MkdirTemp("", "box") // Short, since it holds sockets.
 	must(t, err)
-	t.Cleanup(func() { must(t, Remove(top)) })
+	t.Cleanup(func() { must(t, wipe.All(top)) })
 	top = realpath.Of(top)
 	tool, err := os.Executable()
 	must(t, err)

@@ -16,7 +16,7 @@ import (
 	"seconder/gate/environ"
 	"seconder/runner/modeltest"
 	"seconder/runner/opencode"
-	"seconder/runner/sandbox"
+	"seconder/runner/wipe"
 )
 
 // Stage is one such set-up. Close it.
@@ -103,4 +103,4 @@ func (s *Stage) Shell(ctx context.Context, script string, vars ...string) error 
 }
 
 // Close stops the model and deletes the home folder.
-func (s *Stage) Close() error { return errors.Join(s.Model.Close(), sandbox.Remove(s.Home)) }
+func (s *Stage) Close() error { return errors.Join(s.Model.Close(), wipe.All(s.Home)) }
