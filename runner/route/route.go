@@ -88,11 +88,11 @@ func (r *Route) serve(ctx context.Context, conn *net.UnixConn, handle Handler) {
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
 	call, err := receive(conn)
-	defer call.Stdout.Close()
-	defer call.Stderr.Close()
 	if err != nil {
 		return
 	}
+	defer call.Stdout.Close()
+	defer call.Stderr.Close()
 	r.count(call.Command, +1)
 	go func() {
 		// The shell sends nothing more, so this ends only when it has been killed.

@@ -12,7 +12,7 @@ import (
 	"syscall"
 )
 
-// receive reads what package shim sends. It returns a call whose streams the caller closes even if there is an error.
+// receive reads what package shim sends. The caller closes the call's streams.
 func receive(conn *net.UnixConn) (call Call, err error) {
 	control := make([]byte, syscall.CmsgSpace(2*4))
 	_, n, _, _, err := conn.ReadMsgUnix(make([]byte, 1), control)
@@ -29,8 +29,11 @@ func receive(conn *net.UnixConn) (call Call, err error) {
 	text := bufio.NewReader(conn)
 	dir, dirErr := text.ReadString(0)
 	command, commandErr := text.ReadString(0)
+	if err := cmp.Or(dirErr, commandErr); err != nil {
+		return call, errors.Join(err, syscall.Close(fds[0]), syscall.Close(fds[1]))
+	}
 	return Call{
 		Command: strings.TrimSuffix(command, "\x00"), Dir: strings.TrimSuffix(dir, "\x00"),
 		Stdout: os.NewFile(uintptr(fds[0]), "stdout"), Stderr: os.NewFile(uintptr(fds[1]), "stderr"),
-	}, cmp.Or(dirErr, commandErr)
+	}, nil
 }
