@@ -85,22 +85,10 @@ func (p *Program) environment(dir string, profile []byte, added environ.Vars) en
 	})
 	// The checkout may lie at the repository's path: a folder of it on PATH would let it supply rg.
 	path := slices.DeleteFunc(filepath.SplitList(env.Get("PATH")), func(entry string) bool {
-		return !filepath.IsAbs(entry) || holds(dir, entry)
+		return !filepath.IsAbs(entry) || realpath.Reaches(dir, entry)
 	})
 	search := "PATH=" + cmp.Or(strings.Join(path, string(os.PathListSeparator)), os.DevNull) // An empty one means dir.
 	return env.With(slices.Concat(p.env.Only(passed...), p.settings(dir), added, environ.Vars{search, "OPENCODE_CONFIG_CONTENT=" + string(profile)})...)
-}
-
-// holds reports whether path is in dir, by its name or through links.
-func holds(dir, path string) bool {
-	for _, outer := range []string{dir, realpath.Of(dir)} {
-		for _, inner := range []string{path, realpath.Of(path)} {
-			if rel, err := filepath.Rel(outer, inner); err == nil && filepath.IsLocal(rel) {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 // ask runs a command of OpenCode's that calls no model, away from any

@@ -14,6 +14,7 @@ import (
 	"github.com/google/renameio/v2/maybe"
 
 	"seconder/gate/environ"
+	"seconder/gate/realpath"
 	"seconder/runner/sandbox"
 )
 
@@ -108,7 +109,7 @@ func (r *run) prepare() (sandbox.Call, error) {
 	}
 	// The checkout may hide the repository. OpenCode would then take these from where a builder writes.
 	for _, own := range []string{r.program.Path, r.program.cache, r.program.database()} {
-		if holds(r.Dir, own) {
+		if realpath.Reaches(r.Dir, own) {
 			return sandbox.Call{}, fmt.Errorf("%s is inside the repository; keep OpenCode, XDG_CACHE_HOME and XDG_DATA_HOME outside it", own)
 		}
 	}

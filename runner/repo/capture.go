@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+
+	"seconder/gate/realpath"
 )
 
 // capture takes the part of a snapshot that one repository holds, by bringing a
@@ -125,7 +127,7 @@ func (c *capture) survey(ctx context.Context) (changed, nested []string, err err
 	}
 	for _, path := range others {
 		switch dir, isRepository := strings.CutSuffix(path, "/"); {
-		case strings.HasPrefix(c.file(path), own+string(filepath.Separator)):
+		case realpath.Within(own, c.file(path)):
 		case isRepository:
 			nested = append(nested, dir)
 		default:

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -159,14 +158,4 @@ func instructs(file string) bool {
 		}
 	}
 	return false
-}
-
-// leadsOut reports whether a link could lead out of the checkout, whatever the
-// other links are. After a name, ".." could climb from wherever that name leads.
-func leadsOut(link, target string) bool {
-	rest := strings.TrimPrefix(target, "./")
-	for strings.HasPrefix(rest+"/", "../") {
-		rest = strings.TrimPrefix(rest[2:], "/")
-	}
-	return path.IsAbs(target) || slices.Contains(strings.Split(rest, "/"), "..") || !filepath.IsLocal(path.Join(path.Dir(link), target))
 }

@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+
+	"seconder/gate/realpath"
 )
 
 // Kind says whether a changed file's diff may be sent, and if not, why.
@@ -59,7 +61,7 @@ func (s *Snapshot) Diff(ctx context.Context, from, to string, paths []string) ([
 		return nil, err
 	}
 	changes, err := s.describe(ctx, slices.DeleteFunc(deltas, func(d delta) bool {
-		return len(paths) > 0 && !slices.ContainsFunc(paths, func(p string) bool { return within(d.path, path.Clean(p)) })
+		return len(paths) > 0 && !slices.ContainsFunc(paths, func(p string) bool { return Change{Path: d.path}.Within(path.Clean(p)) })
 	}))
 	if exitCode(err) > 0 && s.repo.config["remote.origin.promisor"] != "" {
 		return nil, fmt.Errorf("%w; seconder fetches nothing into a partial clone, so run git diff %.12s once", err, from)
@@ -92,10 +94,8 @@ func (s *Snapshot) describe(ctx context.Context, deltas []delta) ([]Change, erro
 }
 
 // Within reports whether the change is to this file, or to one in this folder.
-func (c Change) Within(dir string) bool { return within(c.Path, dir) || within(c.OldPath, dir) }
-
-func within(file, dir string) bool {
-	return dir == "." || file == dir || strings.HasPrefix(file, dir+"/")
+func (c Change) Within(dir string) bool {
+	return dir == "." || realpath.Within(dir, c.Path) || realpath.Within(dir, c.OldPath)
 }
 
 // compare is deltas for commits too, whose submodules must be opened up first.

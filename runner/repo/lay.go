@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"seconder/gate/realpath"
 	"seconder/runner/wipe"
 )
 
@@ -151,7 +152,7 @@ func (c *Checkout) keepsForm(path string, p placed) bool {
 }
 
 func (c *Checkout) allows(link, target string) bool {
-	return !c.options.ReadOnly && (!c.options.NoLinksOut || !leadsOut(link, target))
+	return !c.options.ReadOnly && (!c.options.NoLinksOut || !realpath.LeadsOut(link, target))
 }
 
 // write adds files to the work folder and to the manifest.

@@ -12,6 +12,8 @@ import (
 	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
+
+	"seconder/gate/realpath"
 )
 
 // MovedError says that HEAD or a ref of a checkout is not as it was made.
@@ -36,7 +38,7 @@ func (c *Checkout) Verify(ctx context.Context) error {
 	}
 	// Go-git would wait for ever on a pipe, and does not follow commondir as git does.
 	err = walk(ctx, c.path("git"), func(path string, found stamp) bool {
-		isRef := path == "HEAD" || path == "packed-refs" || within(path, "refs")
+		isRef := path == "HEAD" || path == "packed-refs" || realpath.Within("refs", path)
 		if path == "commondir" || isRef && !found.mode.regular() && found.mode&modeType != modeDir {
 			moved[path] = true
 		}

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"slices"
 	"syscall"
+
+	"seconder/gate/realpath"
 )
 
 func keepsPromises() error { return nil }
@@ -30,5 +32,5 @@ func (s *supervisor) confine() error {
 // mayRead does for Box.Open what sandbox-exec does for a command.
 func (s *supervisor) mayRead(path string) bool {
 	return s.View.Level == None ||
-		s.View.mountOf(path).Access != hidden && !slices.ContainsFunc(s.hidden, func(secret string) bool { return holds(secret, path) })
+		s.View.mountOf(path).Access != hidden && !slices.ContainsFunc(s.hidden, func(secret string) bool { return realpath.Within(secret, path) })
 }

@@ -36,7 +36,7 @@ func (p *planner) addDependencies() {
 // lend makes a folder of the user's repository available beside the checkout's files.
 func (p *planner) lend(rel string) {
 	source, point := filepath.Join(p.spec.Repository, rel), filepath.Join(p.Checkout, rel)
-	nested := slices.ContainsFunc(p.lent, func(other string) bool { return holds(other, rel) || holds(rel, other) })
+	nested := slices.ContainsFunc(p.lent, func(other string) bool { return realpath.Within(other, rel) || realpath.Within(rel, other) })
 	if nested || rel == "." || !filepath.IsLocal(rel) || realpath.Of(source) != source || !isKind(source, os.ModeDir) {
 		return
 	}
@@ -78,7 +78,7 @@ func (p *planner) hasWorkspaces(modules string) bool {
 	scoped, _ := fs.Glob(os.DirFS(modules), "@*/*")
 	return slices.ContainsFunc(append(plain, scoped...), func(name string) bool {
 		path := filepath.Join(modules, name)
-		return isKind(path, os.ModeSymlink) && holds(p.spec.Repository, realpath.Of(path)) && !holds(modules, realpath.Of(path))
+		return isKind(path, os.ModeSymlink) && realpath.Within(p.spec.Repository, realpath.Of(path)) && !realpath.Within(modules, realpath.Of(path))
 	})
 }
 

@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"seconder/gate/realpath"
 )
 
 // identity maps the user's id to itself. Root keeps every id, or OpenCode would lose the files of other owners.
@@ -86,7 +88,7 @@ func (v *view) mountForAgent() error {
 	}
 	var trees []tree
 	for i, m := range v.Mounts {
-		if holds(v.Dir, m.Path) && m.Access != hidden && m.Access != alias {
+		if realpath.Within(v.Dir, m.Path) && m.Access != hidden && m.Access != alias {
 			trees = append(trees, detach(v.source(i), m.Path, m.Access.flags()|unix.MOUNT_ATTR_NOSYMFOLLOW))
 		}
 	}

@@ -39,7 +39,7 @@ func (p *planner) furnish() error {
 
 func (p *planner) underLink(path string) bool {
 	for other := range p.links {
-		if other != path && holds(other, path) {
+		if other != path && realpath.Within(other, path) {
 			return true
 		}
 	}
@@ -55,7 +55,7 @@ func (p *planner) clear() error {
 	}
 	var errs []error
 	for path := range p.links {
-		if !holds(p.Scratch, path) && isKind(path, os.ModeSymlink) {
+		if !realpath.Within(p.Scratch, path) && isKind(path, os.ModeSymlink) {
 			errs = append(errs, os.Remove(path))
 		}
 	}

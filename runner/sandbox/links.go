@@ -5,8 +5,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
+
+	"seconder/gate/realpath"
 )
 
 // eachLink visits the links of a checkout, by their path from its top.
@@ -26,20 +26,10 @@ func eachLink(checkout string, visit func(rel, target string) error) error {
 // refuseLinksOut reports a link that OpenCode's file tools could follow out of the checkout.
 func refuseLinksOut(checkout string) error {
 	return eachLink(checkout, func(rel, target string) error {
-		if staysInside(rel, target) {
+		if !realpath.LeadsOut(rel, target) {
 			return nil
 		}
 		return fmt.Errorf("the set-up command left %q, a link out of the checkout, which reduced containment cannot guard; "+
 			"make it under $HOME instead, or make copies", rel)
 	})
-}
-
-// staysInside judges a link by its text. Where a ".." after a name leads depends on what
-// has that name, which a command can change, so such a link counts as leading out.
-func staysInside(rel, target string) bool {
-	steps := strings.Split(target, "/")
-	for len(steps) > 0 && (steps[0] == ".." || steps[0] == ".") {
-		steps = steps[1:]
-	}
-	return !filepath.IsAbs(target) && !slices.Contains(steps, "..") && filepath.IsLocal(filepath.Join(filepath.Dir(rel), target))
 }

@@ -3,19 +3,12 @@ package sandbox
 import (
 	"os"
 	"path/filepath"
-	"strings"
 )
 
 // below returns path from dir, if it is dir or lies in it. It follows no link.
 func below(dir, path string) (string, bool) {
 	rel, err := filepath.Rel(dir, path)
 	return rel, err == nil && filepath.IsAbs(dir) && filepath.IsLocal(rel)
-}
-
-// holds is below for clean paths, when only the answer matters.
-func holds(dir, path string) bool {
-	rest, ok := strings.CutPrefix(path, dir)
-	return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
 }
 
 // isKind reports whether the path itself is of this type; 0 is a regular file.

@@ -10,6 +10,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"seconder/gate/realpath"
 )
 
 // Versions of Landlock, by what they bring.
@@ -125,7 +127,7 @@ func (r ruleset) grant(path string, rights uint64) error {
 	if slices.Contains(r.hidden, path) {
 		return nil
 	}
-	if !slices.ContainsFunc(r.hidden, func(secret string) bool { return holds(path, secret) }) {
+	if !slices.ContainsFunc(r.hidden, func(secret string) bool { return realpath.Within(path, secret) }) {
 		return r.add(path, rights)
 	}
 	errs := []error{r.add(path, unix.LANDLOCK_ACCESS_FS_READ_DIR)}

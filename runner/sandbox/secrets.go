@@ -37,7 +37,7 @@ func (v *view) privateSettings() (paths []string) {
 
 func (v *view) lentEnvFiles(within string) (paths []string) {
 	for _, top := range v.Dependencies {
-		if holds(within, top) {
+		if realpath.Within(within, top) {
 			paths = append(paths, search(top, v.isEnvFile)...)
 		}
 	}

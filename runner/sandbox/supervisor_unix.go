@@ -15,6 +15,7 @@ import (
 	"syscall"
 
 	"seconder/gate/environ"
+	"seconder/gate/realpath"
 )
 
 // Main must be the first call in main and in TestMain. If this process is one of
@@ -202,7 +203,7 @@ func (s *supervisor) openRegular(path string) (*os.File, error) {
 		return nil, err
 	}
 	// Under /proc, this process would see itself, and no command sees that.
-	if holds("/proc", path) || !s.mayRead(path) {
+	if realpath.Within("/proc", path) || !s.mayRead(path) {
 		return nil, syscall.EACCES
 	}
 	errIrregular := errors.New("not a regular file")

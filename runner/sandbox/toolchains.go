@@ -120,8 +120,8 @@ func (p *planner) addToolFolder(tool toolFolder, dir string) {
 func (p *planner) mayShow(dir string) bool {
 	dir, env := realpath.Of(dir), p.spec.Env
 	personal := []string{p.userHome, p.spec.Repository, p.Scratch, p.Checkout, filepath.Join(p.userHome, ".local"), env.ConfigHome(), env.DataHome(), env.CacheHome()}
-	return !slices.ContainsFunc(personal, func(path string) bool { return holds(dir, path) }) &&
-		(!holds(p.spec.Repository, dir) || holds(p.spec.Repository, p.userHome))
+	return !slices.ContainsFunc(personal, func(path string) bool { return realpath.Within(dir, path) }) &&
+		(!realpath.Within(p.spec.Repository, dir) || realpath.Within(p.spec.Repository, p.userHome))
 }
 
 // addPrograms shows a folder on PATH, and the programs that its links lead to.
@@ -171,7 +171,7 @@ func (p *planner) addLinkedProgram(link string) {
 // whole parent is shown only if it is known for a toolchain: ~/.cargo and ~/.local are not.
 func (p *planner) addInstallation(bin string) {
 	top := filepath.Dir(realpath.Of(bin))
-	if filepath.Base(bin) != "bin" || holds(top, p.userHome) || p.shows(top) {
+	if filepath.Base(bin) != "bin" || realpath.Within(top, p.userHome) || p.shows(top) {
 		return
 	}
 	if p.mayShow(top) && slices.ContainsFunc(installationMarks, func(mark string) bool { return exists(filepath.Join(top, mark)) }) {

@@ -109,7 +109,7 @@ func (p *planner) path() string {
 // pathOutside returns the absolute entries of a PATH that lie in none of the folders.
 func pathOutside(list string, folders ...string) string {
 	dirs := slices.DeleteFunc(filepath.SplitList(list), func(dir string) bool {
-		inside := func(folder string) bool { return holds(folder, filepath.Clean(dir)) || holds(folder, realpath.Of(dir)) }
+		inside := func(folder string) bool { return realpath.Reaches(folder, dir) }
 		return !filepath.IsAbs(dir) || slices.ContainsFunc(folders, inside)
 	})
 	return cmp.Or(strings.Join(dirs, ":"), "/usr/bin:/bin") // An empty PATH means the working folder.

@@ -44,7 +44,7 @@ type view struct {
 // mountOf returns the mount that decides on a path with no link in it.
 func (v *view) mountOf(path string) mount {
 	for _, m := range slices.Backward(v.Mounts) {
-		if holds(m.Path, path) && m.Access != alias {
+		if realpath.Within(m.Path, path) && m.Access != alias {
 			return m
 		}
 	}
@@ -154,9 +154,7 @@ func (p *planner) mustStayVisible() []string {
 	return slices.Concat(paths, p.spec.AgentNeeds)
 }
 
-func (p *planner) inRepository(path string) bool {
-	return holds(p.spec.Repository, path) || holds(p.spec.Repository, realpath.Of(path))
-}
+func (p *planner) inRepository(path string) bool { return realpath.Reaches(p.spec.Repository, path) }
 
 func (p *planner) addReadable() {
 	for _, path := range p.spec.Readable {
@@ -180,7 +178,7 @@ func (p *planner) placePrivateFolders() {
 		p.Temp = "/tmp"
 		p.Mounts = append(p.Mounts, mount{"/var/tmp", temp, writable})
 		taken := slices.ContainsFunc(p.Mounts, func(m mount) bool { return m.Path == p.userHome })
-		if isKind(p.userHome, os.ModeDir) && !taken && !holds(p.userHome, "/tmp") {
+		if isKind(p.userHome, os.ModeDir) && !taken && !realpath.Within(p.userHome, "/tmp") {
 			p.Home = p.userHome
 		}
 	}
@@ -191,13 +189,13 @@ func (p *planner) placePrivateFolders() {
 func (p *planner) show(path string, how access) bool {
 	path = filepath.Clean(path)
 	source, err := filepath.EvalSymlinks(path)
-	if err != nil || !filepath.IsAbs(path) || holds(source, "/tmp") {
+	if err != nil || !filepath.IsAbs(path) || realpath.Within(source, "/tmp") {
 		return false
 	}
-	if link := (mount{path, source, alias}); source != path && !holds(p.Dir, path) && !slices.Contains(p.Mounts, link) {
+	if link := (mount{path, source, alias}); source != path && !realpath.Within(p.Dir, path) && !slices.Contains(p.Mounts, link) {
 		p.Mounts = append(p.Mounts, link)
 	}
-	if holds(p.Dir, source) {
+	if realpath.Within(p.Dir, source) {
 		return false
 	}
 	if !p.shows(source) || how == layered {
@@ -209,8 +207,10 @@ func (p *planner) show(path string, how access) bool {
 // shows reports whether a mount so far shows the host's path, and will go on doing so.
 func (p *planner) shows(path string) bool {
 	return slices.ContainsFunc(p.Mounts, func(m mount) bool {
-		covered := func(dir string) bool { return dir != m.Path && holds(m.Path, dir) && holds(dir, path) }
-		return m.Path == m.Source && m.Access != hidden && holds(m.Path, path) && !covered(p.userHome) && !covered(p.spec.Repository)
+		covered := func(dir string) bool {
+			return dir != m.Path && realpath.Within(m.Path, dir) && realpath.Within(dir, path)
+		}
+		return m.Path == m.Source && m.Access != hidden && realpath.Within(m.Path, path) && !covered(p.userHome) && !covered(p.spec.Repository)
 	})
 }
 

@@ -182,17 +182,6 @@ func TestSetupFindsTheUsersRegistryWithoutItsToken(t *testing.T) {
 	}
 }
 
-func TestWhichLinksStayInside(t *testing.T) {
-	for target, want := range map[string]bool{
-		"file": true, "./file": true, "..": true, "../../b/c": true,
-		"../../..": false, "/etc": false, "x/../file": false, "../../../work/file": false,
-	} {
-		if got := staysInside("a/b/link", target); got != want {
-			t.Errorf("a/b/link -> %s: got %v", target, got)
-		}
-	}
-}
-
 func TestTheRunsFolderCanLieInAReadableHome(t *testing.T) {
 	atLevels(t, confining, func(w *world) {
 		w.write("home/.cache/run/work/file", "text")
