@@ -40,10 +40,10 @@ type Box struct {
 	Home, Temp string // the commands' private folders, as they see them
 	Loopback   bool   // commands have a network of their own
 
-	view                    *view
-	env, setupEnv, agentEnv environ.Vars
-	keeper, cell            *helper
-	close                   func() error
+	view          *view
+	env, setupEnv environ.Vars
+	keeper, cell  *helper
+	close         func() error
 }
 
 // Start sets a Box up. The context bounds only that; the Box lives until Close.
@@ -52,8 +52,7 @@ func Start(ctx context.Context, spec Spec) (*Box, error) {
 	if err != nil {
 		return nil, fmt.Errorf("plan the sandbox: %w", err)
 	}
-	b := &Box{Dir: v.Dir, Home: v.Home, Temp: v.Temp, Loopback: v.Level == Full, view: &v.view}
-	b.env, b.agentEnv = v.variables(), v.agentVariables()
+	b := &Box{Dir: v.Dir, Home: v.Home, Temp: v.Temp, Loopback: v.Level == Full, view: &v.view, env: v.variables()}
 	b.setupEnv = b.env.With(v.spec.Env.Only(networkVariables...)...)
 	b.close = sync.OnceValue(func() error {
 		b.cell.stop()
@@ -99,7 +98,7 @@ func (b *Box) Setup(ctx context.Context, call Call) (int, error) {
 func (b *Box) Agent(ctx context.Context, call Call) (int, error) {
 	call = b.complete(call, nil)
 	env := environ.Vars(call.Env)
-	call.Env = env.With(b.agentEnv...).With("PATH=" + pathOutside(env.Get("PATH"), b.Dir, b.view.Checkout))
+	call.Env = env.With("PATH=" + pathOutside(env.Get("PATH"), b.Dir, b.view.Checkout))
 	return b.keeper.run(ctx, call)
 }
 

@@ -53,17 +53,6 @@ func withToolSettings(env environ.Vars) environ.Vars {
 	return env
 }
 
-// agentVariables returns what is added to OpenCode's environment. It runs git in the checkout,
-// unconfined, so where a command can replace the .git file, git must not go by that file.
-func (p *planner) agentVariables() environ.Vars {
-	gitFile := filepath.Join(p.Checkout, ".git")
-	if p.Level != Reduced || !isKind(gitFile, 0) {
-		return nil
-	}
-	text, _ := os.ReadFile(gitFile) // Git then finds no repository, and runs nothing.
-	return environ.Vars{"GIT_DIR=" + strings.TrimSpace(strings.TrimPrefix(string(text), "gitdir:")), "GIT_WORK_TREE=" + p.Dir}
-}
-
 // variables returns the environment of commands.
 func (p *planner) variables() environ.Vars {
 	env := p.spec.Env.Only(passedVariables...).With(p.locations...).With("HOME="+p.Home, "TMPDIR="+p.Temp, "PATH="+p.path())

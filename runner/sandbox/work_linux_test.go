@@ -139,8 +139,8 @@ func TestRealWorkGit(t *testing.T) {
 			return
 		}
 		w.fails("git -c user.name=a -c user.email=a@localhost commit -qm second", "git branch other", "git config core.pager x", `touch "$TOP/run/history/new"`)
-		w.through(w.box.Run, "rm .git && git init -q")
-		if _, out := w.agent("git rev-parse --git-dir"); out != w.top+"/run/git" {
+		// Package opencode gives OpenCode's git no repository, since a command can make one of its own.
+		if _, out := w.through(w.box.Agent, `echo "$GIT_DIR"`, w.Env.With("GIT_DIR="+os.DevNull)...); out != os.DevNull {
 			w.Errorf("OpenCode's git goes by %s", out)
 		}
 	})
