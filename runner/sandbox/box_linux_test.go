@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -301,51 +300,4 @@ func TestALeakedDescriptorDoesNotReachCommands(t *testing.T) {
 		w.start()
 		w.fails(fmt.Sprintf(`bash -c 'cat <&%d'`, fd))
 	})
-}
-
-func BenchmarkChooseAndStart(b *testing.B) {
-	for _, level := range allLevels {
-		b.Run(string(level), func(b *testing.B) {
-			w := newWorld(b, level)
-			w.Env = os.Environ() // with this machine's toolchains and caches
-			var times []time.Duration
-			for b.Loop() {
-				began := time.Now()
-				_, err := Choose(b.Context(), level, w.Env)
-				must(b, err)
-				box, err := Start(b.Context(), w.Spec)
-				must(b, err)
-				times = append(times, time.Since(began))
-				b.StopTimer()
-				must(b, box.Close())
-				b.StartTimer()
-			}
-			b.ReportMetric(median(times), "median-ms")
-		})
-	}
-}
-
-// BenchmarkRun takes turns with a plain start of the same program, so that both meet the same load.
-func BenchmarkRun(b *testing.B) {
-	for _, level := range allLevels {
-		b.Run(string(level), func(b *testing.B) {
-			w := newWorld(b, level)
-			w.start()
-			var plain, boxed []time.Duration
-			for b.Loop() {
-				began := time.Now()
-				must(b, exec.Command("/usr/bin/true").Run())
-				between := time.Now()
-				_, err := w.box.Run(b.Context(), Call{Args: []string{"true"}})
-				must(b, err)
-				plain, boxed = append(plain, between.Sub(began)), append(boxed, time.Since(between))
-			}
-			b.ReportMetric(median(boxed)-median(plain), "added-ms")
-		})
-	}
-}
-
-func median(times []time.Duration) float64 {
-	slices.Sort(times)
-	return times[len(times)/2].Seconds() * 1000
 }
