@@ -79,7 +79,7 @@ func (p *Program) howToChoose() string {
 	if command == p.env.LookPath("opencode") {
 		command = "opencode"
 	}
-	return fmt.Sprintf("list yours with `%[1]s models` (`%[1]s auth login` adds a provider), and name one with --model PROVIDER/MODEL", command)
+	return fmt.Sprintf("pass --model PROVIDER/MODEL, one that `%s models` lists (its `auth login` adds a provider)", command)
 }
 
 // facts also returns the file of the trimmed catalog.
