@@ -22,7 +22,7 @@ func (r *Run) openWorkplace(ctx context.Context, role artifacts.Role) (*workplac
 	options := repo.CheckoutOptions{Tree: r.tree, ReadOnly: true}
 	var ignored []string
 	if role == artifacts.Builder {
-		options = repo.CheckoutOptions{NoLinksOut: r.level != sandbox.None && r.level.FollowsLinks()}
+		options = repo.CheckoutOptions{NoLinksOut: r.level == sandbox.Reduced} // There, file tools follow links.
 		var err error
 		if ignored, err = r.repository.IgnoredDirs(ctx); err != nil {
 			return nil, err

@@ -21,6 +21,3 @@ const (
 	None    Level = "none"    // only the supervision and the short environment
 )
 
-// FollowsLinks reports whether OpenCode's file tools can follow a link in the
-// checkout, which must then hold none that leads out.
-func (l Level) FollowsLinks() bool { return l != Full }
