@@ -15,10 +15,6 @@ import (
 // build are left out: a proof could pass on the stale output in them.
 var dependencyNames = []string{"node_modules", "bower_components", "vendor", "Pods", "__pypackages__"}
 
-func isVirtualEnv(dir string) bool {
-	return exists(filepath.Join(dir, "pyvenv.cfg")) || exists(filepath.Join(dir, "conda-meta"))
-}
-
 func isCargoTarget(dir string) bool { return exists(filepath.Join(dir, ".rustc_info.json")) }
 
 func (p *planner) addDependencies() {
@@ -48,6 +44,8 @@ func (p *planner) lend(rel string) {
 		p.points = append(p.points, point)
 		p.Mounts = append(p.Mounts, mount{filepath.Join(p.Dir, rel), source, layered})
 		p.Dependencies = append(p.Dependencies, filepath.Join(p.Dir, rel))
+	case p.Level == Reduced && !p.ReadOnly && isVirtualEnv(source) && isVacant(point):
+		p.standIns[point] = source
 	case p.Level != Full && rel == "node_modules" && !p.hasWorkspaces(source):
 		// Node and npm also look in the folders above, where no file tool goes.
 		p.links[filepath.Join(filepath.Dir(p.Checkout), rel)] = source
@@ -80,35 +78,6 @@ func (p *planner) hasWorkspaces(modules string) bool {
 		path := filepath.Join(modules, name)
 		return isKind(path, os.ModeSymlink) && realpath.Within(p.spec.Repository, realpath.Of(path)) && !realpath.Within(modules, realpath.Of(path))
 	})
-}
-
-// editableInstalls returns the checkout's folders for those of the repository that the lent Python environments import from.
-func (p *planner) editableInstalls() (dirs []string) {
-	for _, bin := range p.virtualEnvs() {
-		top := os.DirFS(filepath.Dir(bin))
-		files, _ := fs.Glob(top, "lib/python*/site-packages/*.pth")
-		for _, file := range files {
-			text, _ := fs.ReadFile(top, file)
-			for line := range strings.Lines(string(text)) {
-				if rel, ok := below(p.spec.Repository, strings.TrimSpace(line)); ok {
-					dirs = append(dirs, filepath.Join(p.Dir, rel))
-				} else if strings.HasPrefix(line, "import __editable__") { // setuptools, for packages at the top of a project
-					dirs = append(dirs, filepath.Join(p.Dir, strings.TrimPrefix(filepath.Dir(filepath.Dir(bin)), p.spec.Repository)))
-				}
-			}
-		}
-	}
-	return dirs
-}
-
-// virtualEnvs returns the folders of programs of the lent Python environments.
-func (p *planner) virtualEnvs() (dirs []string) {
-	for _, rel := range p.lent {
-		if dir := filepath.Join(p.spec.Repository, rel); isVirtualEnv(dir) {
-			dirs = append(dirs, filepath.Join(dir, "bin"))
-		}
-	}
-	return dirs
 }
 
 // outdateBuilds makes the checkout's Rust sources newer than a lent target folder.

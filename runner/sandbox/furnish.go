@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"seconder/gate/realpath"
+	"seconder/runner/wipe"
 )
 
 // linkInHome lets a program that looks for ~/rel find the host's target.
@@ -34,6 +35,11 @@ func (p *planner) furnish() error {
 			return err
 		}
 	}
+	for dir, environment := range p.standIns {
+		if err := forwardPrograms(dir, environment); err != nil {
+			return err
+		}
+	}
 	return p.outdateBuilds()
 }
 
@@ -54,6 +60,11 @@ func (p *planner) clear() error {
 		}
 	}
 	var errs []error
+	for dir := range p.standIns {
+		if realpath.Of(dir) == dir {
+			errs = append(errs, wipe.All(dir))
+		}
+	}
 	for path := range p.links {
 		if !realpath.Within(p.Scratch, path) && isKind(path, os.ModeSymlink) {
 			errs = append(errs, os.Remove(path))

@@ -56,6 +56,8 @@ func withToolSettings(env environ.Vars) environ.Vars {
 // variables returns the environment of commands.
 func (p *planner) variables() environ.Vars {
 	env := p.spec.Env.Only(passedVariables...).With(p.locations...).With("HOME="+p.Home, "TMPDIR="+p.Temp, "PATH="+p.path())
+	// Unless git ignores __pycache__, it would be in the patch; and Python tells its age only to the second.
+	env = env.With("PYTHONDONTWRITEBYTECODE=1")
 	if p.Level == Reduced {
 		// The compiler moves files between folders, which is forbidden in the checkout.
 		env = env.With("CARGO_TARGET_DIR=" + filepath.Join(p.Home, "target"))

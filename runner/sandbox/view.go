@@ -59,6 +59,7 @@ type planner struct {
 	lent      []string          // dependency folders, from the top of the repository
 	links     map[string]string // to make on the host, by path
 	points    []string          // mount points to make in the checkout
+	standIns  map[string]string // lent Python environments, by the folder of the checkout that forwards to each
 	locations []string          // NAME=folder for toolchains and caches
 }
 
@@ -91,7 +92,7 @@ func plan(spec Spec) (*planner, error) {
 		home = "/nonexistent"
 	}
 	spec.Repository, spec.Env = realpath.Of(spec.Repository), withToolSettings(spec.Env.With("HOME="+home))
-	p := &planner{spec: spec, userHome: home, links: map[string]string{}, view: view{
+	p := &planner{spec: spec, userHome: home, links: map[string]string{}, standIns: map[string]string{}, view: view{
 		Level: spec.Level, ReadOnly: spec.ReadOnly, Exempt: spec.Exempt,
 		Checkout: realpath.Of(spec.Checkout), Scratch: realpath.Of(spec.Scratch),
 	}}

@@ -94,11 +94,37 @@ func TestRealWorkPytest(t *testing.T) {
 			chmod +x .venv/bin/pytest`)
 		w.IgnoredDirs = []string{".venv"}
 		w.start()
-		if w.Level == Full {
-			w.works(". .venv/bin/activate && pytest", "1 passed")
-		} else {
+		if w.Level != Full {
 			w.works("pytest", "1 passed")
 		}
+		if w.Level != None {
+			w.works(". .venv/bin/activate && pytest", "1 passed")
+			w.works(".venv/bin/python -m pytest -k 'it or that'", "1 passed")
+		}
+		must(w, w.box.Close())
+		for _, litter := range []string{".venv", "__pycache__", "src/__pycache__"} {
+			if exists(filepath.Join(w.Checkout, litter)) {
+				w.Errorf("%s is left in the checkout", litter)
+			}
+		}
+	})
+}
+
+func TestAnEnvironmentOutsideTheRepositoryImportsTheCheckout(t *testing.T) {
+	need.Program(t, "/usr/bin/python3")
+	atLevels(t, allLevels, func(w *world) {
+		for _, name := range []string{"src/listed.py", "lib/mapped/__init__.py"} {
+			w.write("home/project/"+name, "print('repository')")
+			w.write("run/work/"+name, "print('checkout')")
+		}
+		w.onHost(`/usr/bin/python3 -m venv --without-pip ~/env; packages=$(echo ~/env/lib/*/site-packages)
+			echo "$PWD/src" >"$packages/listed.pth"
+			echo 'import __editable___mapped_finder' >"$packages/mapped.pth"
+			printf '%s\n' "MAPPING = {'mapped': '$PWD/lib/mapped'}" \
+				"import os, sys; sys.path.append(os.path.dirname(MAPPING['mapped']))" >"$packages/__editable___mapped_finder.py"`)
+		w.addToPath(w.home + "/env/bin")
+		w.start()
+		w.works("python -c 'import listed, mapped'", "checkout\ncheckout")
 	})
 }
 
