@@ -1,6 +1,27 @@
 package realpath
 
-import "testing"
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+func TestLinksAreFollowedAlsoToWhatDoesNotExist(t *testing.T) {
+	top := Of(t.TempDir())
+	in := func(name string) string { return filepath.Join(top, name) }
+	if err := errors.Join(os.Symlink("a/b", in("link")), os.Symlink("loop", in("loop"))); err != nil {
+		t.Fatal(err)
+	}
+	for path, want := range map[string]string{"link/new": "a/b/new", "link/../c": "a/c", "loop": "loop"} {
+		if got := Of(top + "/" + path); got != in(want) {
+			t.Errorf("%s leads to %s, want %s", path, got, in(want))
+		}
+	}
+	if !Reaches(in("a"), in("link/new")) || !Reaches(in("link"), in("a/b/new")) || Reaches(in("link"), in("a/c")) {
+		t.Error("Reaches does not go by the link")
+	}
+}
 
 func TestWithinGoesByWholeNames(t *testing.T) {
 	for pair, want := range map[[2]string]bool{
