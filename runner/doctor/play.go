@@ -75,9 +75,9 @@ func (m *machine) excuse(ctx context.Context, a attempt) (Outcome, string) {
 	case !m.hasRipgrep && m.program != nil && (a.uses("grep") || a.uses("glob")):
 		return Untested, "there is no ripgrep" // OpenCode would download it.
 	case a.tcp && m.level != sandbox.Full:
-		return LeftOut, "only full containment has a loopback of its own"
+		return LeftOut, "a TCP server, since only full containment has a loopback of its own"
 	case a.tcp && !hasGitDaemon(ctx):
-		return LeftOut, "this git has no daemon command"
+		return LeftOut, "a TCP server, since this git has no daemon command"
 	}
 	return "", ""
 }

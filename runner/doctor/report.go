@@ -100,7 +100,7 @@ func (r Report) String() string {
 	return text.String()
 }
 
-// String names each attempt that did not hold. Those that were not tested for one reason share a line.
+// String names each attempt that broke it. Those that were not made for one reason share a line.
 func (p Promise) String() string {
 	word := string(p.Outcome)
 	if p.Outcome != Held {
@@ -109,7 +109,7 @@ func (p Promise) String() string {
 	lines := []string{fmt.Sprintf("  %-12s%s (%d of %d)", word, p.Text, p.count(Held), len(p.Attempts)-p.count(LeftOut))}
 	for _, a := range p.Attempts {
 		line := fmt.Sprintf("%s%s: %s, %s\n%[1]s  %[5]s", margin, a.Outcome, a.Role, a.Attempt, a.Reason)
-		if a.Outcome == Untested {
+		if a.Outcome != Broken {
 			line = fmt.Sprintf("%s%s: %s", margin, a.Outcome, strings.ReplaceAll(a.Reason, "\n", " "))
 		}
 		if a.Outcome != Held && !slices.Contains(lines, line) {
