@@ -8,11 +8,8 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -21,8 +18,8 @@ import (
 
 	"seconder/gate"
 	"seconder/gate/hook"
+	"seconder/gate/policy"
 	"seconder/gate/rules"
-	"seconder/gate/shell"
 )
 
 // maxGateInput is far over the limit on a command, because a hook event for another tool may hold a whole file.
@@ -31,7 +28,8 @@ const maxGateInput = 8 << 20
 type gateOptions struct {
 	gate.Options
 	sys                  System
-	role, hook, format   string
+	hook                 hook.Host
+	format               string
 	explain, checkConfig bool
 }
 
@@ -52,29 +50,18 @@ answered in the host's own format, with status 0.`,
 	}
 	flags := c.Flags()
 	flags.SetInterspersed(false)
-	choiceFlag(c, &o.role, "role", "the `ROLE` whose rules apply, by default the first", "general", "builder", "reviewer", "strict")
+	roleFlag(c, &o.Role, "the `ROLE` whose rules apply, by default the first")
 	choiceFlag(c, &o.Host, "host", "be strict, by the auto-mode-gate.json of this `HOST`", "opencode", "pi")
 	choiceFlag(c, &o.Shell, "shell", "the command's `DIALECT`", "bash", "powershell", "cmd")
-	choiceFlag(c, &o.format, "format", "the `FORMAT` of the answer", "text", "json")
-	choiceFlag(c, &o.hook, "hook", "stdin is an event of this `HOST`", "claude", "codex", "opencode", "pi")
-	flags.StringVar(&o.File, "config", "", "read the policy in `FILE` in place of your own")
+	formatFlag(c, &o.format, "text", "json")
+	choiceFlag(c, &o.hook, "hook", "stdin is an event of this `HOST`", hook.Hosts...)
+	configFlag(c, &o.File)
 	flags.BoolVar(&o.explain, "explain", false, "print each command found, its rule and the judge's scores on stderr")
 	flags.BoolVar(&o.checkConfig, "check-config", false, "validate the policy files, and print each value with its origin")
 	o.switchFlags(c, "harm", "harm.enabled", "the judge's harm check")
 	o.switchFlags(c, "proxy", "proxy.enabled", "the required proxy")
 	o.switchFlags(c, "preflight", "proxy.preflight.enabled", "the live test of the proxy")
 	return c
-}
-
-// choiceFlag adds a flag that takes one of a few words.
-func choiceFlag(c *cobra.Command, value *string, name, usage string, words ...string) {
-	c.Flags().Func(name, usage+": "+strings.Join(words, ", "), func(word string) error {
-		if *value = word; !slices.Contains(words, word) {
-			return errors.New("choose one of " + strings.Join(words, ", "))
-		}
-		return nil
-	})
-	cobra.CheckErr(c.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
 }
 
 // switchFlags adds --NAME and --no-NAME, of which the last one given counts.
@@ -91,16 +78,24 @@ func (o *gateOptions) switchFlags(c *cobra.Command, name, key, what string) {
 }
 
 func (o *gateOptions) run(ctx context.Context, args []string) error {
+	if o.Host != "" {
+		o.Ask = func(ctx context.Context, model, prompt string) (string, error) {
+			return hook.Ask(ctx, o.Env, hook.Host(o.Host), model, prompt)
+		}
+	}
+	if o.explain {
+		o.Explain = o.sys.Stderr
+	}
 	switch {
 	case len(args) > 0 && (o.checkConfig || o.hook != ""):
 		return errors.New("--check-config and --hook take no command")
 	case o.checkConfig:
 		return o.printConfig()
 	case len(args) > 0:
-		return o.print(o.decide(ctx, func(g gate.Gate) string { return g.Line(args) }))
+		return o.print(o.DecideArgs(ctx, args))
 	}
 	if file, ok := o.sys.Stdin.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		return o.print(o.decide(ctx, func(gate.Gate) string { return "" })) // Waiting would look like a hang.
+		return o.print(o.Decide(ctx, "")) // Waiting would look like a hang.
 	}
 	input, err := io.ReadAll(io.LimitReader(transform.NewReader(o.sys.Stdin, unicode.BOMOverride(transform.Nop)), maxGateInput+1))
 	if len(input) > maxGateInput {
@@ -108,47 +103,23 @@ func (o *gateOptions) run(ctx context.Context, args []string) error {
 	}
 	if event, ok := o.event(input); ok {
 		event.Err = cmp.Or(err, event.Err)
-		return o.answer(ctx, event)
+		return event.Decide(ctx, o.Options, o.sys.Stdout)
 	}
 	if err != nil {
 		return o.print(gate.Refuse("input", err))
 	}
-	return o.print(o.decide(ctx, func(gate.Gate) string { return strings.TrimRight(string(input), "\r\n") }))
+	return o.print(o.Decide(ctx, strings.TrimRight(string(input), "\r\n")))
 }
 
-// event reads input as a hook event. An adapter's input is a model's command, which must not pass for one.
+// event reads input as a hook event. A caller that names a format trusts the exit status, so its command must not pass for one.
 func (o *gateOptions) event(input []byte) (event hook.Event, ok bool) {
 	switch {
 	case o.hook != "":
-		return hook.Host(o.hook).Event(input), true
-	case o.format == "json":
+		return o.hook.Event(input), true
+	case o.format != "":
 		return event, false
 	}
 	return hook.Parse(input)
-}
-
-func (o *gateOptions) open() (gate.Gate, error) {
-	o.Role = rules.Role(cmp.Or(o.role, string(rules.General)))
-	if o.Host != "" {
-		o.Role = rules.Role(cmp.Or(o.role, string(rules.Strict)))
-		o.Ask = func(ctx context.Context, model, prompt string) (string, error) {
-			return hook.Ask(ctx, o.Env, hook.Host(o.Host), model, prompt)
-		}
-	}
-	return gate.Open(o.Options)
-}
-
-// decide takes the line as a function, because the policy says in which dialect arguments are quoted.
-func (o *gateOptions) decide(ctx context.Context, line func(gate.Gate) string) (d gate.Decision) {
-	defer gate.DenyOnPanic(&d)
-	g, err := o.open()
-	if err != nil {
-		return gate.Refuse("policy", err)
-	}
-	if o.explain {
-		g.Explain = o.sys.Stderr
-	}
-	return g.Decide(ctx, line(g))
 }
 
 func (o *gateOptions) print(d gate.Decision) (err error) {
@@ -160,43 +131,14 @@ func (o *gateOptions) print(d gate.Decision) (err error) {
 	return cmp.Or(err, error([...]exit{rules.Allow: 0, rules.Ask: 125, rules.Deny: 126}[d.Effect]))
 }
 
-func (o *gateOptions) answer(ctx context.Context, event hook.Event) error {
-	if event.Err != nil {
-		return event.Answer(o.sys.Stdout, hook.Block, gate.Refuse("input", event.Err).String())
-	}
-	if event.Shell == "" {
-		return event.Answer(o.sys.Stdout, hook.Pass, "")
-	}
-	if event.Shell != "bash" {
-		o.Shell = event.Shell
-	}
-	o.Dir = filepath.FromSlash(shell.Abs(o.Dir, event.Dir))
-	// The agent picks the event's folder, and must not leave the project's policy behind that way.
-	if event.Host == hook.Claude {
-		o.Project = o.Env.Get("CLAUDE_PROJECT_DIR")
-	}
-	if o.hook != "" {
-		o.Project = cmp.Or(o.Project, o.sys.Dir)
-	}
-	d := o.decide(ctx, func(gate.Gate) string { return event.Command })
-	permission := [...]hook.Permission{rules.Allow: hook.Pass, rules.Ask: hook.Confirm, rules.Deny: hook.Block}[d.Effect]
-	if d.Excepted {
-		permission = hook.Approve
-	}
-	return event.Answer(o.sys.Stdout, permission, d.String())
-}
-
 func (o *gateOptions) printConfig() error {
-	g, err := o.open()
+	values, err := o.Values()
 	if err != nil {
 		return err
 	}
 	if o.format == "json" {
-		return json.NewEncoder(o.sys.Stdout).Encode(g.Values())
+		return json.NewEncoder(o.sys.Stdout).Encode(values)
 	}
-	table := tabwriter.NewWriter(o.sys.Stdout, 0, 0, 2, ' ', 0)
-	for _, value := range g.Values() {
-		fmt.Fprintf(table, "%s\t%s\n", value.Origin, value)
-	}
-	return table.Flush()
+	_, err = io.WriteString(o.sys.Stdout, policy.Table(values))
+	return err
 }

@@ -16,8 +16,8 @@ import (
 type hostOptions struct{ gate, skill, project, dryRun bool }
 
 func (o *hostOptions) bind(command *cobra.Command) *cobra.Command {
-	command.Args = cobra.ExactArgs(1)
-	command.ValidArgs = []string{string(hook.Claude), string(hook.Codex), string(hook.OpenCode), string(hook.Pi)}
+	command.Args = arguments(1, 1)
+	command.ValidArgs = wordsOf(hook.Hosts)
 	flags := command.Flags()
 	flags.BoolVar(&o.gate, "gate", false, "the gate, which decides on each of the host's shell commands")
 	flags.BoolVar(&o.skill, "skill", false, "the skill, which teaches the host to use seconder")
@@ -68,7 +68,7 @@ func (o *hostOptions) change(sys System, gate, skill func() (install.Change, err
 
 func installCommand(sys System) *cobra.Command {
 	var options hostOptions
-	var role string
+	var role rules.Role
 	command := options.bind(&cobra.Command{
 		Use:     "install claude|codex|opencode|pi",
 		Short:   "Put the gate or the skill into a coding agent",
@@ -78,10 +78,10 @@ func installCommand(sys System) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return runInstall(sys, options, target, rules.Role(role))
+			return runInstall(sys, options, target, role)
 		},
 	})
-	choiceFlag(command, &role, "role", "the gate's role; general, or strict if the host has an auto-mode-gate.json", "general", "builder", "reviewer", "strict")
+	roleFlag(command, &role, "the gate's `ROLE`, by default general, or strict if the host has an auto-mode-gate.json")
 	return command
 }
 

@@ -21,8 +21,8 @@ type Decision struct {
 // Refuse returns the denial for a fault that kept the gate from deciding.
 func Refuse(rule string, err error) Decision { return Decision{Decision: deny(rule, err.Error())} }
 
-// DenyOnPanic turns a panic into a denial. It must be deferred.
-func DenyOnPanic(d *Decision) {
+// denyOnPanic turns a panic into a denial. It must be deferred.
+func denyOnPanic(d *Decision) {
 	if fault := recover(); fault != nil {
 		*d = Refuse("internal-error", fmt.Errorf("the gate failed: %v", fault))
 	}

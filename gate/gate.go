@@ -1,5 +1,5 @@
 // Package gate decides whether a command line may run, and never runs it.
-// Start with Gate.Decide; Open makes the Gate of a stand-alone caller.
+// Start with Gate.Decide; Options.Decide reads the policy files for a stand-alone caller.
 //
 // The gate judges what a line and its scripts say. It cannot see what a program
 // does once started: that takes a sandbox.
@@ -36,7 +36,7 @@ type Gate struct {
 
 // Decide returns the Decision on a line. A fault of any kind is a denial. It is safe for concurrent use.
 func (g Gate) Decide(ctx context.Context, line string) (d Decision) {
-	defer DenyOnPanic(&d)
+	defer denyOnPanic(&d)
 	switch {
 	case strings.TrimSpace(line) == "":
 		return Decision{Decision: deny("empty", "no command was given; pass it as arguments or on stdin")}

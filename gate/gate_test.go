@@ -182,10 +182,3 @@ func TestDecideAtOnce(t *testing.T) {
 	}
 	group.Wait()
 }
-
-func BenchmarkDecide(b *testing.B) {
-	g := newGate(b, rules.Builder, exceptions)
-	for b.Loop() {
-		g.Decide(b.Context(), "cd src && go test ./... 2>&1 | tail -20")
-	}
-}

@@ -2,7 +2,9 @@ package gate
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -19,15 +21,16 @@ import (
 
 // Options describe a gate outside a run.
 type Options struct {
-	Role     rules.Role
-	Host     string // whose auto-mode-gate.json files configure the strict role
-	File     string // a policy in place of the user's
-	Shell    string // the dialect, if it is not the policy's or bash
-	Dir      string // where commands would start
-	Project  string // a folder of the project; "" means Dir
+	Role     rules.Role // "" means Strict with a Host, and General without
+	Host     string     // whose auto-mode-gate.json files configure the strict role
+	File     string     // a policy in place of the user's
+	Shell    string     // the dialect, if it is not the policy's or bash
+	Dir      string     // where commands would start
+	Project  string     // a folder of the project; "" means Dir
 	Switches []Switch
 	Env      environ.Vars
 	Ask      strict.Ask // reaches the host's model
+	Explain  io.Writer  // as a Gate's
 }
 
 // A Switch turns a check on or off, whatever the policy says.
@@ -36,11 +39,46 @@ type Switch struct {
 	On        bool
 }
 
-// Open reads the policy files in force. It starts no program.
-func Open(o Options) (g Gate, err error) {
+// Decide returns the Decision on a line, under the policy files in force. A fault in one is a denial.
+func (o Options) Decide(ctx context.Context, line string) Decision {
+	return o.decide(ctx, func(Gate) string { return line })
+}
+
+// DecideArgs is Decide for a command that is given as arguments.
+func (o Options) DecideArgs(ctx context.Context, args []string) Decision {
+	return o.decide(ctx, func(g Gate) string { return g.line(args) })
+}
+
+// decide takes the line as a function, because the policy says in which dialect arguments are quoted.
+func (o Options) decide(ctx context.Context, line func(Gate) string) (d Decision) {
+	defer denyOnPanic(&d)
+	g, err := o.open()
+	if err != nil {
+		return Refuse("policy", err)
+	}
+	return g.Decide(ctx, line(g))
+}
+
+// Values lists the policy in force, with the origin of each value.
+func (o Options) Values() ([]policy.Value, error) {
+	switch g, err := o.open(); {
+	case err != nil:
+		return nil, err
+	case g.Role == rules.Strict:
+		return g.Strict.Policy.Values(), nil
+	default:
+		return g.Config.Values(), nil
+	}
+}
+
+// open reads the policy files. It starts no program.
+func (o Options) open() (g Gate, err error) {
+	if o.Host != "" {
+		o.Role = cmp.Or(o.Role, rules.Strict)
+	}
 	project := realpath.Of(cmp.Or(o.Project, o.Dir))
 	place := shell.Place{Dir: realpath.Of(o.Dir), Root: Top(project), Home: o.Env.Home(), Temp: tempFolders(o.Env)}
-	g = Gate{Role: o.Role, Place: place, Env: o.Env, Shell: o.Shell}
+	g = Gate{Role: cmp.Or(o.Role, rules.General), Place: place, Env: o.Env, Shell: o.Shell, Explain: o.Explain}
 	if o.Role == rules.Strict {
 		g.Strict, err = o.strict(slices.Compact([]string{place.Root, project}))
 	} else {
@@ -49,18 +87,10 @@ func Open(o Options) (g Gate, err error) {
 	return g, err
 }
 
-// Values lists the policy in force, with the origin of each value.
-func (g Gate) Values() []policy.Value {
-	if g.Role == rules.Strict {
-		return g.Strict.Policy.Values()
-	}
-	return g.Config.Values()
-}
-
-// Line returns arguments as a line in the gate's dialect, with their boundaries
+// line returns arguments as a line in the gate's dialect, with their boundaries
 // kept. A lone argument is taken for a line already, unless it names a file:
 // no program is called "git push", and allowing it would mislead.
-func (g Gate) Line(args []string) string {
+func (g Gate) line(args []string) string {
 	if _, err := os.Lstat(shell.Abs(g.Place.Dir, args[0])); len(args) == 1 && (err != nil || !strings.Contains(args[0], "/")) {
 		return args[0]
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"seconder/artifacts"
+	"seconder/gate/policy"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -138,28 +139,11 @@ func TestProofShowsTheEndOfItsLog(t *testing.T) {
 	}
 }
 
-func BenchmarkViews(b *testing.B) {
-	for _, size := range []struct{ files, findings int }{{25, 100}, {250, 1000}} {
-		run := large(size.files, size.findings)
-		for _, view := range views {
-			b.Run(fmt.Sprintf("%s/%dMB-%d-findings", view, len(run.Diff)>>20, size.findings), func(b *testing.B) {
-				for b.Loop() {
-					render(b, view, run, Style{Color: true, Width: 100})
-				}
-			})
-		}
-	}
-}
-
-func BenchmarkList(b *testing.B) {
-	for _, runs := range []int{1000, 10000} {
-		records := slices.Repeat([]artifacts.Record{*inspection().Record}, runs)
-		b.Run(fmt.Sprint(runs), func(b *testing.B) {
-			for b.Loop() {
-				if err := List(io.Discard, records, Style{Color: true, Width: 100}, noon); err != nil {
-					b.Fatal(err)
-				}
-			}
-		})
+// The policy has a list of its own, since the gate may not import this package.
+func TestAConfigTakesExactlyTheseFormats(t *testing.T) {
+	last := len(Formats) - 1
+	want := "must be " + strings.Join(Formats[:last], ", ") + " or " + Formats[last] + ", not"
+	if err := (policy.Run{Format: "?"}).Validate(); err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v, want %q", err, want)
 	}
 }

@@ -189,9 +189,6 @@ func large(files, findings int) Run {
 	return run
 }
 
-// views are the Formats and the job summary.
-var views = append([]string{"summary"}, Formats...)
-
 func render(t interface{ Fatal(...any) }, view string, run Run, style Style) string {
 	var out strings.Builder
 	write := func() error { return Write(&out, view, run, style) }

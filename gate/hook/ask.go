@@ -25,9 +25,9 @@ func Ask(ctx context.Context, env environ.Vars, host Host, model, prompt string)
 	if provider == "" || id == "" {
 		return "", fmt.Errorf("model %q is not of the form PROVIDER/ID", model)
 	}
-	program, err := find(host, env)
-	if err != nil {
-		return "", err
+	program := env.LookPath(string(host))
+	if program == "" {
+		return "", fmt.Errorf("%s is not on PATH; add it, or turn permissionJudge off", host)
 	}
 	// In an empty folder, no project's settings or instructions reach the model that judges it.
 	dir, err := os.MkdirTemp(env.Get("TMPDIR"), "seconder-judge-")
@@ -49,14 +49,6 @@ func Ask(ctx context.Context, env environ.Vars, host Host, model, prompt string)
 		return "", fmt.Errorf("ask %s through %s: %w", model, host, cmp.Or(ctx.Err(), err))
 	}
 	return answer, nil
-}
-
-// find passes over relative folders on PATH, in which a project could put its own program.
-func find(host Host, env environ.Vars) (string, error) {
-	if path := env.LookPath(string(host)); path != "" {
-		return path, nil
-	}
-	return "", fmt.Errorf("%s is not on PATH; add it, or turn permissionJudge off", host)
 }
 
 type question struct {

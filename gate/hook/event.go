@@ -1,6 +1,6 @@
 // Package hook speaks to the coding agents that host the gate. Parse reads the
-// event that a host sends before a tool call, Event.Answer replies in the
-// host's format, and Ask puts one question to a host's model.
+// event that a host sends before a tool call, Event.Decide asks the gate and
+// replies in the host's format, and Ask puts one question to a host's model.
 //
 // A hook sees only the calls that its host reports: it does not cover file
 // tools, or input typed into a program that is already running.
@@ -11,7 +11,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"io"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -92,40 +91,3 @@ func read(host Host, stdin []byte) Event {
 }
 
 const preToolUse = "PreToolUse"
-
-// Permission is what a host is told about a call.
-type Permission string
-
-// Pass leaves the call to the host's own permissions, while Approve skips them.
-const (
-	Pass    Permission = ""
-	Approve Permission = "allow"
-	Confirm Permission = "ask"
-	Block   Permission = "deny"
-)
-
-// Answer writes the reply to the event. The process must then exit with 0, or the host ignores it.
-func (e Event) Answer(w io.Writer, permission Permission, reason string) error {
-	// Codex runs the command after an ask or an allow, which it counts as a failed hook.
-	if e.Host == Codex && permission == Confirm {
-		permission = Block
-	}
-	if e.Host == Codex && permission == Approve {
-		permission = Pass
-	}
-	if permission == Pass && !e.installed {
-		return nil
-	}
-	type decision struct {
-		Event      string     `json:"hookEventName"`
-		Permission Permission `json:"permissionDecision"`
-		Reason     string     `json:"permissionDecisionReason"`
-	}
-	var reply struct {
-		Decision decision `json:"hookSpecificOutput,omitzero"`
-	}
-	if permission != Pass {
-		reply.Decision = decision{preToolUse, permission, reason}
-	}
-	return json.NewEncoder(w).Encode(reply)
-}

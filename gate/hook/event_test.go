@@ -45,19 +45,19 @@ func TestParseFindsTheCommand(t *testing.T) {
 func TestAnswerUsesOnlyWordsThatTheHostObeys(t *testing.T) {
 	for _, c := range []struct {
 		event      Event
-		permission Permission
+		permission permission
 		want       string
 	}{
-		{Event{Host: Claude}, Pass, ""},
-		{Event{Host: Claude, installed: true}, Pass, "{}\n"},
-		{Event{Host: Claude}, Approve, "allow"},
-		{Event{Host: Claude}, Confirm, "ask"},
-		{Event{Host: Claude}, Block, "deny"},
-		{Event{Host: Codex}, Approve, ""},
-		{Event{Host: Codex}, Confirm, "deny"},
+		{Event{Host: Claude}, pass, ""},
+		{Event{Host: Claude, installed: true}, pass, "{}\n"},
+		{Event{Host: Claude}, approve, "allow"},
+		{Event{Host: Claude}, confirm, "ask"},
+		{Event{Host: Claude}, block, "deny"},
+		{Event{Host: Codex}, approve, ""},
+		{Event{Host: Codex}, confirm, "deny"},
 	} {
 		var out strings.Builder
-		err := c.event.Answer(&out, c.permission, "why")
+		err := c.event.answer(&out, c.permission, "why")
 		got := out.String()
 		if decision := gjson.Get(got, "hookSpecificOutput"); decision.Get("permissionDecisionReason").Str == "why" {
 			got = decision.Get("permissionDecision").Str

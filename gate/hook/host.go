@@ -1,6 +1,9 @@
 package hook
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // Host is a coding agent that can ask the gate.
 type Host string
@@ -13,11 +16,13 @@ const (
 	Pi       Host = "pi"
 )
 
+// Hosts are all of them.
+var Hosts = []Host{Claude, Codex, OpenCode, Pi}
+
 // ParseHost returns the host of that name.
 func ParseHost(name string) (Host, error) {
-	switch host := Host(name); host {
-	case Claude, Codex, OpenCode, Pi:
-		return host, nil
+	if slices.Contains(Hosts, Host(name)) {
+		return Host(name), nil
 	}
 	return "", fmt.Errorf("unknown host %q; choose claude, codex, opencode or pi", name)
 }

@@ -316,11 +316,3 @@ func write(t *testing.T, name, text string) {
 		t.Fatal(err)
 	}
 }
-
-func BenchmarkLoad(b *testing.B) {
-	for b.Loop() {
-		if _, err := load(everyKey, ""); err != nil {
-			b.Fatal(err)
-		}
-	}
-}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"seconder/gate/rules"
 )
@@ -34,6 +35,19 @@ func (v Value) String() string {
 		return v.Key + " = " + strconv.FormatFloat(value, 'f', -1, 64)
 	}
 	return fmt.Sprintf("%s = %v", v.Key, v.Value)
+}
+
+// Table returns a line for each value, with its origin in front.
+func Table(values []Value) string {
+	width := 0
+	for _, v := range values {
+		width = max(width, utf8.RuneCountInString(v.Origin))
+	}
+	var table strings.Builder
+	for _, v := range values {
+		fmt.Fprintf(&table, "%-*s  %s\n", width, v.Origin, v)
+	}
+	return table.String()
 }
 
 // An origin is where a value was given. The zero origin is a default's.
