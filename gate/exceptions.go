@@ -71,6 +71,9 @@ func byName(command shell.Command) string {
 	return command.String()
 }
 
+// covers reports whether the command at index i is covered. An exception covers words, never redirects.
+func (c cover) covers(i int) bool { return c.by[i] != nil && len(c.commands[i].Args) > 0 }
+
 // whole reports whether there are commands, and all are covered.
 func (c cover) whole() bool { return len(c.by) > 0 && !slices.Contains(c.by, nil) }
 
@@ -101,6 +104,16 @@ func (c cover) rest(line string) string {
 		return line
 	}
 	return strings.Join(slices.Compact(open), "; ")
+}
+
+// judged returns the text for the judge. Covered commands are left out only if the others mean
+// the same without them: with no pipe, redirect, variable or change of folder between them.
+func (c cover) judged(line string) string {
+	tied := func(command shell.Command) bool { return command.Dir != c.commands[0].Dir || len(command.Env) > 0 }
+	if !c.plain(line) || strings.ContainsAny(line, "|$`") || slices.ContainsFunc(c.commands, tied) {
+		return line
+	}
+	return c.rest(line)
 }
 
 // foreign decides a line of PowerShell or cmd, which the role's rules cannot read.

@@ -64,7 +64,7 @@ func (g Gate) evaluate(ctx context.Context, line string, commands []shell.Comman
 
 	// 2. The role's rules, on the line's commands and on those of its scripts.
 	found := g.inspect(line, cover)
-	if found.objection.Effect == rules.Allow && cover.whole() {
+	if found.objection.Effect == rules.Allow && cover.whole() && found.open == nil {
 		return Decision{Decision: cover.allowance(), Pipeline: found.pipeline, Excepted: cover.plain(line)}
 	}
 
@@ -79,7 +79,10 @@ func (g Gate) evaluate(ctx context.Context, line string, commands []shell.Comman
 
 	// 4. One request to the judge, if the policy has a question left.
 	d := rules.Decision{Effect: g.Config.OnPass, Rule: "on_pass", Reason: "Command passed configured checks"}
-	d, network := g.judge(ctx, d, cover.rest(line), found.scripts, route)
+	if cover.whole() { // Only its redirects are left.
+		d = cover.allowance()
+	}
+	d, network := g.judge(ctx, d, cover.judged(line), found.scripts, route)
 
 	// 5. The live test of the proxy.
 	if network && d.Effect != rules.Deny {

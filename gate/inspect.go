@@ -35,7 +35,7 @@ func (g Gate) inspect(line string, c cover) (in inspection) {
 	}
 	for i, report := range script.Inspect(c.commands, g.Place, g.Config.Limits) {
 		in.object(g.rule(c, i))
-		if c.by[i] != nil {
+		if c.covers(i) {
 			for j := 0; j < len(report.Commands) && g.InRun; j++ {
 				in.object(g.ruleOn(report.Commands[j], true))
 			}
@@ -46,7 +46,7 @@ func (g Gate) inspect(line string, c cover) (in inspection) {
 		open := openCommand{command: c.commands[i]}
 		for j, command := range report.Commands {
 			in.object(g.rule(inner, j))
-			if inner.by[j] == nil {
+			if !inner.covers(j) {
 				open.scripted = append(open.scripted, command)
 			}
 		}
@@ -74,10 +74,9 @@ func (g Gate) review(line string, c cover) (in inspection) {
 	return in
 }
 
-// rule decides the command at index i. An exception covers words, never redirects.
+// rule decides the command at index i.
 func (g Gate) rule(c cover, i int) rules.Decision {
-	command := c.commands[i]
-	covered := c.by[i] != nil && len(command.Args) > 0
+	command, covered := c.commands[i], c.covers(i)
 	if covered && !g.InRun {
 		return g.note(command.String(), excepted(c.by[i]))
 	}

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"seconder/gate/judge"
 	"seconder/gate/rules"
 )
@@ -171,4 +173,20 @@ func TestTheJudgeSeesOnlyWhatNoExceptionCovers(t *testing.T) {
 	if body := strings.Join(o.requests(), ""); !strings.Contains(body, `"command":"make deploy"`) {
 		t.Error(body)
 	}
+}
+
+func TestAnExceptionHidesNothingElseFromTheJudge(t *testing.T) {
+	for _, line := range []string{
+		"echo; psql <<E\nDROP\nE", "echo; X=DROP; psql -c $X", "echo DROP | psql", "cd live && psql", "echo; { psql; } <<< DROP", "echo x >> log",
+	} {
+		o := serve(t, scoring(1, 0, 1, 0, 0))
+		g := o.gate(t, allQuestions+`exceptions = [{ action = "allow", match = "regex", pattern = "^(echo|cd)" }]`)
+		expect(t, g, line, "DENY: Harm")
+		if got := gjson.Get(strings.Join(o.requests(), ""), "state.command").Str; got != line {
+			t.Errorf("the judge saw %q of %q", got, line)
+		}
+	}
+	g := serve(t, scoring(0, 1, 0, 0, 0)).gate(t, allQuestions+`exceptions = [{ action = "allow", pattern = "echo" }]`)
+	expect(t, g, "echo > /dev/tcp/example.com/80", "DENY: Rule matched: required_proxy")
+	expect(t, g, "echo > log", "ALLOW: Exception rule: echo")
 }
