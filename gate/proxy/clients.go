@@ -24,8 +24,6 @@ type client struct {
 	scheme    string // of an operand that has none, if all operands are addresses
 }
 
-const commonVariables = "scheme_proxy SCHEME_PROXY all_proxy ALL_PROXY"
-
 var clients = []client{{
 	names: "curl",
 	valued: `-A -b -c -C -d -D -e -E -F -H -K -m -o -P -Q -r -t -T -u -U -w -x -X -y -Y -z --cacert --cert --config --connect-timeout
@@ -35,7 +33,7 @@ var clients = []client{{
 	options:   "-x --proxy --socks4 --socks4a --socks5 --socks5-hostname",
 	variables: "scheme_proxy HTTPS_PROXY all_proxy ALL_PROXY",
 	undo:      "--noproxy",
-	opaque:    "-K --config -: --next --proxy1.0 --preproxy",
+	opaque:    "-K --config -: --next --proxy1.0 --preproxy --proto-default",
 	scheme:    "http",
 }, {
 	names:     "wget",
@@ -48,7 +46,7 @@ var clients = []client{{
 	scheme:    "http",
 }, {
 	names:     "git",
-	valued:    "-c -C -b -o --config",
+	valued:    "-c -C -b -o --config --depth --filter",
 	settings:  "-c --config",
 	key:       "http.proxy",
 	variables: "scheme_proxy HTTPS_PROXY all_proxy ALL_PROXY",
@@ -57,7 +55,8 @@ var clients = []client{{
 	names:     "pip",
 	valued:    "-r -c -i -t --proxy",
 	options:   "--proxy",
-	variables: "PIP_PROXY " + commonVariables,
+	variables: "PIP_PROXY scheme_proxy SCHEME_PROXY all_proxy ALL_PROXY",
+	opaque:    "--isolated",
 }, {
 	names:     "npm npx pnpm yarn",
 	valued:    "--proxy --https-proxy --noproxy",
@@ -86,7 +85,7 @@ type call struct {
 func (cl client) route(c call) (route Route) {
 	args := shell.Split(c.Args[1:], cl.valued)
 	addresses := slices.Concat(args.Operands, args.Values("--url"))
-	if args.Has(cl.undo) || c.exempts(addresses) {
+	if args.Has(cl.undo) || cl.names == "git" && overSSH(args.Operands) || c.exempts(addresses) {
 		return Direct
 	}
 	for _, scheme := range cl.schemes(addresses) {
@@ -103,6 +102,15 @@ func (cl client) route(c call) (route Route) {
 		return Open
 	}
 	return route
+}
+
+// overSSH reports whether the remote after git's subcommand is host:path. Later operands of that form are refspecs.
+func overSSH(operands []string) bool {
+	if len(operands) < 2 {
+		return false
+	}
+	host, path, ok := strings.Cut(operands[1], ":")
+	return ok && !strings.Contains(host, "/") && !strings.HasPrefix(path, "//")
 }
 
 // last returns the last of the named options. It takes no abbreviation: --proxy is not short for --proxy1.0.
@@ -163,6 +171,9 @@ func (cl client) proxy(c call, args shell.Arguments, scheme string) string {
 	}
 	if set != nil {
 		return set[len(set)-1]
+	}
+	if len(c.Env) > 0 && slices.ContainsFunc(c.Via, func(wrapper string) bool { return shell.Listed("doas su sudo", wrapper) }) {
+		return shell.Unknown // Their own settings say which variables they pass on.
 	}
 	for name := range strings.FieldsSeq(names.Replace(cl.variables)) {
 		if name == "HTTPS_PROXY" && scheme != "https" {

@@ -38,7 +38,7 @@ func TestRoutes(t *testing.T) {
 			"no_proxy=localhost,127.0.0.1 curl -x PXY example.com",
 			"wget -e use_proxy=yes -e https_proxy=localhost:8080 https://example.com", "http_proxy=PXY wget -O- example.com",
 			"git -c http.proxy=PXY clone https://example.com/r", "https_proxy=PXY git fetch origin", "git clone -c http.proxy=PXY https://example.com/r",
-			"https_proxy=PXY git push origin v1.2:main",
+			"https_proxy=PXY git push origin v1.2:main", "https_proxy=PXY git clone --filter blob:none https://example.com/r", "sudo curl -x PXY example.com",
 			"pip install --proxy=localhost:8080 x", "HTTPS_PROXY=PXY python3 -m pip install x",
 			"npm install --proxy PXY x", "npm_config_https_proxy=PXY npm ci", "HTTPS_PROXY=PXY go get example.com/m",
 			"proxychains4 ssh host", "timeout 5 proxychains4 -q sh -c 'curl example.com'", "via-gw -q curl example.com",
@@ -57,8 +57,12 @@ func TestRoutes(t *testing.T) {
 			"https_proxy=PXY git clone me@host:r", "https_proxy=PXY git -c http.proxy= fetch", "https_proxy=PXY git -c remote.origin.proxy= fetch",
 			"pip install x", "pip install --proxy PXY git+ssh://git@example.com/r", "npm install x", "npm i --proxy PXY --https-proxy other:1 x",
 			"npm i --https-proxy other:1 --proxy PXY x", "npm i --proxy PXY --noproxy npmjs.org x", "sh -c 'curl example.com'",
+			"https_proxy=PXY git clone --depth 1 host:r", "sudo curl example.com",
 		},
-		Open: {"make", "ssh host", "./build.sh", `curl -x "$P" example.com`, `curl -x PXY $ARGS`, "curl -x PXY -K more example.com", "echo > /dev/tcp/example.com/80"},
+		Open: {
+			"http_proxy=PXY sudo curl example.com", "http_proxy=PXY curl --proto-default https example.com", "PIP_PROXY=PXY pip --isolated install x",
+			"make", "ssh host", "./build.sh", `curl -x "$P" example.com`, `curl -x PXY $ARGS`, "curl -x PXY -K more example.com", "echo > /dev/tcp/example.com/80",
+		},
 	} {
 		for _, line := range lines {
 			if got := routeOfLine(t, line); got != want.String() {
