@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -57,8 +58,12 @@ func Load(env environ.Vars, file string) (*Config, error) {
 	if file == "" && !filepath.IsAbs(name) {
 		return c, nil // With no home the name would lead into the working folder, which an agent writes.
 	}
+	// A link to nothing is a policy that has been lost, not an absent one.
+	if _, err := os.Lstat(name); file == "" && errors.Is(err, fs.ErrNotExist) {
+		return c, nil
+	}
 	data, err := readFile(name, maxTOMLBytes)
-	if err != nil && (file != "" || !errors.Is(err, fs.ErrNotExist)) {
+	if err != nil {
 		return nil, err
 	}
 	return c, c.read(name, data, false)

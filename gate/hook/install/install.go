@@ -78,6 +78,9 @@ func (t Target) AddGate(binary string, role rules.Role) (Change, error) {
 	if strings.Contains(filepath.ToSlash(binary), "/go-build") {
 		return Change{}, errors.New("go run deletes its binary, and the host would then block every command; use go install first")
 	}
+	if role == rules.Strict && !t.hasAdapter() {
+		return Change{}, fmt.Errorf("%s has no auto-mode-gate.json, so the strict role would block every command; choose another role", t.Host)
+	}
 	command := []string{binary, "gate", "--hook", string(t.Host), "--role", string(role)}
 	if !t.hasAdapter() {
 		return plan(t.gateFile(), newEntry(t.Host, command, runtime.GOOS == "windows").add)
