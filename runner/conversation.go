@@ -13,7 +13,6 @@ import (
 	"seconder/artifacts"
 	"seconder/gate"
 	"seconder/gate/envfile"
-	"seconder/gate/rules"
 	"seconder/profiles"
 	"seconder/runner/opencode"
 	"seconder/runner/prompt"
@@ -132,10 +131,14 @@ func (c *conversation) observe(event opencode.Event) {
 
 func (c *conversation) observeCall(event opencode.Event) {
 	journal, input := c.run.journal, c.model.Redact(event.Input)
+	refused := func(rule, reason string) {
+		_ = journal.decided(c.model.Name, event.Tool, input, gate.Refuse(rule, errors.New(reason))) // It stops the run itself.
+	}
 	switch {
 	case event.Refused:
-		refusal := rules.Decision{Effect: rules.Deny, Rule: "profile", Reason: "the profile does not permit this call"}
-		_ = journal.decided(c.model.Name, event.Tool, input, gate.Decision{Decision: refusal}) // It stops the run itself.
+		refused("profile", "the profile does not permit this call")
+	case !event.Ran && event.Tool == "shell":
+		refused("opencode", "OpenCode did not run this: "+event.Reason)
 	case !event.Ran:
 		journal.note(artifacts.Event{Model: c.model.Name, Kind: artifacts.Tool, Tool: event.Tool, Text: input})
 	case c.route.Claim(event.Input):
