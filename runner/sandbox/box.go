@@ -54,6 +54,9 @@ func Start(ctx context.Context, spec Spec) (*Box, error) {
 	}
 	b := &Box{Dir: v.Dir, Home: v.Home, Temp: v.Temp, Loopback: v.Level == Full, view: &v.view, env: v.variables()}
 	b.setupEnv = b.env.With(v.spec.Env.Only(networkVariables...)...)
+	if v.Level != None { // With no lock file, Cargo would ask the network about crates that it has.
+		b.env = environ.Vars{"CARGO_NET_OFFLINE=true"}.With(b.env...)
+	}
 	b.close = sync.OnceValue(func() error {
 		b.cell.stop()
 		b.keeper.stop()

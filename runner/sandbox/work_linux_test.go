@@ -134,18 +134,19 @@ func TestRealWorkCargo(t *testing.T) {
 	atLevels(t, allLevels, func(w *world) {
 		w.project(map[string]string{
 			"Cargo.toml": "[package]\nname = \"m\"\nversion = \"0.1.0\"\nedition = \"2021\"\n[lib]\ndoctest = false\n", "src/lib.rs": test,
-		}, "cargo")
+		}, "cargo", "git")
 		w.Env = w.Env.With("RUSTUP_HOME=" + cmp.Or(os.Getenv("RUSTUP_HOME"), home+"/.rustup"))
-		if w.Level == Full { // The user's build is of other code, and newer than the checkout.
-			w.write("home/project/src/lib.rs", strings.Replace(test, "WORD", "stale", 1))
-			w.onHost("cargo test --offline")
-			w.IgnoredDirs = []string{"target"}
-		}
+		// The user's build is of other code, and newer than the checkout. It fetches a dependency, which the checkout has no lock file for.
+		w.write("home/project/src/lib.rs", strings.Replace(test, "WORD", "stale", 1))
+		w.onHost(`(cargo new -q --lib ~/fetched && cd ~/fetched && git add . && git -c user.name=a -c user.email=a@localhost commit -qm first)
+			printf '[dependencies]\nfetched.git = "file://%s"\n' ~/fetched | tee -a ../../run/work/Cargo.toml >>Cargo.toml
+			cargo test`)
+		w.IgnoredDirs = []string{"target"}
 		w.start()
 		if w.Level == Full {
 			w.works("ls target", "debug")
 		}
-		w.works("cargo test --offline -- --nocapture", "WORD")
+		w.works("cargo test -- --nocapture", "WORD")
 	})
 }
 
