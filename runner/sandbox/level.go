@@ -20,4 +20,3 @@ const (
 	Reduced Level = "reduced" // Landlock and seccomp, or sandbox-exec on macOS
 	None    Level = "none"    // only the supervision and the short environment
 )
-
