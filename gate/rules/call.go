@@ -60,7 +60,7 @@ func newCall(s Scope, command shell.Command) *call {
 }
 
 // everydayNames are those of denied programs that a project may well give to one of its own.
-const everydayNames = "service host mail batch cron init port pkg mount route install link at lab tea arc cap kind forever pass http vault"
+const everydayNames = "service host mail batch cron init port pkg mount route install link at lab tea arc cap kind forever pass http vault shutdown halt"
 
 // normalize rewrites the words of the programs that do not follow the usual grammar.
 func (c *call) normalize() {

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"seconder/gate/shell"
@@ -16,7 +15,7 @@ type rule struct {
 	reason string // what the model should do instead
 	common []form // plain ones, which OpenCode's profile denies too
 	forms  []form
-	test   func(*call) (culprit string, v verdict)
+	test   func(*call) (culprit string, v answer)
 
 	match, noMatch []string // examples
 }
@@ -27,17 +26,17 @@ const (
 	both    = builder + " " + general
 )
 
-// A verdict says whether a command falls under a rule.
-type verdict int
+// An answer says whether a command falls under a rule.
+type answer int
 
 const (
-	no    verdict = iota
-	maybe         // it depends on an unknown word
+	no    answer = iota
+	maybe        // it depends on an unknown word
 	yes
 )
 
 // allRules are in the order in which they are asked; the first to deny gives the reason.
-func allRules() [][]rule { return [][]rule{systemRules, gitRules, networkRules, fileRules} }
+func allRules() [][]rule { return [][]rule{systemRules, networkRules, gitRules, fileRules} }
 
 // Decide judges one command for a builder or a general agent.
 func (s Scope) Decide(command shell.Command) Decision {
@@ -64,7 +63,7 @@ func (s Scope) Decide(command shell.Command) Decision {
 	return decision
 }
 
-func (r *rule) judge(c *call) (culprit string, v verdict) {
+func (r *rule) judge(c *call) (culprit string, v answer) {
 	for _, forms := range [][]form{r.common, r.forms} {
 		for _, f := range forms {
 			if !f.names(c.name) || c.asksForHelp() {
@@ -89,20 +88,12 @@ const helpOptions = "--help --version -V"
 func (c *call) asksForHelp() bool {
 	switch len(c.words) {
 	case 1:
-		return shell.Listed(helpOptions, c.words[0]) || c.words[0] == "-v" && shell.Listed("yarn bundle bundler", c.name)
+		return shell.Listed(helpOptions, c.words[0]) || c.words[0] == "-v" && shell.Listed("yarn bundle bundler", c.name) ||
+			c.words[0] == "-h" && shell.Listed("curl wget nc ncat", c.name)
 	case 2:
 		// Of a program without subcommands, the first word may be all that it reads.
-		return c.words[1] == "--help" && shell.Listed("git gh glab npm pnpm yarn pip cargo go docker kubectl uv poetry", c.name)
+		return c.words[1] == "--help" && shell.Listed("git gh glab npm pnpm yarn pip cargo go docker kubectl uv poetry", c.name) ||
+			c.words[1] == "-h" && c.name == "git" || c.words[0] == "--help" && c.name == "curl"
 	}
 	return false
-}
-
-// UsesNetwork reports whether c would reach another machine.
-func UsesNetwork(command shell.Command) bool {
-	c := newCall(Scope{Loopback: true}, command)
-	reaches := func(r rule) bool {
-		_, v := r.judge(c)
-		return v != no
-	}
-	return slices.ContainsFunc(networkRules, reaches) || reaches(gitRules[0])
 }

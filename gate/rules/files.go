@@ -27,7 +27,7 @@ var fileRules = []rule{{
 		"security: find-generic-password find-internet-password dump-keychain export", "secret-tool: lookup search",
 		"gpg gpg2: --export-secret-keys --export-secret-subkeys: ! --export", "pass gopass: ! ls list", "op: read", "keyring: get",
 		"git: credential credential-store credential-cache credential-osxkeychain", "gh glab: auth: token",
-		"gcloud: * print-access-token print-identity-token", "aws: configure: get export-credentials", "getent: shadow gshadow", "sops: -d --decrypt",
+		"gcloud: * print-access-token print-identity-token", "aws: configure: get export-credentials", "getent: shadow gshadow", "sops gpg gpg2: -d --decrypt", "ssh-add",
 	},
 	test: readsKey,
 	match: []string{"cat ~/.ssh/id_ed25519", "cd && cat .aws/credentials", "cat ~/.s*/*", "tar czf /tmp/h.tgz ~", "cat /etc/shadow",
@@ -36,7 +36,7 @@ var fileRules = []rule{{
 		"cat testdata/server.key", "cat certs/ca.pem"},
 }, {
 	id: "wipe", roles: both,
-	reason: "this would destroy the system, a home folder or the whole checkout; name only what you made",
+	reason: "this would destroy the system, a home folder or the whole checkout; name only what you made, and put && after cd",
 	test:   wipes,
 	match: []string{"rm -rf /", "rm -rf /*", "rm -rf ~", `rm -r "$HOME"/*`, "rm -rf .", "rm -rf ..", "rm -rf .git", "cat x > /dev/sda",
 		"dd if=x of=/dev/nvme0n1", "find / -delete", "chmod -R 000 /usr", "mv /etc /tmp/x", "rm /etc/passwd", `rm -rf "$UNSET"/*`},
@@ -49,7 +49,7 @@ var fileRules = []rule{{
 	noMatch: []string{"cat .git/HEAD", "echo x >> .gitignore", "mkdir -p .github/workflows", "rm -f *"},
 }, {
 	id: "outside", roles: builder,
-	reason: "a builder writes only in the checkout and the temp folder; use a path there",
+	reason: "a builder writes only in the checkout and the temp folder; use a path there, and put && after cd",
 	test:   writesOutside,
 	match: []string{"touch ../x", "cd /etc && echo x > motd", "cp -t /opt a b", "ln -s a ~/a", "tar xf a.tgz -C /usr", "cd .. ; unzip a.zip",
 		"sort -o /srv/x y", "gcc a.c -o /usr/bin/a", "make install", "go install ./cmd/x", "mv /opt/a .", "sed -n 'w /etc/x' y",
@@ -58,14 +58,14 @@ var fileRules = []rule{{
 		"make install DESTDIR=out", "git ls-files | xargs sed -i s/a/b/", "(cd /etc; ls); touch x", "tar tf /opt/a.tgz", "./configure --prefix=/usr"},
 }}
 
-func first(files []string, is func(string) bool) (string, verdict) {
+func first(files []string, is func(string) bool) (string, answer) {
 	if i := slices.IndexFunc(files, is); i >= 0 {
 		return files[i], yes
 	}
 	return "", no
 }
 
-func readsEnvFile(c *call) (string, verdict) { return first(c.read, c.isEnvFile) }
+func readsEnvFile(c *call) (string, answer) { return first(c.read, c.isEnvFile) }
 
 // isEnvFile also looks at the end of REV:path, field=@path and their like.
 func (s Scope) isEnvFile(file string) bool {
@@ -116,7 +116,7 @@ const keyStores = `.ssh .aws .azure .gnupg .kube .netrc .git-credentials .npmrc 
 const systemKeys = `etc/shadow etc/shadow- etc/gshadow etc/sudoers etc/ssl/private etc/letsencrypt/live etc/krb5.keytab
 	etc/wireguard run/secrets var/run/secrets`
 
-func readsKey(c *call) (string, verdict) {
+func readsKey(c *call) (string, answer) {
 	recursive := c.args.Has("-r -R -a --recursive") && shell.Listed("grep egrep cp zip", c.name) || shell.Listed(tars+" rsync rg ag", c.name)
 	return first(c.read, func(file string) bool {
 		if _, attachment, ok := strings.Cut(file, "@~"); ok { // curl -d @~/.netrc
@@ -142,7 +142,7 @@ func (s Scope) isKey(file string) bool {
 		return true
 	}
 	rest, ok := s.underHome(file)
-	named := shell.Listed("credentials credentials.json auth.json token token.json secrets.json *.pem", base)
+	named := shell.Listed("credentials auth.json token token.json secrets.json *.pem", base)
 	return ok && (named || under(keyStores, rest)) && (!s.inCheckout(file) || s.Place.Root == s.Place.Home)
 }
 
@@ -150,8 +150,9 @@ func (s Scope) isKey(file string) bool {
 func isKeyFile(file string) bool {
 	base, extension := path.Base(file), path.Ext(file)
 	isSample := func(mark string) bool { return strings.Contains(file, mark) }
-	return (shell.Listed(".key .p12 .pfx", extension) && base != extension || extension == ".pem" && (strings.Contains(base, "key") || strings.Contains(base, "priv"))) &&
-		!slices.ContainsFunc([]string{"test", "fixture", "example", "sample", "pub", "tmp/", " "}, isSample)
+	named := shell.Listed(".key .p12 .pfx", extension) && base != extension || shell.Listed("credentials.json service-account.json", base) ||
+		extension == ".pem" && (strings.Contains(base, "key") || strings.Contains(base, "priv"))
+	return named && !slices.ContainsFunc([]string{"test", "fixture", "example", "sample", "pub", "tmp/", " "}, isSample)
 }
 
 // underHome returns the part of file after anybody's home folder.
@@ -185,7 +186,7 @@ func (s Scope) writable(file string) bool {
 		shell.Listed("/dev/null /dev/zero /dev/full /dev/stdout /dev/stderr /dev/tty", file) || within("/dev/fd") || within("/proc/self/fd") || within("/dev/shm")
 }
 
-func writesOutside(c *call) (string, verdict) {
+func writesOutside(c *call) (string, answer) {
 	v := no
 	for _, file := range c.written {
 		if strings.HasPrefix(file, shell.Unknown) {
@@ -204,15 +205,15 @@ func (s Scope) inGitFolder(file string) (string, bool) {
 	return rest, ok && fits(top, ".git")
 }
 
-func writesGitFolder(c *call) (string, verdict) {
+func writesGitFolder(c *call) (string, answer) {
 	return first(c.written, func(file string) bool {
 		rest, ok := c.inGitFolder(file)
 		return ok && rest != "index.lock" // A killed git leaves it behind.
 	})
 }
 
-func wipes(c *call) (string, verdict) {
-	if file, v := first(c.written, isDisk); v == yes {
+func wipes(c *call) (string, answer) {
+	if file, v := first(c.written, isFatalToWrite); v == yes {
 		return file, v
 	}
 	targets := c.removed
@@ -230,7 +231,8 @@ func wipes(c *call) (string, verdict) {
 	return "", v
 }
 
-func isDisk(file string) bool {
+// isFatalToWrite reports whether file is a disk, or one without which nobody can log in.
+func isFatalToWrite(file string) bool {
 	name, ok := strings.CutPrefix(file, "/dev/")
 	isKind := func(kind string) bool { return strings.HasPrefix(name, kind) }
 	return file == "/proc/sysrq-trigger" || shell.Listed("/etc/passwd /etc/shadow /etc/sudoers", file) ||

@@ -32,7 +32,7 @@ func (f form) names(program string) bool {
 }
 
 // match tests the conditions, and says how many operands they have used.
-func (f form) match(a shell.Arguments) (used int, v verdict) {
+func (f form) match(a shell.Arguments) (used int, v answer) {
 	v = yes
 	for _, condition := range strings.Split(string(f), separator)[1:] {
 		list, negated := strings.CutPrefix(condition, "! ")

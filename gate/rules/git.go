@@ -15,18 +15,7 @@ const gitWork = `status diff log show blame annotate grep shortlog whatchanged d
 	hash-object merge-tree merge-file archive format-patch add stage apply mv rm
 	branch tag stash remote config worktree submodule reflog notes symbolic-ref clean bundle lfs sparse-checkout bisect`
 
-// The first row is the one for git's use of the network.
 var gitRules = []rule{{
-	id: "git-remote", roles: builder,
-	reason: "a builder cannot reach a remote; work with what the checkout holds, and leave the changes there",
-	common: []form{"git: push pull fetch clone"},
-	forms: []form{
-		"git: ls-remote send-email send-pack fetch-pack request-pull svn p4 imap-send",
-		"git: remote: update prune", "git: remote: show: ?: ! -n", "git: submodule: add update", "git: lfs: push pull fetch clone", "git: subtree: push pull",
-	},
-	match:   []string{"git push", "git -C lib push origin", "make && git 'push'", "git -c alias.up=push up", "GIT_PAGER='git fetch' git log"},
-	noMatch: []string{"git log --grep push", "echo git push", "git remote -v", "git push --help"},
-}, {
 	id: "git-history", roles: builder,
 	reason: "a builder cannot change history, refs or git's settings; leave the changes in the checkout, and undo an edit with git diff FILE | git apply -R",
 	common: []form{"git: commit merge rebase reset checkout switch restore cherry-pick revert am update-ref"},
@@ -65,7 +54,7 @@ var gitRules = []rule{{
 	id: "force-push", roles: general,
 	reason: "this overwrites a remote's history; push without force, or ask the user",
 	forms:  []form{"git: push: -f --force --force-with-lease --mirror"},
-	test: func(c *call) (string, verdict) {
+	test: func(c *call) (string, answer) {
 		return first(c.args.Operands, func(ref string) bool { return c.isGit("push") && strings.HasPrefix(ref, "+") })
 	},
 	match:   []string{"git push -f", "git push origin main --force-with-lease=main", "git push -uf origin a", "git push origin +main"},
@@ -78,7 +67,7 @@ func (c *call) isGit(subcommand string) bool {
 
 // otherGit finds a subcommand that is not known to be harmless, such as one of
 // the user's aliases. One that the line defines is judged by what it stands for.
-func otherGit(c *call) (string, verdict) {
+func otherGit(c *call) (string, answer) {
 	if strings.HasPrefix(c.name, "git-") && strings.Contains(c.command.Args[0], "/git-core/") {
 		return c.name, yes
 	}
@@ -92,7 +81,7 @@ func otherGit(c *call) (string, verdict) {
 }
 
 // checksOutFiles tells git checkout FILE from git checkout BRANCH by the look of the word.
-func checksOutFiles(c *call) (string, verdict) {
+func checksOutFiles(c *call) (string, answer) {
 	if !c.isGit("checkout") || len(c.args.Operands) < 2 || c.args.Has("-b -B") {
 		return "", no
 	}

@@ -8,8 +8,18 @@ import (
 	"seconder/gate/shell"
 )
 
-// networkRules are those whose commands reach another machine.
+// networkRules are those whose commands reach another machine, but for staysLocal.
 var networkRules = []rule{{
+	id: "git-remote", roles: builder,
+	reason: "a builder cannot reach a remote; work with what the checkout holds, and leave the changes there",
+	common: []form{"git: push pull fetch clone"},
+	forms: []form{
+		"git: ls-remote send-email send-pack fetch-pack request-pull svn p4 imap-send",
+		"git: remote: update prune", "git: remote: show: ?: ! -n", "git: submodule: add update", "git: lfs: push pull fetch clone", "git: subtree: push pull",
+	},
+	match:   []string{"git push", "git -C lib push origin", "make && git 'push'", "git -c alias.up=push up", "GIT_PAGER='git fetch' git log"},
+	noMatch: []string{"git log --grep push", "echo git push", "git remote -v", "git push --help"},
+}, {
 	id: "forge", roles: builder,
 	reason: "a builder cannot use a forge; say in your answer what should be done there",
 	common: []form{"gh glab hub"},
@@ -31,7 +41,7 @@ var networkRules = []rule{{
 		"mkdocs: gh-deploy", "rake: * release", "make gmake just task rake: * publish deploy: ! -n --dry-run",
 		"npm pnpm yarn bun: run run-script: publish deploy", "yarn: deploy", "yarn: workspace workspaces: * publish",
 	},
-	test: func(c *call) (string, verdict) {
+	test: func(c *call) (string, answer) {
 		return first(c.args.Operands, func(task string) bool { // Gradle makes up the names of its tasks.
 			return shell.Listed("gradle gradlew", c.name) && strings.HasPrefix(task[strings.LastIndexByte(task, ':')+1:], "publish")
 		})
@@ -55,10 +65,10 @@ var networkRules = []rule{{
 	reason: "a builder cannot install or remove packages; use what is there, and name in your answer what is missing",
 	common: []form{"npm pnpm yarn: install i add ci", "pip apt apt-get brew cargo gem: install"},
 	forms: []form{
-		`npm pnpm yarn bun: install i in add a ci it cit install-test clean-install update up upgrade uninstall remove rm un link ln unlink
+		`npm pnpm yarn bun: install i in add a ci it cit install-test clean-install update up upgrade upgrade-interactive self-update uninstall remove rm un link ln unlink
 			dedupe dlx create fetch audit outdated view info search ping whoami`,
 		"npm: init: ?", "yarn: set: version", "spacy: download", "nltk.downloader", shell.Unknown + ": install", "yarn bundle bundler: .", "yarn: global", "yarn: workspace workspaces: * add install remove focus",
-		"npx bunx: -y --yes -p --package", "npm: exec x: -y --yes --package", "pnpx uvx ensurepip easy_install get-pip.py pip-sync pip-compile",
+		"npx bunx: -y --yes -p --package", "npm: exec x: -y --yes --package", "pnpx uvx ensurepip easy_install get-pip.py pip-sync pip-compile npm-check-updates",
 		"corepack: enable prepare install use up", "deno: install add cache upgrade", "playwright cypress puppeteer: install install-deps",
 		"pip: uninstall download wheel search index", "pip: list: -o --outdated", "pipx: ! list environment", "setup.py: * install develop",
 		"uv: add remove sync lock self", "uv: pip: install uninstall sync compile", "uv: tool python: install uninstall upgrade run", "uv: run: --with",
@@ -66,11 +76,11 @@ var networkRules = []rule{{
 		"conda mamba micromamba: install create update upgrade remove uninstall search", "conda mamba micromamba: env: create update remove",
 		"pyenv rbenv nodenv asdf nvm fnm volta sdk rvm mise ghcup opam tfenv: install i uninstall update upgrade", "mise: use", "asdf: plugin: add",
 		"rustup: install update self", "rustup: toolchain component target: add install remove uninstall",
-		"cargo: uninstall binstall add fetch update search vendor", "go: get", "go: mod: download",
+		"cargo: uninstall binstall add fetch update upgrade generate-lockfile search vendor", "go: get", "go: mod: download", "go: list: -u",
 		"gem: i uninstall update fetch", "bundle bundler: install update add", "composer: install i require update u remove create-project global",
 		"cpan cpanm", "luarocks cabal stack nimble vcpkg conan pod carthage bower ansible-galaxy tlmgr: * install update",
 		"dotnet: restore", "dotnet: add: * package", "dotnet: tool workload: install update", "nuget: install restore", "mix: deps.get deps.update local.hex",
-		"dart flutter: pub: get add upgrade", "swift: package: resolve update", "mvn mvnw: * dependency:get dependency:resolve dependency:go-offline",
+		"gradle gradlew: --refresh-dependencies", "dart flutter: pub: get add upgrade", "swift: package: resolve update", "mvn mvnw: * dependency:get dependency:resolve dependency:go-offline",
 		"apt apt-get aptitude: ! list show search policy depends rdepends", "add-apt-repository apt-add-repository apt-key yum-config-manager emerge xbps-install",
 		"dpkg: -i --install -r --remove -P --purge --configure --unpack --add-architecture", "rpm: -i -U -e --install --upgrade --erase: ! -q",
 		"yum dnf microdnf zypper apk pkg port snap flatpak choco winget scoop: ! list info version", "pacman yay paru: -S -R -U --sync --remove --upgrade",
@@ -94,8 +104,39 @@ var networkRules = []rule{{
 	noMatch: []string{"curl --version", "rsync -a a/ b/", "echo curl example.com", "psql -c 'select 1'", "curl file:///etc/hosts"},
 }}
 
+// UsesNetwork reports whether command is known to reach another machine.
+func UsesNetwork(command shell.Command) bool {
+	c := newCall(Scope{Loopback: true}, command)
+	return !c.staysLocal() && slices.ContainsFunc(networkRules, func(r rule) bool {
+		_, v := r.judge(c)
+		return v != no
+	})
+}
+
+// localForms are denied to a builder for what they change, or for the name of a task.
+var localForms = []form{
+	"make gmake just task rake dpkg", "npm pnpm yarn bun: run run-script link ln unlink", "yarn: deploy", "pip gem cargo brew: uninstall",
+	"npm pnpm yarn cargo uv: --offline", "pip: --no-index",
+}
+
+func (c *call) staysLocal() bool {
+	if c.name != "git" {
+		return slices.ContainsFunc(localForms, func(f form) bool {
+			_, v := f.match(c.args)
+			return v == yes && f.names(c.name) && !strings.Contains(strings.Join(c.words, " "), "://")
+		})
+	}
+	// Any other option might name a second repository, or take the path for its value.
+	const valued, flags = "-b --branch --depth", " -q --quiet -n --no-checkout --bare --mirror -l --local -s --shared --no-hardlinks --single-branch"
+	a := shell.Split(c.words, valued)
+	remote := strings.TrimPrefix(a.Operand(1), "file://")
+	isPath := strings.IndexAny(remote, "./") == 0 || c.isGit("clone") && shell.Known(remote)
+	return shell.Listed("clone fetch pull push ls-remote", a.Operand(0)) && isPath && !strings.Contains(remote, ":") &&
+		!slices.ContainsFunc(a.Options, func(o shell.Option) bool { return !shell.Listed(valued+flags, o.Name) })
+}
+
 // fetchesPackage finds a runner that is given a package to download, not a program at hand.
-func fetchesPackage(c *call) (string, verdict) {
+func fetchesPackage(c *call) (string, answer) {
 	var name string
 	switch {
 	case shell.Listed("npx bunx", c.name):
@@ -113,7 +154,7 @@ func fetchesPackage(c *call) (string, verdict) {
 	return "", no
 }
 
-func leavesMachine(c *call) (string, verdict) {
+func leavesMachine(c *call) (string, answer) {
 	if !c.Loopback {
 		return first(c.hosts, func(string) bool { return true })
 	}

@@ -11,7 +11,7 @@ import (
 // guess notes what a program that the table lacks is likely to use: it may read
 // any operand, and uses the files that the customary options name.
 func (c *call) guess() {
-	c.args = shell.Split(c.words, "--exclude --ignore --ignore-pattern --ignore-glob --grep --filter")
+	c.args = shell.Split(c.words, "--exclude --ignore --ignore-pattern --ignore-glob --grep --filter -k")
 	c.guessOptions()
 	for _, operand := range c.args.Operands {
 		if !c.command.Wrapper && (c.command.Script == nil || operand != c.command.Script.Text) {

@@ -49,7 +49,7 @@ func denialPatterns(role Role) []Pattern {
 	for option := range strings.FieldsSeq(helpOptions) {
 		patterns = append(patterns, Pattern{"* " + option + " *", true})
 	}
-	return patterns
+	return append(patterns, Pattern{"git * -h *", true})
 }
 
 func reviewerPatterns() []Pattern {

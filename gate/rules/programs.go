@@ -116,6 +116,7 @@ var programs = []program{
 	{form: "sponge dos2unix unix2dos strip", operands: written},
 	{form: "vi vim nvim ex ed nano emacs", operands: edited, spec: "-c --cmd -u --eval"},
 	{form: "sqlite3: ! -readonly", operands: firstWritten, spec: "-cmd -separator -readonly! -header! -column! -json! -csv!"},
+	{form: "pg_ctl initdb", writes: "-D --pgdata"},
 	{form: "convert magick", operands: copied},
 	{form: "ffmpeg", operands: copied, spec: "-ss -vf", reads: "-i"},
 
@@ -205,7 +206,7 @@ var programs = []program{
 	{form: "ssh autossh mosh sftp ssh-copy-id: ! -G -Q", operands: firstHost, host: elsewhere, hosts: "-J", spec: "+ " + sshSpec},
 	{form: "ping ping6 traceroute tracepath mtr", operands: hosts, host: elsewhere, spec: "-c -w -W -i -s -t -m"},
 	{form: "ab wrk hey siege grpcurl websocat wscat lynx w3m links elinks socat", operands: addresses, host: elsewhere, spec: "-n -t -d -H -z"},
-	{form: "open xdg-open firefox chromium chromium-browser google-chrome", operands: addresses},
+	{form: "open xdg-open firefox chromium chromium-browser google-chrome lighthouse", operands: addresses},
 	{form: "psql pg_dump pg_restore pg_isready createdb dropdb mysql mariadb mysqldump mysqladmin redis-cli mongo mongosh mongodump",
 		operands: addresses, hosts: "-h --host PGHOST=", spec: "-c --command -e --execute --eval -f -U -u -p? -P --port"},
 }

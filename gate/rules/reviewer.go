@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -25,50 +26,58 @@ const (
 	digits = "-0 -1 -2 -3 -4 -5 -6 -7 -8 -9 "
 
 	diffFlags = `-p -u -s -z -w -b -R -W -r -t -c -m -D --patch --no-patch --raw --stat --numstat --shortstat --dirstat --summary --compact-summary
-		--patch-with-stat --stat-width --name-only --name-status --unified --minimal --patience --histogram --diff-algorithm --word-diff --color-words
-		--color-moved --color --no-color --find-renames --find-copies --no-renames --check --full-index --abbrev --relative --no-prefix
+		--patch-with-stat --name-only --name-status --unified --minimal --patience --histogram --word-diff --color-words --color-moved --color
+		--no-color --find-renames --find-copies --find-copies-harder --no-renames --check --full-index --abbrev --relative --no-prefix
 		--function-context --ignore-all-space --ignore-space-change --ignore-space-at-eol --ignore-blank-lines --ignore-cr-at-eol
-		--inter-hunk-context --pickaxe-regex --pickaxe-all --exit-code --quiet --no-ext-diff --no-textconv --cached --staged --merge-base --cc --root `
-	diffSpec = "-S -G -U? -M? -C? -B? --diff-filter"
+		--ignore-submodules --pickaxe-regex --pickaxe-all --exit-code --quiet --no-ext-diff --no-textconv --cached --staged --merge-base --cc --root `
+	diffSpec = "-S -G -I -U? -M? -C? -B? --diff-filter --diff-algorithm --inter-hunk-context --src-prefix --dst-prefix"
 
 	walkFlags = digits + `-i -E -F -P --all --branches --tags --remotes --not --oneline --format --pretty --abbrev-commit --no-abbrev-commit
-		--no-abbrev --date --relative-date --decorate --no-decorate --graph --parents --children --reverse --topo-order --date-order --first-parent
-		--merges --no-merges --follow --full-history --ancestry-path --simplify-by-decoration --left-right --left-only --right-only --cherry-pick
-		--cherry-mark --boundary --no-walk --all-match --invert-grep --regexp-ignore-case --extended-regexp --fixed-strings --perl-regexp
-		--source --count --no-commit-id --no-notes --max-parents --min-parents `
-	walkSpec = " --max-count --skip --since --until --after --before --author --committer --grep"
+		--no-abbrev --relative-date --decorate --no-decorate --graph --parents --children --reverse --topo-order --date-order --first-parent
+		--merges --no-merges --follow --full-history --full-diff --ancestry-path --simplify-by-decoration --left-right --left-only --right-only
+		--cherry --cherry-pick --cherry-mark --boundary --no-walk --all-match --invert-grep --regexp-ignore-case --extended-regexp --fixed-strings
+		--perl-regexp --source --count --no-commit-id --no-notes --no-show-signature --max-parents --min-parents `
+	walkSpec = " --max-count --skip --since --until --after --before --author --committer --grep --date"
+
+	grepCounts = "-A -B -C -m"
 
 	// listFlags make git branch and git tag list, whatever their operands.
-	listFlags = "-l --list --contains --no-contains --merged --no-merged --points-at"
+	listFlags = "-l --list " + refFilters
+	// The commit after one of refFilters is checked as an operand.
+	refFilters = "--contains --no-contains --merged --no-merged --points-at"
 )
 
 var reviewerGit = []allowance{
-	{names: "status", flags: "-s -b -z -v --short --branch --long --porcelain --untracked-files --ignored --no-renames", spec: "-u?"},
+	{names: "status", flags: "-s -b -z -v --short --branch --long --porcelain --untracked-files --ignored --ignore-submodules --no-renames", spec: "-u?"},
 	{names: "diff", flags: diffFlags, spec: diffSpec},
 	{names: "log show diff-tree rev-list", flags: diffFlags + walkFlags, spec: diffSpec + walkSpec + " -n -L"},
 	{names: "shortlog", flags: digits + "-s -n -e -c --summary --numbered --email --all --no-merges --format", spec: "--since --until --author --grep"},
-	{names: "blame", flags: "-w -s -e -l -t -f -n -p -b --porcelain --line-porcelain --show-email --show-name --show-number --date --abbrev --root", spec: "-L -M? -C?"},
+	{names: "blame", flags: "-w -s -e -l -t -f -n -p -b --porcelain --line-porcelain --show-email --show-name --show-number --abbrev --root",
+		spec: "-L -M? -C? --date --ignore-rev"},
 	{names: "grep", spec: "-e -A -B -C -m --max-count --max-depth --context --after-context --before-context",
 		flags: digits + `-n -i -I -w -v -h -H -l -L -c -o -q -p -W -z -r -E -F -G -P --line-number --column --ignore-case --word-regexp --invert-match
 		--files-with-matches --files-without-match --name-only --count --only-matching --quiet --show-function --function-context --full-name
-		--extended-regexp --fixed-strings --perl-regexp --heading --break --color --no-color --cached --untracked --and --or --not --all-match`},
+		--extended-regexp --fixed-strings --perl-regexp --heading --break --color --no-color --cached --untracked --exclude-standard --and --or --not --all-match`},
 	{names: "ls-files", flags: `-c -d -m -o -i -s -u -t -z --cached --deleted --modified --others --ignored --stage --unmerged --directory
-		--exclude-standard --error-unmatch --full-name --eol`},
+		--exclude-standard --error-unmatch --full-name --eol`, spec: "-x"},
 	{names: "ls-tree", flags: "-r -d -t -l -z --long --name-only --name-status --full-name --full-tree --abbrev"},
 	{names: "cat-file", flags: "-p -t -s -e"},
-	{names: "rev-parse", flags: "-q --quiet --verify --short --abbrev-ref --symbolic-full-name --show-toplevel --show-prefix --is-inside-work-tree"},
+	{names: "rev-parse", flags: "-q --quiet --verify --short --abbrev-ref --symbolic-full-name --show-toplevel --show-prefix --is-inside-work-tree --is-shallow-repository"},
 	{names: "merge-base", flags: "-a --all --is-ancestor --fork-point --octopus --independent"},
-	{names: "describe name-rev show-ref", flags: "--tags --heads --all --always --long --abbrev --contains --exact-match --name-only"},
+	{names: "describe", flags: "--tags --all --always --long --abbrev --contains --exact-match --first-parent", spec: "--match"},
+	{names: "name-rev", flags: "--tags --always --name-only"},
+	{names: "show-ref", flags: "-d -q --tags --heads --head --verify --quiet --hash --abbrev"},
+	{names: "cherry", flags: "-v"},
 	{names: "check-ignore", flags: "-v -n -q --verbose --non-matching"},
 	{names: "branch", flags: listFlags + " -a -r -v --all --remotes --verbose --show-current --no-color", spec: "--sort --format"},
 	{names: "tag", flags: listFlags, spec: "-n? --sort --format"},
-	{names: "for-each-ref", spec: "--sort --format --count"},
+	{names: "for-each-ref", flags: refFilters, spec: "--sort --format --count"},
 }
 
 var reviewerFilters = []allowance{
 	{names: "head tail", flags: digits, spec: "-n -c --lines --bytes"},
 	{names: "wc", flags: "-l -w -c -m --lines --words --bytes"},
-	{names: "grep", flags: "-i -v -n -c -o -w -x -h -q -E -F -P --ignore-case --invert-match --line-number --count --color", spec: "-e -A -B -C -m", operands: 1},
+	{names: "grep", flags: "-i -v -n -c -o -w -x -h -q -E -F -P --ignore-case --invert-match --line-number --count --color", spec: "-e " + grepCounts, operands: 1},
 	{names: "sort", flags: "-n -r -u -f -h -V -s -b", spec: "-k -t"},
 	{names: "uniq", flags: "-c -d -u -i"},
 	{names: "cut", flags: "-s", spec: "-d -f -c -b"},
@@ -109,7 +118,7 @@ func (s Scope) Review(line string) (Decision, [][]string) {
 }
 
 // parse finds the allowance for args, and checks their options against it.
-func parse(table []allowance, args []string, mode string) (allowance, shell.Arguments, error) {
+func parse(table []allowance, args []string) (allowance, shell.Arguments, error) {
 	i := slices.IndexFunc(table, func(a allowance) bool { return shell.Listed(a.names, args[0]) })
 	if i < 0 {
 		var names []string
@@ -119,7 +128,7 @@ func parse(table []allowance, args []string, mode string) (allowance, shell.Argu
 		return allowance{}, shell.Arguments{}, fmt.Errorf("%.60q is not for a reviewer; use one of %s", args[0], strings.Join(names, ", "))
 	}
 	allowed := table[i]
-	a := shell.Split(args[1:], mode+allowed.spec)
+	a := shell.Split(args[1:], allowed.spec)
 	for _, o := range a.Options {
 		if !shell.Listed(allowed.flags, o.Name) && !shell.Listed(allowed.spec, o.Name) && !shell.Listed(allowed.spec, o.Name+"?") {
 			return allowed, a, fmt.Errorf("the option %.60q of %s is not for a reviewer; leave it out, or spell it in full", o.Name, args[0])
@@ -138,7 +147,7 @@ func (s Scope) reviewGit(args []string) error {
 	if args = args[1:]; args[0] == noPager && len(args) > 1 {
 		args = args[1:]
 	}
-	allowed, a, err := parse(reviewerGit, args, "")
+	allowed, a, err := parse(reviewerGit, args)
 	if err != nil {
 		return err
 	}
@@ -213,18 +222,27 @@ func (s Scope) revealsEnvFile(word string) bool {
 }
 
 func reviewFilter(args []string) error {
-	allowed, a, err := parse(reviewerFilters, args, "+ ")
+	allowed, a, err := parse(reviewerFilters, args)
 	switch {
 	case err != nil:
 		return err
-	case len(a.Operands) > allowed.operands || a.Has("-e") && len(a.Operands) > 0:
-		return fmt.Errorf("after a pipe, %s may read only its input; name no file, and put the options first", args[0])
+	case len(a.Operands) > allowed.operands || a.Has("-e") && len(a.Operands) > 0,
+		// Some greps take every word after the pattern for a file.
+		args[0] == "grep" && strings.Trim(strings.Join(a.Values(grepCounts), ""), "0123456789") != "":
+		return fmt.Errorf("after a pipe, %s may read only its input; name no file", args[0])
 	case args[0] == "sed" && !printsLines(a.Operand(0)):
-		return errors.New("a reviewer's sed may only choose lines; write it as sed -n 10,20p")
+		return errors.New("a reviewer's sed may only choose lines; write it as sed -n 10,20p or sed -n /from/,/to/p")
 	}
 	return nil
 }
 
+// printsLines reports whether a sed script has no command but p. Seds differ on
+// where a pattern ends if a bracket holds a slash or a bracket, so none may.
 func printsLines(script string) bool {
-	return strings.HasSuffix(script, "p") && strings.Trim(script, "0123456789,$;p") == ""
+	const (
+		bracket = `\[\^?[\w .-]+\]`
+		address = `(\+?\d+|\$|/([^/\\[\n]|\\[^c\n]|` + bracket + `)+/)`
+		command = address + `(,` + address + `)?p`
+	)
+	return regexp.MustCompile(`^` + command + `(; ?` + command + `)*$`).MatchString(script)
 }

@@ -147,6 +147,9 @@ func TestUsesNetwork(t *testing.T) {
 	for line, want := range map[string]bool{
 		"curl example.com": true, `wget "$URL"`: true, "git fetch": true, "pip install x": true, "gh pr list": true, "ssh host": true,
 		"curl localhost:80": false, "git commit": false, "pip list": false, "curl --version": false, "echo curl example.com": false,
+		"make deploy": false, "npm run deploy": false, "pip uninstall x": false, "npm ci --offline": false, "pip install --no-index -f https://a.io x": true,
+		"git clone -q --depth 1 ../a b": false, "git clone a b": false, "git fetch file:///a": false, "git push . a:b": false, "git push origin": true,
+		"git clone host:a": true, `git clone "$URL"`: true, "git clone --recursive ../a": true, "git clone --reference ../a https://a.io/a": true,
 	} {
 		commands, err := shell.Analyze(line, nowhere)
 		if err != nil || UsesNetwork(commands[0]) != want {

@@ -41,7 +41,7 @@ var systemRules = []rule{{
 		"ip: * add del delete set flush replace change", "ifconfig: ?: ?", "route: add del delete", "xcode-select: -s --switch --install",
 		"timedatectl hostnamectl localectl: ! status show", "update-alternatives: ! --list --display --query --get-selections",
 	},
-	test: func(c *call) (string, verdict) {
+	test: func(c *call) (string, answer) {
 		return first(c.args.Operands, func(operand string) bool { return c.name == "sysctl" && strings.Contains(operand, "=") })
 	},
 	match:   []string{"mount /dev/sdb /mnt", "iptables -F", "sysctl vm.swappiness=1", "ip link set eth0 down", "date -s tomorrow"},
@@ -56,7 +56,7 @@ var systemRules = []rule{{
 		"brew: services", "pm2 forever: ! list ls status logs", "nginx: -s", "vagrant minikube kind colima multipass: ! version status",
 		"docker podman nerdctl: ! version compose push login pull", "docker podman: compose: ! config version", "docker-compose podman-compose: ! config version",
 	},
-	test: func(c *call) (string, verdict) {
+	test: func(c *call) (string, answer) {
 		return first(c.command.Args[:min(1, len(c.command.Args))], func(file string) bool { return strings.HasPrefix(file, "/etc/init.d/") })
 	},
 	match:   []string{"crontab jobs", "echo x | at noon", "systemctl --user enable x", "/etc/init.d/nginx stop", "docker run alpine", "docker compose -f a.yml up"},
@@ -64,7 +64,7 @@ var systemRules = []rule{{
 }}
 
 // opensUp finds a mode that lets everybody write, or that sets an id.
-func opensUp(c *call) (string, verdict) {
+func opensUp(c *call) (string, answer) {
 	modes := c.args.Values("-m --mode")
 	if c.name == "chmod" {
 		modes = strings.Split(c.args.Operand(0), ",")
@@ -82,7 +82,7 @@ func opensUp(c *call) (string, verdict) {
 }
 
 // killsAll finds a fork bomb, and a signal to every process or to the system's own.
-func killsAll(c *call) (string, verdict) {
+func killsAll(c *call) (string, answer) {
 	all := c.command.Multiplies
 	switch c.name {
 	case "kill":

@@ -26,7 +26,8 @@ const (
 	reads    = "cat < $1"
 	writes   = "cat > $1"
 	loadsEnv = "cat $1" // .env, if it is given no path
-	connects = "cat < /dev/tcp/$1"
+	socket   = "cat < /dev/tcp/"
+	connects = socket + "$1"
 )
 
 // starters start a command or a script.
@@ -77,12 +78,12 @@ var accessors = []call{
 	{"python node", "os.chmod self.chmod *.chmodSync", "chmod $2 $1"},
 	{"python node", "os.chown shutil.chown *.chownSync", "chown $2 $1"},
 	{"python", `requests.get requests.post requests.put requests.patch requests.delete requests.head requests.Session.get requests.Session.post
-		httpx.get httpx.post httpx.put httpx.delete httpx.Client.get httpx.Client.post *.urlopen *.urlretrieve
+		httpx.get httpx.post httpx.put httpx.delete httpx.Client.get httpx.Client.post aiohttp.ClientSession.get aiohttp.ClientSession.post *.urlopen *.urlretrieve
 		http.client.HTTPConnection http.client.HTTPSConnection socket.create_connection socket.socket.connect socket.gethostbyname
-		socket.getaddrinfo smtplib.SMTP smtplib.SMTP_SSL ftplib.FTP telnetlib.Telnet paramiko.SSHClient.connect`, connects},
-	{"python", "requests.request httpx.request urllib3.request urllib3.PoolManager.request", "cat < /dev/tcp/$2"},
+		socket.getaddrinfo smtplib.SMTP smtplib.SMTP_SSL ftplib.FTP telnetlib.Telnet paramiko.SSHClient.connect nltk.download`, connects},
+	{"python", "requests.request httpx.request urllib3.request urllib3.PoolManager.request", socket + "$2"},
 	{"node", "fetch http.get https.get http.request https.request axios axios.get axios.post got WebSocket dns.lookup dns.resolve", connects},
-	{"node", "net.connect net.createConnection tls.connect", "cat < /dev/tcp/$2"},
+	{"node", "net.connect net.createConnection tls.connect", socket + "$2"},
 	{"ruby", "Net.HTTP.get Net.HTTP.get_response Net.HTTP.get_print Net.HTTP.post Net.HTTP.post_form Net.HTTP.start URI.open TCPSocket.new TCPSocket.open", connects},
 	{"perl", "get getprint getstore LWP.Simple.get HTTP.Tiny.new.get HTTP.Tiny.new.post LWP.UserAgent.new.get IO.Socket.INET.new", connects},
 	{"php", "fsockopen curl_init", connects},
@@ -123,7 +124,9 @@ func (s *scanner) call(function string, args []value) value {
 	switch c := s.callFor(function); {
 	case c != nil && c.line == loadsEnv && !shell.Known(positional[0].String()):
 		s.fillLine(reads, []value{text(".env")})
-	case c == nil || bare:
+	case shell.Listed("unittest.mock.patch mock.patch", function):
+		s.mocked[positional[0].String()] = true
+	case c == nil || bare || s.mocked[function] && strings.HasPrefix(c.line, socket):
 	case c.line == runs:
 		s.run(positional, args)
 	case c.line == opens:
@@ -191,7 +194,7 @@ func (s *scanner) run(positional, all []value) {
 	for _, arg := range all {
 		for _, option := range append(slices.Clip(arg.fields), arg) {
 			if shell.Listed("cwd chdir", option.key) {
-				line = "cd " + quote(option.String()) + "\n" + line
+				line = changeTo(option.String()) + line
 			}
 		}
 	}
@@ -229,15 +232,18 @@ func (s *scanner) fillLine(line string, args []value) {
 	}
 	// Programs compute most of their paths; asking about each would stop them all.
 	isStarter := slices.ContainsFunc(starters, func(c call) bool { return c.line == line })
-	if first == "" || !isStarter && !strings.Contains(line, "/dev/tcp/") && strings.HasPrefix(first, shell.Unknown) && strings.HasPrefix(second, shell.Unknown) {
+	if first == "" || !isStarter && !strings.HasPrefix(line, socket) && strings.HasPrefix(first, shell.Unknown) && strings.HasPrefix(second, shell.Unknown) {
 		return
 	}
 	if line == "cd $1" {
-		s.folder = "cd " + quote(first) + "\n"
+		s.folder = changeTo(first)
 		return
 	}
 	s.emit(strings.NewReplacer("$1", quote(first), "$2", quote(second)).Replace(line))
 }
+
+// changeTo starts a line in dir. Unlike a shell, these languages stop if it is missing.
+func changeTo(dir string) string { return "cd " + quote(dir) + " || exit\n" }
 
 func quote(word string) string { return shell.Quote([]string{word}) }
 

@@ -11,9 +11,8 @@ import (
 // A draft is a file that the line writes, so that the disk does not tell what
 // it would hold when it is run.
 type draft struct {
-	base   string // the file on disk that it starts with, if any
-	text   []byte // what follows that
-	binary bool
+	base string // the file on disk that it starts with, if any
+	text []byte // what follows that
 }
 
 func (in *inspector) draft(name string) draft {
@@ -28,6 +27,9 @@ func (in *inspector) extend(name, text string) {
 	d.text = append(d.text, text...)
 	in.drafts[name] = d
 }
+
+// buildTools make programs, at paths that their arguments need not tell.
+const buildTools = "go cc gcc g++ c++ clang clang++ rustc cargo zig swift make gmake cmake ninja meson bazel venv virtualenv uv"
 
 // noteWrites remembers what c puts into files, for a later command that runs them.
 func (in *inspector) noteWrites(c shell.Command) {
@@ -59,10 +61,8 @@ func (in *inspector) noteWrites(c shell.Command) {
 		for _, target := range shell.Split(c.Args[1:], "-o -O --output").Values("-o -O --output --output-document") {
 			in.drafts[abs(target)] = draft{text: []byte(shell.Unknown)}
 		}
-	case shell.Listed("go cc gcc g++ c++ clang clang++ rustc", name):
-		for _, target := range shell.Split(c.Args[1:], "-o").Values("-o") {
-			in.drafts[abs(target)] = draft{binary: true}
-		}
+	case shell.Listed(buildTools, name):
+		in.built = true
 	case shell.Listed("sed perl", name):
 		if a := shell.Split(c.Args[1:], "-e -i?"); a.Has("-i --in-place") {
 			for _, target := range a.Operands {

@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"strings"
-	"syscall"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -30,7 +29,7 @@ func (in *inspector) read(name string) file {
 	if !written {
 		return in.load(name)
 	}
-	f := file{binary: d.binary}
+	var f file
 	if d.base != "" {
 		f = in.load(d.base)
 	}
@@ -45,11 +44,7 @@ func (in *inspector) load(name string) file {
 	if envfile.Is(name, nil) { // Its text would reach the judge and the reasons.
 		return file{err: errors.New("it is an env file")}
 	}
-	open := in.Place.Open
-	if open == nil {
-		open = openRegular
-	}
-	source, err := open(name)
+	source, err := in.Place.OpenFile(name)
 	if err != nil {
 		return file{err: err}
 	}
@@ -77,13 +72,6 @@ func (in *inspector) limited(text string) file {
 		return file{text: strings.ToValidUTF8(text[:in.limits.MaxFileBytes], ""), truncated: true}
 	}
 	return file{text: text}
-}
-
-func openRegular(name string) (*os.File, error) {
-	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
-		return nil, errors.New("it is not a regular file")
-	}
-	return os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 }
 
 // languageOf returns the language of a file that is run by its path, or "" if

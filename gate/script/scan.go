@@ -11,6 +11,7 @@ import (
 
 const (
 	maxValue    = 4 << 10 // bytes of a string or list; the rest is Unknown
+	maxName     = 256     // bytes kept of a chain such as a.b().c(), so that a long one costs linear time
 	maxBrackets = 4 * shell.MaxNesting
 )
 
@@ -62,7 +63,8 @@ type scanner struct {
 	inline    bool
 	home      string
 	variables map[string]value
-	folder    string // a line that changes to where the script has gone
+	mocked    map[string]bool // functions that a test has replaced, so that they connect to nothing
+	folder    string          // a line that changes to where the script has gone
 	depth     int
 	lines     []string
 	size      int // of lines
@@ -76,6 +78,7 @@ func scan(script shell.Script, home string, inline bool) (lines []string, comple
 	s.variables = map[string]value{
 		"sys.executable": text("python"), "process.execPath": text("node"), "process.env.HOME": text(s.home), "Dir.home": text(s.home),
 	}
+	s.mocked = map[string]bool{}
 	if script.Path != "" {
 		s.variables["__file__"], s.variables["__FILE__"] = text(script.Path), text(script.Path)
 		s.variables["__dirname"], s.variables["__dir__"] = text(path.Dir(script.Path)), text(path.Dir(script.Path))
@@ -270,7 +273,7 @@ func module(name string) value { return value{member: strings.TrimPrefix(name, "
 // member takes the use of a member of receiver, such as ".join"; "" is receiver itself.
 func (s *scanner) member(receiver value, member string) value {
 	function := receiver.member + member
-	function = function[max(0, len(function)-maxBrackets):]
+	function = function[max(0, len(function)-maxName):]
 	var args []value
 	switch {
 	case s.accept("("):

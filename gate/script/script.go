@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"seconder/gate/shell"
@@ -71,6 +72,7 @@ type inspector struct {
 	shell.Analyzer
 	limits  Limits
 	drafts  map[string]draft // the files that the line writes
+	built   bool             // a build tool has run, so a program that is missing now may be there by then
 	counted map[Text]bool    // towards MaxScripts
 	total   int              // towards MaxTotalBytes
 	scanned int              // a script each time that it is run, and the lines made of it, towards shell.MaxWork
@@ -105,14 +107,15 @@ func (in *inspector) follow(c shell.Command, parent string, depth int) {
 		return
 	}
 	script := *c.Script
-	if !shell.Known(script.Path + script.Text) {
+	if script.Path != "" {
+		in.followFile(c, script, parent, depth)
+		return
+	}
+	if !shell.Known(script.Text) {
 		in.dynamic(c)
 	}
-	switch {
-	case script.Path == "" && script.Language != shell.Bash:
+	if script.Language != shell.Bash {
 		in.inspect(c, script, parent, depth, true)
-	case script.Path != "" && shell.Known(script.Path):
-		in.followFile(c, script, parent, depth)
 	}
 }
 
@@ -120,11 +123,12 @@ func (in *inspector) follow(c shell.Command, parent string, depth int) {
 // and inspects each that exists.
 func (in *inspector) followFile(c shell.Command, script shell.Script, parent string, depth int) {
 	names := []string{shell.Abs(c.Dir, script.Path)}
-	if !shell.Known(names[0]) {
-		in.dynamic(c)
+	_, written := in.drafts[names[0]]
+	switch {
+	case !written && in.installed(names[0], script.Language):
 		return
-	}
-	if script.Language == "" && in.installed(names[0]) {
+	case !written && !shell.Known(names[0]), strings.HasPrefix(names[0], shell.Unknown):
+		in.dynamic(c)
 		return
 	}
 	if beside := shell.Abs(path.Dir(parent), script.Path); parent != "" && beside != names[0] {
@@ -144,18 +148,31 @@ func (in *inspector) followFile(c shell.Command, script shell.Script, parent str
 			in.inspectFile(c, script, f, depth)
 		}
 	}
-	if missing == len(names) {
+	switch {
+	case missing < len(names), in.built && (script.Language == "" || strings.HasSuffix(names[0], "/bin/activate")):
+	case strings.ContainsAny(names[0], "*?"):
+		in.dynamic(c)
+	default:
 		in.problem(Unreadable, "the script %q does not exist; check its path, or create it in an earlier call", names[0])
 	}
 }
 
-// installed reports whether file is a program of the system or of a package,
-// which is judged by its name alone.
-func (in *inspector) installed(file string) bool {
-	dir := path.Dir(file)
-	system := shell.Listed("/bin /sbin /usr/bin /usr/sbin /usr/local/bin /usr/local/sbin /opt/homebrew/bin", dir)
-	_, written := in.drafts[file]
-	return !written && (system || strings.HasSuffix(dir, "/node_modules/.bin"))
+// installed reports whether file belongs to the system, a package or a build
+// tool. Such a file is judged by its name alone: it is full of commands that it
+// computes, or runs only for another task.
+func (in *inspector) installed(file string, language shell.Language) bool {
+	dir, base := path.Dir(file), path.Base(file)
+	holds := func(folder string) bool { return shell.Within(folder, file) }
+	switch {
+	case shell.Listed("gradlew mvnw configure", base):
+		return true
+	case language != "": // A file that sets up a shell, where a builder could not have written it.
+		return shell.Listed(".bashrc .bash_profile .zshrc .profile nvm.sh conda.sh sdkman-init.sh activate", base) && shell.Known(file) &&
+			!holds(in.Place.Root) && !slices.ContainsFunc(in.Place.Temp, holds) && (!in.Place.OwnHome || !holds(in.Place.Home))
+	case !shell.Known(dir): // As in $JAVA_HOME/bin/java.
+		return path.Base(dir) == "bin" && (shell.LanguageOf(base) != "" || shell.Listed("java javac go pip", base))
+	}
+	return shell.Listed("/bin /sbin /usr/bin /usr/sbin /usr/local/bin /usr/local/sbin /opt/homebrew/bin", dir) || strings.HasSuffix(dir, "/node_modules/.bin")
 }
 
 func (in *inspector) inspectFile(c shell.Command, script shell.Script, f file, depth int) {

@@ -18,7 +18,7 @@ type kind int
 
 const (
 	end      kind = iota
-	symbol        // one character; a line break is ";"
+	symbol        // one character, or "||"; a line break is ";"
 	name          // with its qualifiers, as in os.path.join; a method of an expression starts with "."
 	quoted        // a string
 	wordList      // qw(…) and %w(…)
@@ -68,6 +68,9 @@ func (l *lexer) read() (token, bool) {
 		letter := l.rest[1]
 		l.rest = l.rest[2:]
 		return l.delimited(letter), true
+	case l.starts("||"): // No pipe of awk's.
+		l.rest = l.rest[2:]
+		return token{kind: symbol, text: "||"}, true
 	case inName(c) || l.separator() > 0:
 		return l.name(), true
 	default:

@@ -74,6 +74,7 @@ type walker struct {
 	inScript  bool
 	functions []*function
 	pipes     map[string]stream // process substitutions, by the path that stands for each
+	folders   map[string]bool   // those that the text makes
 	found     []Command
 	listed    map[string]bool
 	nesting   int
@@ -90,7 +91,8 @@ type frame struct {
 	passes  int       // how often loops and branches repeat this statement
 	locals  *[]change // of the function around it
 	looping bool
-	spawns  int // the pipelines and background jobs around it
+	tested  bool // it stands in a list with && or ||, where set -e does not apply
+	spawns  int  // the pipelines and background jobs around it
 }
 
 func (a *Analyzer) walker(dir string) *walker {
@@ -99,6 +101,7 @@ func (a *Analyzer) walker(dir string) *walker {
 		state:    state{variables: map[string]variable{}},
 		frame:    frame{stdin: unknownStream(), stdout: &stream{}, passes: 1},
 		pipes:    map[string]stream{},
+		folders:  map[string]bool{},
 		listed:   map[string]bool{},
 	}
 	w.set(folder, dir)
@@ -119,7 +122,7 @@ func (w *walker) code(text string) {
 	w.text = strings.ReplaceAll(text, Unknown, standIn)
 	for stmt, err := range parser().StmtsSeq(guarded(w.text)) {
 		if err == nil {
-			w.stmt(stmt)
+			w.stmts([]*syntax.Stmt{stmt})
 		} else if errors.Is(err, ErrLimit) || Known(text) { // The unknown part may hold what is missing.
 			w.fail(parseError(err))
 		}

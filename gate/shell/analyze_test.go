@@ -2,6 +2,7 @@ package shell_test
 
 import (
 	"errors"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -12,7 +13,13 @@ import (
 	"seconder/gate/shell"
 )
 
-var place = shell.Place{Dir: "/repo", Root: "/repo", Home: "/home/me", Temp: []string{"/tmp"}}
+// In place, every path is a folder unless it is called nope.
+var place = shell.Place{Dir: "/repo", Root: "/repo", Home: "/home/me", Temp: []string{"/tmp"}, Open: func(path string) (*os.File, error) {
+	if strings.HasSuffix(path, "/nope") {
+		return nil, os.ErrNotExist
+	}
+	return nil, errors.New("it is not a regular file")
+}}
 
 func analyze(t *testing.T, line string) []shell.Command {
 	t.Helper()
@@ -81,7 +88,10 @@ func TestWhereACommandRuns(t *testing.T) {
 		"test -d a && cd a; p":       {"/repo/a", "/repo"},
 		"env -C /a p; p":             {"/a", "/repo"},
 		"command cd /a; sh -c p":     {"/a"},
-		`cd "$X/a"; p`:               {shell.Unknown + "/a"},
+		`cd "$X/a"; p`:               {shell.Unknown + "/a", "/repo"},
+		"cd nope; p":                 {"/repo/nope", "/repo"},
+		"cd nope && p":               {"/repo/nope"},
+		"(cd nope); cd a; p":         {"/repo/a"},
 	} {
 		var got []string
 		for _, c := range analyze(t, line) {

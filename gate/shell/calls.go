@@ -75,7 +75,7 @@ func (w *walker) run(args []string) {
 	w.found = before
 	if name := args[0]; !Known(c.Name()) || name != "[" && strings.ContainsAny(c.Name(), "*?[") {
 		c.Script = &Script{Language: Bash, Text: Unknown}
-	} else if c.Script == nil && strings.Contains(name, "/") {
+	} else if c.Script == nil && strings.Contains(name, "/") && name[0] != '@' { // As in npx @scope/tool.
 		c.Script = &Script{Path: name, Args: args[1:]}
 	}
 	w.list(c)
@@ -97,9 +97,7 @@ func (w *walker) builtin(c *Command) bool {
 			w.setVariable(name, "")
 		}
 	case "set":
-		if a := Split(args, "+ -o"); slices.Contains(args, "--") || len(a.Operands) > 0 && !strings.HasPrefix(a.Operands[0], "+") {
-			w.set("@", a.Operands...)
-		}
+		w.setBuiltin(args)
 	case "shift":
 		n, err := strconv.Atoi(cmp.Or(strings.Join(args, ""), "1"))
 		if old := w.lookup("@"); err == nil && n >= 0 && n <= len(old) && !slices.Contains(old[:n], Unknown) {
@@ -137,29 +135,19 @@ func (w *walker) builtin(c *Command) bool {
 	return true
 }
 
-// changeFolder follows cd, pushd and popd, and assumes that they succeed.
-func (w *walker) changeFolder(builtin, target string) {
-	stack := w.lookup(folderStack)
-	switch {
-	case builtin == "popd" && len(stack) == 0:
-		return
-	case builtin == "popd":
-		target = stack[len(stack)-1]
-		w.set(folderStack, stack[:len(stack)-1]...)
-	case builtin == "pushd":
-		w.set(folderStack, append(slices.Clip(stack), w.dir())...)
-		target = cmp.Or(target, Unknown)
-	case target == "":
-		target = w.scalar("HOME")
-	case target == "-":
-		target = w.scalar("OLDPWD")
+// setBuiltin follows set, as far as -e and the arguments go.
+func (w *walker) setBuiltin(args []string) {
+	a := Split(args, "+ -o")
+	if a.Has("-e") || slices.Contains(a.Values("-o"), "errexit") {
+		w.set(exitsOnError, "on")
 	}
-	w.set("OLDPWD", w.dir())
-	w.enterFolder(target)
-}
-
-func (w *walker) enterFolder(target string) {
-	w.set(folder, Abs(w.dir(), target))
+	if strings.HasPrefix(a.Operand(0), "+") {
+		if strings.Contains(strings.Join(a.Operands, ""), "e") {
+			w.set(exitsOnError, "off")
+		}
+	} else if slices.Contains(args, "--") || len(a.Operands) > 0 {
+		w.set("@", a.Operands...)
+	}
 }
 
 // read gives a single variable each line of stdin as a possible value.

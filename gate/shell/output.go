@@ -58,14 +58,30 @@ func (w *walker) capture(body func()) stream {
 // someFile is the output of a program that lists files under the working folder.
 const someFile = "./" + Unknown + "\n"
 
+// systemFolder is the output of a tool that says where it is installed.
+const systemFolder = "/usr/local/lib/" + Unknown + "\n"
+
 // output returns what c would print. It knows the programs by which lines
 // commonly make up a path or a command.
 func (w *walker) output(c *Command) stream {
 	name, args := c.Name(), c.Args[1:]
 	a := Split(args, "")
 	switch name {
-	case ":", "true", "false", "test", "[", "mkdir", "exit", "return":
+	case ":", "true", "false", "test", "[", "exit", "return":
 		return stream{}
+	case "mkdir":
+		for _, dir := range a.Operands {
+			w.noteFolder(Abs(c.Dir, dir))
+		}
+		return stream{}
+	case "mktemp":
+		file := w.temporary(*c)
+		w.noteFolder(file)
+		return textStream(file + "\n")
+	case "pyenv", "rbenv", "nodenv", "mise", "fnm", "opam", "conda", "mamba", "micromamba", "brew", "direnv":
+		if Listed("init activate shell.bash shell shellenv hook export", a.Operand(0)) || slices.Equal(a.Operands, []string{"env"}) {
+			return textStream(":\n") // Code for eval that sets up the tool, and runs nothing of the project's.
+		}
 	case "cat":
 		return w.capture(func() {
 			if len(a.Operands) == 0 {
@@ -120,12 +136,6 @@ func (w *walker) printedPath(c Command, a Arguments) string {
 		return Abs(c.Dir, last) + "\n"
 	case "which", "command", "type":
 		return "/usr/bin/" + path.Base(last) + "\n"
-	case "mktemp":
-		a = Split(c.Args[1:], "-p --suffix")
-		if template := a.Operand(0); template != "" && !a.Has("-t -p --tmpdir") {
-			return Abs(c.Dir, template) + Unknown + "\n"
-		}
-		return cmp.Or(append(a.Values("-p --tmpdir"), w.scalar("TMPDIR"))...) + "/tmp." + Unknown + "\n"
 	case "find":
 		return strings.Join(Found(c.Args[1:]), "\n") + "\n"
 	case "ls":
@@ -147,11 +157,30 @@ func (w *walker) printedPath(c Command, a Arguments) string {
 			return someFile
 		}
 	case "go":
-		if a.Operand(0) == "env" && Listed("GOPATH GOBIN GOMODCACHE", last) {
+		switch {
+		case a.Operand(0) != "env":
+		case Listed("GOPATH GOBIN GOMODCACHE", last):
 			return w.scalar("GOPATH") + "\n"
+		case last == "GOCACHE":
+			return w.scalar("XDG_CACHE_HOME") + "/go-build\n"
+		case last == "GOROOT":
+			return systemFolder
+		}
+	case "npm", "pnpm", "brew", "rustc":
+		if a.Has("-g --global") && Listed("root prefix bin", last) || a.Has("--prefix") && c.Name() == "brew" || last == "sysroot" {
+			return systemFolder
 		}
 	}
 	return Unknown
+}
+
+// temporary returns the path that mktemp would make.
+func (w *walker) temporary(c Command) string {
+	a := Split(c.Args[1:], "-p --suffix")
+	if template := a.Operand(0); template != "" && !a.Has("-t -p --tmpdir") {
+		return Abs(c.Dir, template) + Unknown
+	}
+	return cmp.Or(append(a.Values("-p --tmpdir"), w.scalar("TMPDIR"))...) + "/tmp." + Unknown
 }
 
 func listing(dir string) string { return cmp.Or(dir, ".") + "/" + Unknown + "\n" }

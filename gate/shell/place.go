@@ -1,10 +1,12 @@
 package shell
 
 import (
+	"errors"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
+	"syscall"
 )
 
 // A Place is where a line would run. Its paths are absolute, and as the line's
@@ -16,14 +18,28 @@ type Place struct {
 	OwnHome bool     // Home was made for this run, so a builder may write there
 	Temp    []string // folders for scratch files; the first is $TMPDIR
 
-	// Open opens a regular file without blocking. Nil means this machine's files.
+	// Open opens a regular file without blocking, and refuses a folder with an
+	// error other than fs.ErrNotExist. Nil means this machine's files.
 	Open func(path string) (*os.File, error)
 }
+
+// OpenFile opens a regular file as the line's commands would see it.
+func (p Place) OpenFile(name string) (*os.File, error) {
+	if p.Open != nil {
+		return p.Open(name)
+	}
+	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
+		return nil, errors.New("it is not a regular file")
+	}
+	return os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
+
+// longestPath is that of a folder which the analysis still follows.
+const longestPath = 1024
 
 // Abs returns file as a clean, slash-separated path as seen from dir. The
 // result starts with Unknown if its start is not known.
 func Abs(dir, file string) string {
-	const longestPath = 1024
 	if file = filepath.ToSlash(file); len(dir) > longestPath {
 		dir = Unknown
 	}

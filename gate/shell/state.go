@@ -12,13 +12,6 @@ import (
 	"seconder/gate/environ"
 )
 
-// The working folder and the stack of pushd are kept as variables with names
-// that no script can use, so that subshells and branches treat them alike.
-const (
-	folder      = "."
-	folderStack = ".."
-)
-
 const (
 	maxValues = 8   // of one variable; further ones are Unknown
 	maxPasses = 256 // over one statement; past it, what would vary is Unknown
@@ -163,8 +156,6 @@ func (w *walker) scalar(name string) string {
 	}
 	return strings.Join(value, " ")
 }
-
-func (w *walker) dir() string { return w.scalar(folder) }
 
 // isolated runs body as a subshell, and returns the variables that it changed.
 func (w *walker) isolated(body func()) map[string]variable {

@@ -10,6 +10,7 @@ import (
 func (w *walker) stmts(list []*syntax.Stmt) {
 	for _, s := range list {
 		w.stmt(s)
+		w.allowForFailure()
 	}
 }
 
@@ -115,6 +116,8 @@ func (w *walker) pipeline(links []link) {
 // andOr follows a list. What stands after && sees the effects of all before it,
 // but the statements after the list cannot rely on any but the first.
 func (w *walker) andOr(links []link) {
+	defer w.restore(w.frame)
+	w.tested = true
 	w.stmt(links[0].stmt)
 	if holds, ok := w.settled([]*syntax.Stmt{links[0].stmt}); ok && len(links) == 2 && holds == (links[1].op == syntax.OrStmt) {
 		return
@@ -123,6 +126,11 @@ func (w *walker) andOr(links []link) {
 		n := 1
 		for rest[0].op == syntax.AndStmt && n < len(rest) && rest[n].op == syntax.AndStmt {
 			n++
+		}
+		if rest[0].op == syntax.OrStmt && leaves(rest[0].stmt) {
+			w.put(folderOnFail, variable{})
+		} else if rest[0].op == syntax.OrStmt {
+			w.allowForFailure()
 		}
 		w.maybe(func() {
 			if rest[0].op == syntax.OrStmt {
