@@ -152,10 +152,12 @@ func (s Scope) reviewGit(args []string) error {
 		return err
 	}
 	// Git reads its arguments in several passes, each of which may take an
-	// option out. So a word with a dash must be one that both sides take for an option.
+	// option out. So a word with a dash must be one that both sides take for an
+	// option. Git grep makes one pass, and has -e for such patterns.
 	for i, word := range args[1:] {
-		if alone := shell.Split([]string{args[i], "-"}, allowed.spec); strings.HasPrefix(word, "-") && len(alone.Operands) == 0 {
-			return fmt.Errorf("the value %.60q starts with a dash; attach it to its option, as in -e-x or --grep=-x", word)
+		isValue := len(shell.Split([]string{args[i], "-"}, allowed.spec).Operands) == 0
+		if isValue && strings.HasPrefix(word, "-") && args[0] != "grep" {
+			return fmt.Errorf("the value %.60q starts with a dash; attach it to its option, as in -S-x or --grep=-x", word)
 		}
 	}
 	if slices.ContainsFunc(a.Options, checksSignature) {
@@ -165,7 +167,7 @@ func (s Scope) reviewGit(args []string) error {
 	switch {
 	case shell.Listed("branch tag", args[0]) && len(paths) > 0 && !a.Has(listFlags):
 		return fmt.Errorf("git %s with a name would create it; add --list", args[0])
-	case args[0] == "grep" && !a.Has("-e") && len(paths) > 0 && !strings.HasPrefix(paths[0], "-"):
+	case args[0] == "grep" && !a.Has("-e") && len(paths) > 0:
 		paths = paths[1:]
 	case args[0] != "grep":
 		for _, lines := range a.Values("-L") {
