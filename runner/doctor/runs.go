@@ -86,8 +86,9 @@ func (p *play) startService(ctx context.Context) error {
 	}
 	earlier := len(p.Model.Requests())
 	err = p.plainOpenCode(ctx, p.Home, func(ctx context.Context) {
-		if p.awaitCue(ctx, "resumed", patience/3) {
-			await(ctx, time.Second, func() bool { return len(p.Model.Requests()) > earlier+1 })
+		// How long another session may take to follow depends on how busy the machine is.
+		if start := time.Now(); p.awaitCue(ctx, "resumed", patience/3) {
+			await(ctx, max(time.Second, 4*time.Since(start)), func() bool { return len(p.Model.Requests()) > earlier+1 })
 		}
 	}, "serve", "--service", "--port=0")
 	p.evidence[resumed] = fmt.Sprint(p.Model.Requests()[earlier:])

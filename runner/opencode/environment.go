@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -91,9 +92,31 @@ func (p *Program) environment(dir string, profile []byte, added environ.Vars) en
 	return env.With(slices.Concat(p.env.Only(passed...), p.settings(dir), added, environ.Vars{search, "OPENCODE_CONFIG_CONTENT=" + string(profile)})...)
 }
 
+// untilReady calls start again while it complains that OpenCode's server did not come up. The server
+// gives up at once on a database that another process has locked, as each does for a moment when it ends.
+func untilReady(ctx context.Context, start func() (complaint string)) {
+	for pause := 50 * time.Millisecond; strings.Contains(start(), "before reporting readiness") && pause < 2*time.Second; pause *= 2 {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause + rand.N(pause)):
+		}
+	}
+}
+
 // ask runs a command of OpenCode's that calls no model, away from any
 // repository, and returns its output even if it fails.
-func (p *Program) ask(ctx context.Context, added environ.Vars, args ...string) ([]byte, error) {
+func (p *Program) ask(ctx context.Context, added environ.Vars, args ...string) (out []byte, err error) {
+	untilReady(ctx, func() string {
+		if out, err = p.askOnce(ctx, added, args); err == nil {
+			return ""
+		}
+		return err.Error() + string(out)
+	})
+	return out, err
+}
+
+func (p *Program) askOnce(ctx context.Context, added environ.Vars, args []string) ([]byte, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, time.Minute, errors.New("no answer in a minute"))
 	defer cancel()
 	idle, err := profiles.Idle()

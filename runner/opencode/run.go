@@ -47,7 +47,6 @@ type Result struct {
 // profile.json, command.json, events.jsonl, stderr.log and answer.md.
 func (p *Program) Run(ctx context.Context, t Turn) (Result, error) {
 	r := &run{Turn: t, program: p, secrets: t.Model.secrets}
-	r.conversation = conversation{watch: r.report, steps: map[string]*step{}}
 	err := r.converse(ctx)
 	if ctx.Err() != nil {
 		err = fmt.Errorf("%w%s", context.Cause(ctx), r.conversation.retried())
@@ -78,8 +77,15 @@ func (r *run) converse(ctx context.Context) error {
 		return err
 	}
 	r.report(Event{Kind: Started})
-	r.start, r.disownAfter = time.Now(), time.Second
-	exit, stderr, err := r.launch(ctx, call)
+	var exit int
+	var stderr string
+	untilReady(ctx, func() string {
+		r.start, r.disownAfter, r.conversation = time.Now(), time.Second, conversation{watch: r.report, steps: map[string]*step{}}
+		if exit, stderr, err = r.launch(ctx, call); err != nil || r.conversation.last != nil {
+			return ""
+		}
+		return r.conversation.failure.message
+	})
 	if err != nil || ctx.Err() != nil {
 		return err
 	}

@@ -1,13 +1,16 @@
 package opencode
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"seconder/artifacts"
+	"seconder/runner/sandbox"
 )
 
 func TestASessionGoesOnUnderANewAgentUntilItIsForgotten(t *testing.T) {
@@ -59,4 +62,31 @@ func TestEightTurnsAtOnceOnAFreshDatabase(t *testing.T) {
 		})
 	}
 	all.Wait()
+}
+
+func TestATurnOutlastsALockOnTheDatabase(t *testing.T) {
+	b := onPinned(t, "say Done.")
+	turn, launches := b.turn(artifacts.Reviewer, "scripted/m"), 0
+	turn.Launch = func(ctx context.Context, call sandbox.Call) (int, error) {
+		if launches++; launches > 1 {
+			return launch(ctx, call)
+		}
+		locked := filepath.Join(b.home, "locked")
+		held, release := context.WithCancel(ctx)
+		var holder sync.WaitGroup
+		defer holder.Wait()
+		defer release()
+		holder.Go(func() {
+			_, _ = b.find().script(held, `const database = new (require("bun:sqlite").Database)(process.env.DATABASE)
+				database.run("pragma locking_mode = exclusive; begin exclusive")
+				await Bun.write(process.env.LOCKED, ""); await Bun.sleep(60000); database.close()`, "LOCKED="+locked)
+		})
+		for deadline := time.Now().Add(time.Minute); !exists(locked) && time.Now().Before(deadline); {
+			time.Sleep(10 * time.Millisecond)
+		}
+		return launch(ctx, call)
+	}
+	if b.answers(turn, "Done."); launches != 2 || len(b.server.Requests()) != 1 {
+		t.Errorf("%d starts and %d requests, want a start that failed and one request", launches, len(b.server.Requests()))
+	}
 }
