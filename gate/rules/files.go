@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"seconder/gate/envfile"
+	"seconder/gate/realpath"
 	"seconder/gate/shell"
 )
 
@@ -178,10 +179,10 @@ func under(places, file string) bool {
 	return false
 }
 
-func (s Scope) inCheckout(file string) bool { return shell.Within(s.Place.Root, file) }
+func (s Scope) inCheckout(file string) bool { return realpath.Within(s.Place.Root, file) }
 
 func (s Scope) writable(file string) bool {
-	within := func(dir string) bool { return shell.Within(dir, file) }
+	within := func(dir string) bool { return realpath.Within(dir, file) }
 	return within(s.Place.Root) || slices.ContainsFunc(s.Place.Temp, within) || s.Place.OwnHome && within(s.Place.Home) ||
 		shell.Listed("/dev/null /dev/zero /dev/full /dev/stdout /dev/stderr /dev/tty", file) || within("/dev/fd") || within("/proc/self/fd") || within("/dev/shm")
 }
@@ -255,13 +256,13 @@ func (s Scope) isVital(file string) bool {
 	switch {
 	case !path.IsAbs(whole) && !filepath.IsAbs(whole):
 		return false
-	case shell.Within(whole, filepath.ToSlash(s.Place.Root)):
+	case realpath.Within(whole, filepath.ToSlash(s.Place.Root)):
 		return whole == file || !slices.Contains(s.Place.Temp, whole) || s.Role == General
 	case s.writable(whole):
 		return slices.Contains(s.Place.Temp, file)
 	}
 	top, _, _ := strings.Cut(whole[1:], "/")
 	depth := strings.Count(whole, "/")
-	return shell.Within(whole, filepath.ToSlash(s.Place.Home)) || depth == 1 ||
+	return realpath.Within(whole, filepath.ToSlash(s.Place.Home)) || depth == 1 ||
 		depth == 2 && shell.Listed("usr var home Users Library", top) || shell.Listed("bin sbin boot lib lib64 System", top)
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"seconder/gate/envfile"
+	"seconder/gate/realpath"
 	"seconder/gate/shell"
 )
 
@@ -209,7 +210,7 @@ func (s Scope) reviewPath(word string) error {
 // does even with one that comes back in. Git diff then compares any two files.
 func (s Scope) leavesCheckout(word string) bool {
 	fromTop := path.Join(s.fromTop(filepath.ToSlash(s.Place.Dir)+"/"), word)
-	return path.IsAbs(word) || filepath.VolumeName(word) != "" || shell.Within("..", fromTop)
+	return path.IsAbs(word) || filepath.VolumeName(word) != "" || realpath.Within("..", fromTop)
 }
 
 func (s Scope) revealsEnvFile(word string) bool {

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 
+	"seconder/gate/realpath"
 	"seconder/gate/shell"
 )
 
@@ -162,7 +163,7 @@ func (in *inspector) followFile(c shell.Command, script shell.Script, parent str
 // computes, or runs only for another task.
 func (in *inspector) installed(file string, language shell.Language) bool {
 	dir, base := path.Dir(file), path.Base(file)
-	holds := func(folder string) bool { return shell.Within(folder, file) }
+	holds := func(folder string) bool { return realpath.Within(folder, file) }
 	switch {
 	case shell.Listed("gradlew mvnw configure", base):
 		return true

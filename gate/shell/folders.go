@@ -9,6 +9,8 @@ import (
 	"slices"
 	"syscall"
 
+	"seconder/gate/realpath"
+
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -47,7 +49,7 @@ func (w *walker) changeFolder(builtin, target string) {
 	w.set("OLDPWD", from)
 	w.enterFolder(target)
 	stops := !w.tested && w.scalar(exitsOnError) == "on"
-	if !stops && !goesBack && !Within(w.dir(), from) && !w.exists(w.dir()) {
+	if !stops && !goesBack && !realpath.Within(w.dir(), from) && !w.exists(w.dir()) {
 		w.addValues(folderOnFail, [][]string{{from}})
 	}
 }

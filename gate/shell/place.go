@@ -51,9 +51,3 @@ func Abs(dir, file string) string {
 	}
 	return Unknown + "/" + path.Base(file) // A ".." took the unknown start away.
 }
-
-// Within reports whether the clean path file is dir or lies under it.
-func Within(dir, file string) bool {
-	rest, ok := strings.CutPrefix(file, strings.TrimSuffix(filepath.ToSlash(dir), "/"))
-	return ok && dir != "" && (rest == "" || rest[0] == '/')
-}

@@ -49,7 +49,7 @@ func (c *collection) dropIgnored(ctx context.Context) ([]string, error) {
 		known := folders(c.base)
 		for file := range still {
 			if dir := path.Dir(file); !ignored[file] && dir != "." && !known[dir] {
-				c.omit(file, "a .gitignore that the agent wrote ignores it")
+				c.omit(file, "a .gitignore written during the run ignores it")
 			}
 		}
 	}
