@@ -16,6 +16,7 @@ const (
 	RecordFile    = "result.json"
 	JobFile       = "job.json"
 	SessionsFile  = "sessions.json"
+	UndoFile      = "undo" // and then a name for the work tree
 	TimelineFile  = "timeline.jsonl"
 	DecisionsFile = "gate.jsonl"
 )

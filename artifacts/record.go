@@ -75,8 +75,7 @@ type Record struct {
 	BuiltTree   string   `json:"built_tree,omitempty"` // the Snapshot with the patch: what the proof tested
 	Proof       *Proof   `json:"proof,omitempty"`
 	Applied     bool     `json:"applied,omitempty"`
-	LastApplied string   `json:"last_applied,omitempty"` // the patch that apply --undo takes back, within the run's folder
-	Checkout    string   `json:"checkout,omitempty"`     // holds the builder's files until they are in the patch
+	Checkout    string   `json:"checkout,omitempty"` // holds the builder's files until they are in the patch
 
 	Rounds    []Round   `json:"rounds,omitempty"` // every round that has ended, oldest first
 	Refusals  int       `json:"refusals"`

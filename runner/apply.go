@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"seconder/artifacts"
@@ -26,7 +24,7 @@ type Applied struct {
 	Paths      []string // the files that it changed, which with Conflicts can come with an error
 }
 
-// Apply merges a build's patch into the user's files, or takes the last merged one back.
+// Apply merges a build's patch into the user's files, or takes back all that the run has put there.
 func (r Runner) Apply(ctx context.Context, folder artifacts.Folder, how Merge) (done Applied, err error) {
 	release, err := folder.Claim(ctx, time.Second)
 	if err != nil {
@@ -45,22 +43,25 @@ func (r Runner) Apply(ctx context.Context, folder artifacts.Folder, how Merge) (
 		return done, err
 	}
 	done = Applied{Record: record, Repository: repository.Top}
+	journal := folder.Path(artifacts.UndoFile)
 	if how.Undo {
-		if done.Paths, err = repository.Undo(ctx, folder.Path(record.LastApplied)); err != nil {
-			return done, err
-		}
-		record.Applied, record.LastApplied = false, ""
-		return done, folder.Save(record)
+		done.Paths, err = repository.Undo(ctx, journal)
+	} else {
+		done.Paths, err = repository.Apply(ctx, record.Patch, journal, how.Conflicts)
 	}
-	done.Paths, err = repository.Apply(ctx, record.Patch, how.Conflicts)
-	if len(done.Paths) > 0 {
-		record.LastApplied = strings.TrimPrefix(record.Patch, string(folder)+string(filepath.Separator))
-	} else if err != nil {
+	conflict, _ := errors.AsType[*repo.ConflictError](err)
+	switch {
+	case conflict != nil && how.Undo:
+		return done, fmt.Errorf("%w, which you have edited since; nothing was changed. Take those edits back first", err)
+	case conflict != nil && !how.Conflicts:
+		return done, fmt.Errorf("%w; nothing was changed. Add --conflicts to get markers in the files", err)
+	case conflict != nil:
+		err = fmt.Errorf("%w; settle the markers, and take what could not be marked from seconder show %s --patch", err, record.ID)
+	case err != nil:
 		return done, err
 	}
 	// A conflict that could not be marked has left some of the work out of the files.
-	conflict, _ := errors.AsType[*repo.ConflictError](err)
-	record.Applied = err == nil || conflict != nil && len(conflict.Marked) == len(conflict.Paths)
+	record.Applied = !how.Undo && (conflict == nil || len(conflict.Marked) == len(conflict.Paths))
 	return done, errors.Join(err, folder.Save(record))
 }
 
@@ -70,20 +71,23 @@ func (r Runner) target(ctx context.Context, record *artifacts.Record) (*repo.Rep
 	if err != nil {
 		return repo.Open(ctx, record.Repository, r.Env)
 	}
+	return here, checkRelated(ctx, here, record)
+}
+
+// checkRelated accepts the run's own repository, and its worktrees and clones.
+func checkRelated(ctx context.Context, here *repo.Repo, record *artifacts.Record) error {
 	if here.Top == record.Repository {
-		return here, nil
+		return nil
 	}
 	if _, err := here.Base(ctx, record.Head); err != nil || record.Head == "" {
-		return nil, fmt.Errorf("run %s was built for %s, which this repository has no history with; apply it there", record.ID, record.Repository)
+		return fmt.Errorf("run %s was made in %s, which this repository shares no history with; use it there", record.ID, record.Repository)
 	}
-	return here, nil
+	return nil
 }
 
 func (how Merge) check(record *artifacts.Record) error {
 	switch {
-	case how.Undo && record.LastApplied == "":
-		return repo.ErrNotApplied
-	case how.Undo:
+	case how.Undo && record.Role == artifacts.Builder:
 		return nil
 	case record.Patch == "":
 		return noPatch(record)
@@ -94,5 +98,5 @@ func (how Merge) check(record *artifacts.Record) error {
 }
 
 func noPatch(record *artifacts.Record) error {
-	return fmt.Errorf("run %s has no patch; only a build that changed a file has one", record.ID)
+	return fmt.Errorf("run %s has no patch; only a build that changed a file has one, and seconder list shows the builds", record.ID)
 }

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -121,6 +122,6 @@ func (r *Run) checkApproval(ctx context.Context) error {
 		return fmt.Errorf("%w: the plan has changed since run %s approved it; run seconder review %s", ErrNoApproval, review.ID, r.job.Plan.Name)
 	}
 	r.job.Approval, r.record.Approval = review.ID, review.ID
-	_, err = r.runner.planApproval(r.repository.Top, r.job.Plan)
-	return err
+	_, err = r.runner.planApproval(review.Repository, r.job.Plan)
+	return cmp.Or(checkRelated(ctx, r.repository, review), err)
 }

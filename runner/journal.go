@@ -66,7 +66,7 @@ func (j *journal) watch(ctx context.Context) (context.Context, func()) {
 	})
 	every(ctx, 100*time.Millisecond, func() {
 		if j.folder.Stopped() {
-			j.stop(errors.New("stopped by seconder drop"))
+			j.stop(errors.New("stopped and deleted by seconder drop"))
 		}
 	})
 	every(ctx, time.Second, j.refresh)

@@ -110,6 +110,10 @@ func (r *Run) execute(ctx context.Context) *artifacts.Record {
 	if err := r.journal.save(r.record); err != nil {
 		r.fail(ctx, err)
 	}
+	if r.folder.Stopped() && r.record.Status == artifacts.Failed {
+		// Its id and its files are about to go, so nothing may point to them.
+		return &artifacts.Record{Format: artifacts.Format, Role: r.job.Role, Status: artifacts.Failed, Error: r.record.Error}
+	}
 	return r.record
 }
 

@@ -106,7 +106,7 @@ func newHostRig(t *testing.T, host realHost) *hostRig {
 
 func (r *hostRig) write(path, text string) {
 	check(r.t, os.MkdirAll(filepath.Dir(path), 0o700))
-	check(r.t, os.WriteFile(path, []byte(text), 0o700))
+	need.WriteProgram(r.t, path, []byte(text))
 }
 
 func (r *hostRig) run(program string, args ...string) string {

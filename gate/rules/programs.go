@@ -183,8 +183,8 @@ var programs = []program{
 
 	// Tools whose subcommand may come after an option's value.
 	{form: "npx bunx", spec: "+ -p --package -c --call"},
-	{form: "npm", spec: "--prefix -C -w --workspace --registry --loglevel --cache --userconfig --tag", operands: passedOn},
-	{form: "pnpm yarn bun", spec: "-C --dir --cwd --filter -F --registry --loglevel --reporter", operands: passedOn},
+	{form: "npm", spec: "--prefix -C -w --workspace --registry --loglevel --cache --userconfig --tag --proxy --https-proxy --noproxy", operands: passedOn},
+	{form: "pnpm yarn bun", spec: "-C --dir --cwd --filter -F --registry --loglevel --reporter --proxy --https-proxy", operands: passedOn},
 	{form: "cargo", spec: "--config --color -Z --manifest-path -p", writes: "--target-dir --out-dir --root CARGO_TARGET_DIR="},
 	{form: "pip uv poetry pdm pipenv", spec: "--python --proxy --cache-dir --log --timeout --directory --project -C", reads: "--env-file"},
 	{form: "apt apt-get aptitude dnf yum", spec: "-o -t -c"},

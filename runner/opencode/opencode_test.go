@@ -14,6 +14,7 @@ import (
 
 	"seconder/artifacts"
 	"seconder/gate/environ"
+	"seconder/gate/environ/need"
 	"seconder/profiles"
 	"seconder/runner/modeltest"
 	"seconder/runner/sandbox"
@@ -72,7 +73,7 @@ func (b *bench) script(text string) {
 
 func (b *bench) write(file, text string) {
 	b.check(os.MkdirAll(filepath.Dir(file), 0o700))
-	b.check(os.WriteFile(file, []byte(text), 0o700))
+	need.WriteProgram(b, file, []byte(text))
 }
 
 // configure writes a file of the user's OpenCode folder. $URL is the scripted model's address.

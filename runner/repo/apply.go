@@ -8,17 +8,18 @@ import (
 )
 
 // ErrNotApplied is Undo's answer for a patch that Apply has not written.
-var ErrNotApplied = errors.New("this patch is not applied, so there is nothing to undo")
+var ErrNotApplied = errors.New("this patch is not applied here, so there is nothing to undo")
 
 // Apply merges a saved patch three-way into the user's files, and returns those
 // that it changed: none, if the patch is there already. On a conflict it returns
 // a *ConflictError and changes nothing; with markers it also writes all that it can.
-func (r *Repo) Apply(ctx context.Context, file string, markers bool) ([]string, error) {
+// It notes what it did in a file, one for each work tree, whose name starts with journal.
+func (r *Repo) Apply(ctx context.Context, file, journal string, markers bool) ([]string, error) {
 	edits, err := load[[]edit](file + editsSuffix)
 	if err != nil {
 		return nil, err
 	}
-	w, err := r.lockFiles(ctx, file)
+	w, err := r.lockFiles(ctx, journal)
 	if err != nil {
 		return nil, err
 	}
@@ -64,16 +65,15 @@ func (r *Repo) Apply(ctx context.Context, file string, markers bool) ([]string, 
 	return paths(swaps), conflict
 }
 
-// Undo takes back the last Apply of a patch, and returns the files that it
+// Undo takes back every Apply of a journal, and returns the files that it
 // changed. It keeps later edits, or returns a *ConflictError and changes nothing.
-func (r *Repo) Undo(ctx context.Context, file string) ([]string, error) {
-	w, err := r.lockFiles(ctx, file)
+func (r *Repo) Undo(ctx context.Context, journal string) ([]string, error) {
+	w, err := r.lockFiles(ctx, journal)
 	if err != nil {
 		return nil, err
 	}
 	defer w.close()
-	last := len(w.applied) - 1
-	if last < 0 {
+	if len(w.applied) == 0 {
 		return nil, ErrNotApplied
 	}
 	dir, err := scratch(r.env)
@@ -86,18 +86,24 @@ func (r *Repo) Undo(ctx context.Context, file string) ([]string, error) {
 		return nil, err
 	}
 	var outcomes []outcome
-	for _, e := range w.applied[last] {
-		o := outcome{edit: edit{Path: e.Path}}
-		if o.Before, err = w.read(e.Path); err != nil {
-			return nil, err
-		}
-		if o.After, o.result, err = g.mergeVersions(ctx, e.After, o.Before, e.Before); err != nil {
-			return nil, err
-		}
-		if o.result != clean || !o.After.same(o.Before) {
-			outcomes = append(outcomes, o)
+	places := map[string]int{}
+	for _, edits := range slices.Backward(w.applied) {
+		for _, e := range edits {
+			if _, seen := places[e.Path]; !seen {
+				now, err := w.read(e.Path)
+				if err != nil {
+					return nil, err
+				}
+				places[e.Path], outcomes = len(outcomes), append(outcomes, outcome{edit: edit{Path: e.Path, Before: now, After: now}})
+			}
+			if o := &outcomes[places[e.Path]]; o.result == clean {
+				if o.After, o.result, err = g.mergeVersions(ctx, e.After, o.After, e.Before); err != nil {
+					return nil, err
+				}
+			}
 		}
 	}
+	outcomes = slices.DeleteFunc(outcomes, func(o outcome) bool { return o.result == clean && o.After.same(o.Before) })
 	w.refuseBlocked(outcomes)
 	if err := conflicts(outcomes); err != nil {
 		return nil, err
@@ -106,7 +112,7 @@ func (r *Repo) Undo(ctx context.Context, file string) ([]string, error) {
 	if _, err := w.swap(swaps); err != nil {
 		return nil, err
 	}
-	return paths(swaps), w.saveJournal(w.applied[:last])
+	return paths(swaps), w.saveJournal(nil)
 }
 
 // toSwaps returns the edits that can be written, with no renames. Only a deletion

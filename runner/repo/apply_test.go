@@ -58,7 +58,7 @@ func TestApplyMergesIntoTheFilesAsTheyAreNow(t *testing.T) {
 				w.undo()
 			}
 			w.unchanged("after undo", w.top, before)
-			if _, err := w.open().Undo(t.Context(), w.patch); !errors.Is(err, ErrNotApplied) {
+			if _, err := w.open().Undo(t.Context(), w.patch+".undo"); !errors.Is(err, ErrNotApplied) {
 				t.Errorf("a further undo gave %v", err)
 			}
 		})
@@ -98,7 +98,7 @@ func TestMarkersGoIntoTextAndTheRestIsApplied(t *testing.T) {
 	w.build("echo x | tee -a a.txt logo >new", "modified a.txt, modified logo (binary), added new")
 	w.sh("echo y | tee -a a.txt >>logo")
 	before := w.state(w.top)
-	paths, err := w.open().Apply(t.Context(), w.patch, true)
+	paths, err := w.open().Apply(t.Context(), w.patch, w.patch+".undo", true)
 	w.equal("marked", strings.Join(w.conflictIn(err, "a.txt logo"), " "), "a.txt")
 	w.equal("written", strings.Join(paths, " "), "a.txt new")
 	w.equal("a.txt", w.sh("tail -n 5 a.txt"), "<<<<<<< yours\ny\n=======\nx\n>>>>>>> seconder")
@@ -113,7 +113,7 @@ func TestUndoKeepsLaterEditsOrRefuses(t *testing.T) {
 	w.apply()
 	w.sh("seq 0 10 >a.txt; chmod 600 a.txt; echo mine | tee -a new >b.txt")
 	before := w.state(w.top)
-	_, err := w.open().Undo(t.Context(), w.patch)
+	_, err := w.open().Undo(t.Context(), w.patch+".undo")
 	w.conflictIn(err, "b.txt new")
 	w.unchanged("after a refusal", w.top, before)
 	w.sh("rm b.txt; echo n >new")
@@ -147,10 +147,10 @@ func TestADamagedPatchIsRefused(t *testing.T) {
 	w := newWorld(t, committed)
 	for _, path := range []string{"../new", ".git/hooks/new", filepath.Join(w.base, "new")} {
 		w.check(save(w.patch+editsSuffix, []edit{{Path: path, After: version{modeFile, nil}}}))
-		_, err := w.open().Apply(t.Context(), w.patch, false)
+		_, err := w.open().Apply(t.Context(), w.patch, w.patch+".undo", false)
 		w.failsWith(err, "not a path that git allows")
 	}
 	w.check(os.Truncate(w.patch+editsSuffix, 50))
-	_, err := w.open().Apply(t.Context(), w.patch, false)
+	_, err := w.open().Apply(t.Context(), w.patch, w.patch+".undo", false)
 	w.failsWith(err, "unexpected EOF")
 }

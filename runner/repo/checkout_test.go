@@ -170,7 +170,7 @@ func TestEightRunsAtOnce(t *testing.T) {
 				written := os.WriteFile(filepath.Join(c.Work, name), nil, 0o644)
 				tree, collected := c.Collect(t.Context())
 				_, saved := s.SavePatch(t.Context(), tree, w.patch+name)
-				paths, err := r.Apply(t.Context(), w.patch+name, false)
+				paths, err := r.Apply(t.Context(), w.patch+name, w.patch+name+".undo", false)
 				if err := cmp.Or(written, collected, saved, err, c.Release()); err != nil {
 					return err
 				}

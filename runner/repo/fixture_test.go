@@ -149,7 +149,7 @@ func (w *world) apply() []string {
 	w.Helper()
 	r := w.open()
 	before := w.state(r.commonDir)
-	paths, err := r.Apply(w.Context(), w.patch, false)
+	paths, err := r.Apply(w.Context(), w.patch, w.patch+".undo", false)
 	w.check(err)
 	w.unchanged("the git folder", r.commonDir, before)
 	return paths
@@ -157,7 +157,7 @@ func (w *world) apply() []string {
 
 func (w *world) undo() {
 	w.Helper()
-	_, err := w.open().Undo(w.Context(), w.patch)
+	_, err := w.open().Undo(w.Context(), w.patch+".undo")
 	w.check(err)
 }
 
@@ -165,7 +165,7 @@ func (w *world) undo() {
 func (w *world) refuses(want string) {
 	w.Helper()
 	before := w.state(w.top)
-	_, err := w.open().Apply(w.Context(), w.patch, false)
+	_, err := w.open().Apply(w.Context(), w.patch, w.patch+".undo", false)
 	w.conflictIn(err, want)
 	w.unchanged("the user's files", w.top, before)
 }

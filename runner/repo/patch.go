@@ -13,11 +13,9 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// Files beside a saved patch.
-const (
-	editsSuffix = ".blobs" // its edits, whole, since the user's git may drop the objects that it was made from
-	undoSuffix  = ".undo"  // what Apply did
-)
+// editsSuffix names the file beside a saved patch that holds its edits whole,
+// since the user's git may drop the objects that it was made from.
+const editsSuffix = ".blobs"
 
 // edit is a change to one file, with both contents.
 type edit struct {

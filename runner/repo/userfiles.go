@@ -21,12 +21,12 @@ type userFiles struct {
 	root    *os.Root
 	lock    *flock.Flock
 	journal string
-	applied [][]edit // what each Apply of the patch did to these files, oldest first
+	applied [][]edit // what each Apply did to these files, oldest first
 }
 
-func (r *Repo) lockFiles(ctx context.Context, patch string) (*userFiles, error) {
+func (r *Repo) lockFiles(ctx context.Context, journal string) (*userFiles, error) {
 	locks := filepath.Join(cache(r.env), "locks")
-	w := &userFiles{repo: r, lock: flock.New(filepath.Join(locks, digest(r.Top))), journal: patch + undoSuffix + "-" + digest(r.Top)}
+	w := &userFiles{repo: r, lock: flock.New(filepath.Join(locks, digest(r.Top))), journal: journal + "-" + digest(r.Top)}
 	err := os.MkdirAll(locks, 0o700)
 	if err == nil {
 		_, err = w.lock.TryLockContext(ctx, 10*time.Millisecond)

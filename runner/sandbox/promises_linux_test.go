@@ -235,7 +235,8 @@ func rerun(t *testing.T, attr *syscall.SysProcAttr, before string, args ...strin
 	w := newWorld(t, None)
 	binary, err := os.ReadFile(w.Readable[0])
 	must(t, err)
-	must(t, errors.Join(os.WriteFile(w.top+"/test", binary, 0o755), os.Chmod(w.top, 0o755)))
+	need.WriteProgram(t, w.top+"/test", binary)
+	must(t, os.Chmod(w.top, 0o755))
 	cmd := exec.Command("sh", append([]string{"-ec", before + `; exec "$@"`, "sh", w.top + "/test", "-test.v"}, args...)...)
 	cmd.Dir, cmd.Env, cmd.SysProcAttr = "/", []string{"PATH=/usr/bin:/bin", "RERUN=yes", "CI=" + os.Getenv("CI")}, attr
 	if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "--- PASS") {

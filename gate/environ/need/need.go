@@ -4,6 +4,7 @@ package need
 import (
 	"os"
 	"os/exec"
+	"syscall"
 	"testing"
 )
 
@@ -15,6 +16,17 @@ func Program(t testing.TB, name string) string {
 		Missing(t, name)
 	}
 	return path
+}
+
+// WriteProgram writes an executable file. A process that another test starts meanwhile
+// would inherit it open for writing, and the kernel would then refuse to run it.
+func WriteProgram(t testing.TB, path string, data []byte) {
+	t.Helper()
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	if err := os.WriteFile(path, data, 0o755); err != nil {
+		t.Fatal(err)
+	}
 }
 
 // Missing skips the test for want of what; under CI=true it fails it, since CI installs everything.

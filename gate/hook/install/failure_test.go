@@ -33,9 +33,7 @@ func eachGate(t *testing.T, heard func(t *testing.T, command []string) string) {
 		t.Run(name, func(t *testing.T) {
 			binary := filepath.Join(t.TempDir(), "it's ‘a’ \"b\" $(c) `d` %e% COMMAND #")
 			if gate.script != "" {
-				if err := os.WriteFile(binary, []byte("#!/bin/sh\n"+gate.script), 0o700); err != nil {
-					t.Fatal(err)
-				}
+				need.WriteProgram(t, binary, []byte("#!/bin/sh\n"+gate.script))
 			}
 			if got := heard(t, []string{binary, "gate"}); !strings.Contains(got, gate.want) || gate.want == "" && got != "" {
 				t.Errorf("the host heard %q, want %q", got, gate.want)
