@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"syscall"
 
 	"seconder/artifacts/report"
@@ -30,10 +29,10 @@ func (sys System) runner() runner.Runner { return runner.New(sys.Self, sys.Dir, 
 
 // path makes a name from the command line absolute. No name stays none.
 func (sys System) path(name string) string {
-	if name == "" || filepath.IsAbs(name) {
-		return name
+	if name == "" {
+		return ""
 	}
-	return filepath.Join(realpath.Of(sys.Dir), name)
+	return realpath.From(sys.Dir, name)
 }
 
 func (sys System) complain(text string) { fmt.Fprintln(sys.Stderr, "seconder:", report.Plain(text)) }

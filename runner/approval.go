@@ -105,6 +105,7 @@ func latestApproval(records []artifacts.Record, subject, remedy string, about fu
 
 // checkApproval holds a build to the plan that the run named by --approval approved.
 func (r *Run) checkApproval(ctx context.Context) error {
+	// A reply on the same plan was checked in its first round.
 	if r.job.Approval == "" || r.record.PlanSHA256 == r.job.Plan.SHA256() {
 		return nil
 	}

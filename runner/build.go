@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"seconder/artifacts"
+	"seconder/artifacts/report"
 	"seconder/runner/prompt"
 	"seconder/runner/repo"
 )
@@ -82,7 +83,7 @@ func (r *Run) build(ctx context.Context) error {
 	closeErr := w.box.Close()
 	ctx = context.WithoutCancel(ctx)
 	if err := w.checkout.Verify(ctx); err != nil {
-		r.journal.violate(violationf("%w; the builder's work is kept: seconder show %s --patch", err, r.record.ID))
+		r.journal.violate(fmt.Errorf("%w; the builder's work is kept: seconder show %s --patch", err, r.record.ID))
 	}
 	if err := r.keepWork(ctx, w, before); err != nil {
 		r.work.keep = true
@@ -144,7 +145,7 @@ func (r *Run) inspectBuild(ctx context.Context) (err error) {
 
 // setback says why the builder gets another round.
 func (r *Run) setback() string {
-	why := "the inspector wants " + count(len(unresolved(r.record.Findings)), "finding") + " dealt with"
+	why := "the inspector wants " + report.Count(len(unresolved(r.record.Findings)), "finding") + " dealt with"
 	if r.proofFailed() {
 		why = "the proof failed"
 	}

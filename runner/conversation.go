@@ -144,6 +144,6 @@ func (c *conversation) observeCall(event opencode.Event) {
 	case c.route.Claim(event.Input):
 	case event.Unfinished && c.route.Intact(): // Our shell was killed before it could ask, so it ran nothing.
 	default:
-		journal.violate(violationf("a shell call got past the gate: %.200q; look at what it did before you trust this machine's files", input))
+		journal.violate(fmt.Errorf("a shell call got past the gate: %.200q; look at what it did before you trust this machine's files", input))
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"seconder/artifacts"
+	"seconder/artifacts/report"
 	"seconder/runner/prompt"
 )
 
@@ -58,19 +59,12 @@ func (r *Run) judge(ctx context.Context) error {
 func (r *Run) judgePhase(passes int) string {
 	what := "reviewing the plan"
 	if len(r.changes) > 0 {
-		what = "inspecting " + count(len(r.changes), "file")
+		what = "inspecting " + report.Count(len(r.changes), "file")
 	}
 	if passes > 1 {
 		what += fmt.Sprintf(" in %d passes", passes)
 	}
 	return what + " with " + strings.Join(modelNames(r.judges), ", ")
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }
 
 // ask puts a question, and allows one turn to repair the answer.
@@ -141,7 +135,7 @@ func conclude(record *artifacts.Record, questions []*question) error {
 	if c := record.Coverage; c != nil && len(c.Missing) > 0 {
 		record.Limitations = append(record.Limitations, fmt.Sprintf(
 			"%s of the change did not reach the model whole, so it cannot be approved. Inspect it in smaller commits, or raise --max-passes.",
-			count(len(c.Missing), "file")))
+			report.Count(len(c.Missing), "file")))
 		if record.Word == artifacts.Approved {
 			record.Word = artifacts.Blocked
 		}

@@ -31,11 +31,7 @@ func (r Runner) ReadPlan(name string, stdin io.Reader) (*Plan, error) {
 	if name == "-" {
 		return NewPlan(name, stdin)
 	}
-	path := name
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(realpath.Of(r.Dir), name)
-	}
-	return readPlanFile(name, path)
+	return readPlanFile(name, realpath.From(r.Dir, name))
 }
 
 func readPlanFile(name, path string) (*Plan, error) {

@@ -66,12 +66,11 @@ func (r *Run) configure(ctx context.Context) (err error) {
 		return err
 	}
 	// The change under inspection must not choose its own terms.
-	const name = ".seconder.toml"
-	toml, err := r.repository.Committed(ctx, r.base, name)
+	toml, err := r.repository.Committed(ctx, r.base, policy.RepositoryFile)
 	if err != nil {
 		return err
 	}
-	if err := r.config.Tighten(name, toml); err != nil {
+	if err := r.config.Tighten(policy.RepositoryFile, toml); err != nil {
 		return err
 	}
 	s := r.job.Flags.Or(r.config.RunFor(string(r.job.Role))).Or(Defaults())
@@ -160,11 +159,8 @@ func modelNames(models []opencode.Model) []string {
 
 // chooseLevel insists on a sandbox for a builder. The other roles are safe without one, and take what there is.
 func (r *Run) chooseLevel(ctx context.Context) (err error) {
-	if r.job.Role == artifacts.Builder {
-		r.level, err = sandbox.Choose(ctx, sandbox.Level(r.settings.Containment), r.runner.Env)
-		return err
-	}
-	if r.level, err = sandbox.Choose(ctx, sandbox.Level(r.settings.Containment), r.runner.Env); err != nil {
+	r.level, err = sandbox.Choose(ctx, sandbox.Level(r.settings.Containment), r.runner.Env)
+	if err != nil && r.job.Role != artifacts.Builder {
 		r.level, err = sandbox.Choose(ctx, sandbox.None, r.runner.Env)
 	}
 	return err

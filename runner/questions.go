@@ -69,10 +69,11 @@ func (r *Run) questions() ([]*question, []*pass, error) {
 		return nil, nil, err
 	}
 	passes := splitChange(r.changes, room, r.settings.MaxPasses)
+	common := r.commonPrompt()
 	var questions []*question
 	for _, model := range r.judges {
 		for i, p := range passes {
-			review := r.commonPrompt()
+			review := common
 			if len(r.changes) > 0 {
 				review.Files, review.Diff, review.Pass, review.Passes = p.lines, strings.Join(p.diffs, ""), i+1, len(passes)
 			}

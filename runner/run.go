@@ -177,9 +177,8 @@ func (r *Run) endRound(ctx context.Context, err error) {
 func (r *Run) fail(ctx context.Context, err error) {
 	record := r.record
 	record.Status, record.Error, record.Word = artifacts.Failed, err.Error(), ""
-	_, violated := errors.AsType[violation](err)
 	switch cause := context.Cause(ctx); {
-	case violated:
+	case r.journal.violation() != nil:
 		record.Status = artifacts.Violation
 	case cause != nil && !errors.Is(err, cause):
 		record.Error = cause.Error() // The error says only that something was cut short.

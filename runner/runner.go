@@ -6,7 +6,6 @@ package runner
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 
 	"seconder/artifacts"
@@ -73,8 +72,3 @@ func Failure(role artifacts.Role, err error) *artifacts.Record {
 	}
 	return record
 }
-
-// violation is an error that voids the run, whatever else happened.
-type violation struct{ error }
-
-func violationf(format string, args ...any) error { return violation{fmt.Errorf(format, args...)} }

@@ -10,6 +10,7 @@ import (
 
 	"seconder/artifacts"
 	"seconder/gate"
+	"seconder/gate/realpath"
 	"seconder/gate/rules"
 	"seconder/gate/shell"
 	"seconder/runner/route"
@@ -44,7 +45,7 @@ func (c *conversation) handleShell(ctx context.Context, call route.Call) int {
 
 func (c *conversation) decide(ctx context.Context, call route.Call) gate.Decision {
 	// The profile sees to this too, but by the folder's name alone.
-	if inside, err := filepath.Rel(c.workplace.box.Dir, call.Dir); err != nil || !filepath.IsLocal(inside) {
+	if !realpath.Within(c.workplace.box.Dir, filepath.Clean(call.Dir)) {
 		return gate.Refuse("workdir", errors.New("a command must start inside the checkout; leave workdir out"))
 	}
 	return c.gate(call.Dir).Decide(ctx, call.Command)

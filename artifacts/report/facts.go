@@ -55,7 +55,7 @@ func coverageFact(c *artifacts.Coverage) fact {
 	if c == nil {
 		return fact{}
 	}
-	f := fact{"Coverage", fmt.Sprintf("%d of %s shown whole", c.Shown, count(c.Changed, "changed file")), normal}
+	f := fact{"Coverage", fmt.Sprintf("%d of %s shown whole", c.Shown, Count(c.Changed, "changed file")), normal}
 	if len(c.Named) > 0 {
 		f.value += fmt.Sprintf(", %d by name only", len(c.Named))
 	}
@@ -107,12 +107,12 @@ func spent(r *artifacts.Record) string {
 func consumed(u artifacts.Usage, refusals int) string {
 	refused := ""
 	if refusals > 0 {
-		refused = count(refusals, "refusal")
+		refused = Count(refusals, "refusal")
 	}
 	if u == (artifacts.Usage{}) {
 		return refused
 	}
-	return dotted(count(u.Steps, "step"), dollars(u.Cost), refused, tokens(u.Tokens))
+	return dotted(Count(u.Steps, "step"), dollars(u.Cost), refused, tokens(u.Tokens))
 }
 
 // listing is a titled list of paths or sentences.
@@ -170,7 +170,8 @@ func joined(separator string, parts ...string) string {
 
 func dotted(parts ...string) string { return joined(" · ", parts...) }
 
-func count(n int, noun string) string {
+// Count writes a number with its noun: "1 file", "2 files".
+func Count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}
@@ -184,7 +185,7 @@ func tokens(n int) string {
 	case n >= 1e3:
 		return fmt.Sprintf("%.1fk tokens", float64(n)/1e3)
 	}
-	return count(n, "token")
+	return Count(n, "token")
 }
 
 func dollars(cost float64) string {

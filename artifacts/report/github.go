@@ -37,7 +37,7 @@ func githubView(run Run) string {
 	}
 	message := gist(r)
 	if left > 0 {
-		message = fmt.Sprintf("%s had no room for an annotation: see the job summary or the log.\n%s", count(left, "finding"), message)
+		message = fmt.Sprintf("%s had no room for an annotation: see the job summary or the log.\n%s", Count(left, "finding"), message)
 	}
 	return annotation(level, place{}, "seconder: "+head.word, message) + notes.String() + textView(run, Style{})
 }

@@ -149,7 +149,7 @@ func (p *page) source(s source, unfolded bool) {
 		p.line(`<details class="card source">`)
 	}
 	if s.inPlan {
-		p.line(`<summary>%s</summary><div class="lines">`, count(len(s.lines), "line"))
+		p.line(`<summary>%s</summary><div class="lines">`, Count(len(s.lines), "line"))
 	} else {
 		p.line(`<summary><code>%s</code> <span class="good">+%s</span> <span class="bad">−%s</span></summary><div class="lines">`,
 			oneLine(s.path), strconv.Itoa(s.added), strconv.Itoa(s.removed))
@@ -215,7 +215,7 @@ func (p *page) roundEvents(events []artifacts.Event, unfolded bool) {
 		p.line(`<details class="card">`)
 	}
 	p.line(`<summary>Round %s <span class="faint">%s</span></summary><table class="timeline">`,
-		strconv.Itoa(events[0].Round), dotted(count(len(events), "event"), since(events[len(events)-1].Time)))
+		strconv.Itoa(events[0].Round), dotted(Count(len(events), "event"), since(events[len(events)-1].Time)))
 	for _, e := range events {
 		t, kind, text, aside := normal, string(e.Kind), shorten(e.Text, longestEvent), e.Rule
 		switch e.Kind {

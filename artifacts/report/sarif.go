@@ -87,7 +87,7 @@ func sarifView(r *artifacts.Record) string {
 	}
 	if left := len(run.Results) - mostResults; left > 0 {
 		run.Results = run.Results[:mostResults]
-		call.Notifications = append(call.Notifications, notice("warning", count(left, "finding")+" of least severity left out; --format json has all"))
+		call.Notifications = append(call.Notifications, notice("warning", Count(left, "finding")+" of least severity left out; --format json has all"))
 	}
 	for _, limitation := range r.Limitations {
 		call.Notifications = append(call.Notifications, notice("note", "Limitation: "+limitation))

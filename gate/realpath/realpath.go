@@ -14,6 +14,14 @@ func Of(path string) string {
 	return follow("", path, &links)
 }
 
+// From makes a name absolute for a process in dir, where ".." starts from the real folder.
+func From(dir, name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(Of(dir), name)
+}
+
 func follow(dir, path string, links *int) string {
 	if filepath.IsAbs(path) {
 		volume := filepath.VolumeName(path)
