@@ -7,33 +7,20 @@ import (
 	"cmp"
 	"errors"
 	"net"
-	"os"
 	"strings"
-	"syscall"
+
+	"seconder/runner/internal/fdpass"
 )
 
 // receive reads what package shim sends. The caller closes the call's streams.
-func receive(conn *net.UnixConn) (call Call, err error) {
-	control := make([]byte, syscall.CmsgSpace(2*4))
-	_, n, _, _, err := conn.ReadMsgUnix(make([]byte, 1), control)
-	if err != nil {
-		return call, err
-	}
-	var fds []int
-	if messages, _ := syscall.ParseSocketControlMessage(control[:n]); len(messages) == 1 {
-		fds, _ = syscall.ParseUnixRights(&messages[0])
-	}
-	if len(fds) != 2 {
-		return call, errors.New("the call came without its streams")
-	}
+func receive(conn *net.UnixConn) (Call, error) {
+	streams, err := fdpass.Receive(conn, "stream")
 	text := bufio.NewReader(conn)
 	dir, dirErr := text.ReadString(0)
 	command, commandErr := text.ReadString(0)
-	if err := cmp.Or(dirErr, commandErr); err != nil {
-		return call, errors.Join(err, syscall.Close(fds[0]), syscall.Close(fds[1]))
+	if cmp.Or(err, dirErr, commandErr) != nil || len(streams) != 2 {
+		fdpass.Close(streams)
+		return Call{}, errors.New("the call is incomplete")
 	}
-	return Call{
-		Command: strings.TrimSuffix(command, "\x00"), Dir: strings.TrimSuffix(dir, "\x00"),
-		Stdout: os.NewFile(uintptr(fds[0]), "stdout"), Stderr: os.NewFile(uintptr(fds[1]), "stderr"),
-	}, nil
+	return Call{strings.TrimSuffix(command, "\x00"), strings.TrimSuffix(dir, "\x00"), streams[0], streams[1]}, nil
 }

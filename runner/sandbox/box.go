@@ -34,39 +34,47 @@ type Spec struct {
 	Env       environ.Vars   // the user's environment
 }
 
+// Call is one program to run. A nil stream is the null device.
+type Call struct {
+	Args                  []string // Args[0] is looked up on the call's PATH
+	Env                   []string
+	Dir                   string // as the program sees it; "" is Box.Dir
+	Stdin, Stdout, Stderr *os.File
+}
+
 // Box runs the programs of one run. Its methods are safe for concurrent use.
 type Box struct {
 	Dir        string // the checkout, as commands and OpenCode see it
 	Home, Temp string // the commands' private folders, as they see them
 	Loopback   bool   // commands have a network of their own
 
-	view          *view
-	env, setupEnv environ.Vars
-	keeper, cell  *helper
-	close         func() error
+	layout               *layout
+	env, setupEnv        environ.Vars
+	supervisor, launcher *helper
+	close                func() error
 }
 
 // Start sets a Box up. The context bounds only that; the Box lives until Close.
 func Start(ctx context.Context, spec Spec) (*Box, error) {
-	v, err := plan(spec)
+	p, err := plan(spec)
 	if err != nil {
 		return nil, fmt.Errorf("plan the sandbox: %w", err)
 	}
-	b := &Box{Dir: v.Dir, Home: v.Home, Temp: v.Temp, Loopback: v.Level == Full, view: &v.view, env: v.variables()}
-	b.setupEnv = b.env.With(v.spec.Env.Only(networkVariables...)...)
-	if v.Level != None { // With no lock file, Cargo would ask the network about crates that it has.
+	b := &Box{Dir: p.Dir, Home: p.Home, Temp: p.Temp, Loopback: p.Level == Full, layout: &p.layout, env: p.variables()}
+	b.setupEnv = b.env.With(p.spec.Env.Only(networkVariables...)...)
+	if p.Level != None { // With no lock file, Cargo would ask the network about crates that it has.
 		b.env = environ.Vars{"CARGO_NET_OFFLINE=true"}.With(b.env...)
 	}
 	b.close = sync.OnceValue(func() error {
-		b.cell.stop()
-		b.keeper.stop()
-		return errors.Join(v.clear(), wipe.All(v.Scratch))
+		b.launcher.stop()
+		b.supervisor.stop()
+		return errors.Join(p.cleanUp(), wipe.All(p.Scratch))
 	})
-	if err = v.furnish(); err == nil {
-		b.keeper, err = startKeeper(ctx, b.view)
+	if err = p.materialize(); err == nil {
+		b.supervisor, err = startSupervisor(ctx, b.layout)
 	}
 	if err == nil {
-		b.cell, err = b.keeper.startCell(ctx, duty{View: b.view, Job: runCommands})
+		b.launcher, err = b.supervisor.startLauncher(ctx, helperConfig{Layout: b.layout, Mode: runCommands})
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("start the %s sandbox: %w", spec.Level, err), b.Close())
@@ -78,20 +86,20 @@ func Start(ctx context.Context, spec Spec) (*Box, error) {
 // Call.Env is added to the short environment. Cancelling ctx ends the command's
 // processes; what a finished command left in the background lives until Close.
 func (b *Box) Run(ctx context.Context, call Call) (int, error) {
-	return b.cell.run(ctx, b.complete(call, b.env))
+	return b.launcher.run(ctx, b.complete(call, b.env))
 }
 
 // Setup is Run with the host's network. It leaves nothing in the background,
 // since a later command could reach the network through it.
 func (b *Box) Setup(ctx context.Context, call Call) (int, error) {
-	cell, err := b.keeper.startCell(ctx, duty{View: b.view, Job: runSetup})
+	launcher, err := b.supervisor.startLauncher(ctx, helperConfig{Layout: b.layout, Mode: runSetup})
 	if err != nil {
 		return 0, fmt.Errorf("start the sandbox for the set-up command: %w", err)
 	}
-	exit, err := cell.run(ctx, b.complete(call, b.setupEnv))
-	cell.stop()
-	if err == nil && b.view.Level == Reduced {
-		err = refuseLinksOut(b.view.Checkout)
+	exit, err := launcher.run(ctx, b.complete(call, b.setupEnv))
+	launcher.stop()
+	if err == nil && b.layout.Level == Reduced {
+		err = refuseLinksOut(b.layout.Checkout)
 	}
 	return exit, err
 }
@@ -101,8 +109,8 @@ func (b *Box) Setup(ctx context.Context, call Call) (int, error) {
 func (b *Box) Agent(ctx context.Context, call Call) (int, error) {
 	call = b.complete(call, nil)
 	env := environ.Vars(call.Env)
-	call.Env = env.With("PATH=" + pathOutside(env.Get("PATH"), b.Dir, b.view.Checkout))
-	return b.keeper.run(ctx, call)
+	call.Env = env.With("PATH=" + pathOutside(env.Get("PATH"), b.Dir, b.layout.Checkout))
+	return b.supervisor.run(ctx, call)
 }
 
 func (b *Box) complete(call Call, env environ.Vars) Call {
@@ -116,7 +124,7 @@ func (b *Box) Open(path string) (*os.File, error) {
 	if !filepath.IsAbs(path) {
 		path = b.Dir + "/" + path // Not Join: ".." after a link is the kernel's to resolve.
 	}
-	file, err := b.cell.open(path)
+	file, err := b.launcher.open(path)
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
 	}

@@ -13,11 +13,11 @@ import (
 )
 
 // Landlock does not guard a file's mode, owner and times, and seccomp cannot see paths.
-// So the broker makes these calls for commands, on writable files alone. It judges and
+// So the broker makes these calls for commands, on writable files alone. It checks and
 // changes one and the same open file, so a command gains nothing by changing a path meanwhile.
 
-// change is a brokered system call: its number and the places of its arguments, or none.
-type change struct {
+// brokeredCall is a system call that the broker makes: its number and the places of its arguments, or none.
+type brokeredCall struct {
 	call             uint32
 	dir, path, flags int
 	value            int
@@ -29,8 +29,8 @@ const (
 	noFollow = -2 // in place of flags
 )
 
-func changes() []change {
-	list := []change{
+func brokeredCalls() []brokeredCall {
+	list := []brokeredCall{
 		{unix.SYS_FCHMOD, 0, none, none, 1, setMode},
 		{unix.SYS_FCHMODAT, 0, 1, none, 2, setMode},
 		{unix.SYS_FCHMODAT2, 0, 1, 3, 2, setMode},
@@ -40,18 +40,18 @@ func changes() []change {
 	}
 	if runtime.GOARCH == "amd64" { // arm64 never had these, and so has no names for them
 		const chmod, chown, lchown, utime, utimes, futimesat = 90, 92, 94, 132, 235, 261
-		list = append(list, change{chmod, none, 0, none, 1, setMode},
-			change{chown, none, 0, none, 1, setOwner}, change{lchown, none, 0, noFollow, 1, setOwner},
-			change{call: utime}, change{call: utimes}, change{call: futimesat})
+		list = append(list, brokeredCall{chmod, none, 0, none, 1, setMode},
+			brokeredCall{chown, none, 0, none, 1, setOwner}, brokeredCall{lchown, none, 0, noFollow, 1, setOwner},
+			brokeredCall{call: utime}, brokeredCall{call: utimes}, brokeredCall{call: futimesat})
 	}
 	return list
 }
 
 func brokeredRules() (rules []rule) {
-	for _, c := range changes() {
-		outcome := uint32(consult)
+	for _, c := range brokeredCalls() {
+		outcome := uint32(askBroker)
 		if c.apply == nil {
-			outcome = unknown // C libraries have long used utimensat.
+			outcome = noSuchCall // C libraries have long used utimensat.
 		}
 		rules = append(rules, always(outcome, c.call)...)
 	}
@@ -103,7 +103,7 @@ func ioctl[T any](fd int, request uintptr, argument *T) error {
 }
 
 // startBroker answers the listener from a thread that, like the commands, has no capabilities.
-func startBroker(listener int, v *view) error {
+func startBroker(listener int, l *layout) error {
 	broker := newThread()
 	if err := broker.do(dropCapabilities); err != nil {
 		return err
@@ -119,7 +119,7 @@ func startBroker(listener int, v *view) error {
 				return
 			}
 			result := answer{id: c.id}
-			if err := c.serve(v); err != nil {
+			if err := c.serve(l); err != nil {
 				errno := unix.EPERM
 				errors.As(err, &errno)
 				result.errno = -int32(errno)
@@ -130,8 +130,8 @@ func startBroker(listener int, v *view) error {
 	return nil
 }
 
-func (c *caller) serve(v *view) error {
-	for _, ch := range changes() {
+func (c *caller) serve(l *layout) error {
+	for _, ch := range brokeredCalls() {
 		if ch.call != c.call {
 			continue
 		}
@@ -141,7 +141,7 @@ func (c *caller) serve(v *view) error {
 		}
 		defer unix.Close(fd)
 		file := fmt.Sprintf("/proc/self/fd/%d", fd)
-		if path, err := os.Readlink(file); err != nil || v.mountOf(path).Access != writable {
+		if path, err := os.Readlink(file); err != nil || l.mountOf(path).Access != writable {
 			return unix.EPERM
 		}
 		return ch.apply(c, file, c.args[ch.value:])
@@ -150,7 +150,7 @@ func (c *caller) serve(v *view) error {
 }
 
 // open finds the file that the caller means.
-func (c *caller) open(ch change) (int, error) {
+func (c *caller) open(ch brokeredCall) (int, error) {
 	own := fmt.Sprintf("/proc/%d/", c.thread)
 	start := own + "cwd"
 	if ch.dir != none && int32(c.args[ch.dir]) != unix.AT_FDCWD {

@@ -28,7 +28,7 @@ type process struct{ pid, parent, session int }
 
 func newChildren() *children {
 	c := &children{running: map[int]*child{}}
-	// Only the runner's going ends a helper. Signals are caught, since children would inherit ignoring them.
+	// No signal ends a helper. They are caught rather than ignored, since children would inherit that.
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals)
 	go func() {

@@ -8,18 +8,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// attributes says how the helper for a duty is started. It has a session of its
+// attributes says how a helper is started. It has a session of its
 // own, and so neither a terminal nor a share in the signals to the runner's group.
-func (d duty) attributes() *syscall.SysProcAttr {
+func (c helperConfig) attributes() *syscall.SysProcAttr {
 	attr := &syscall.SysProcAttr{Setsid: true}
-	if d.View.Level != Full {
+	if c.Layout.Level != Full {
 		return attr
 	}
-	switch d.Job {
-	case keep:
+	switch c.Mode {
+	case supervise:
 		attr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS
-		attr.UidMappings = identity("/proc/self/uid_map", os.Geteuid())
-		attr.GidMappings = identity("/proc/self/gid_map", os.Getegid())
+		attr.UidMappings = idMappings("/proc/self/uid_map", os.Geteuid())
+		attr.GidMappings = idMappings("/proc/self/gid_map", os.Getegid())
 		attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_SYS_PTRACE}
 	case runCommands:
 		attr.Cloneflags = unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWNET
@@ -30,43 +30,43 @@ func (d duty) attributes() *syscall.SysProcAttr {
 }
 
 // prepare is all that a helper does before it reports ready. It runs on the confined thread.
-func (s *supervisor) prepare() error {
+func (s *server) prepare() error {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return os.NewSyscallError("adopt orphans", err)
 	}
 	switch {
-	case s.View.Level == Full && s.Job == keep:
-		if err := s.View.mountLayers(); err != nil {
+	case s.Layout.Level == Full && s.Mode == supervise:
+		if err := s.Layout.mountLayers(); err != nil {
 			return err
 		}
-		return s.View.mountForAgent()
-	case s.View.Level == Full:
-		if err := s.View.enterRoot(); err != nil || s.Job == runSetup {
+		return s.Layout.mountForAgent()
+	case s.Layout.Level == Full:
+		if err := s.Layout.enterRoot(); err != nil || s.Mode == runSetup {
 			return err
 		}
 		return raiseLoopback()
-	case s.View.Level == Reduced:
+	case s.Layout.Level == Reduced:
 		return needLandlock(landlockUsable, "Linux 6.2")
 	}
 	return nil
 }
 
-// confine takes from the thread all that commands must not have.
-func (s *supervisor) confine() error {
-	if s.View.Level == None || s.View.Level == Reduced && s.Job == keep {
+// confine hides the secrets, and restricts the calling thread as its commands are to be.
+func (s *server) confine() error {
+	if s.Layout.Level == None || s.Layout.Level == Reduced && s.Mode == supervise {
 		return nil
 	}
 	s.hidden = s.secrets()
-	if s.View.Level == Full {
-		if err := mask(s.hidden); err != nil || s.Job == keep {
+	if s.Layout.Level == Full {
+		if err := mask(s.hidden); err != nil || s.Mode == supervise {
 			return err
 		}
 	}
-	// Commands share this thread's confinement, and could otherwise trace it into the free ones.
+	// Commands share this thread's confinement, and could otherwise trace it and so control the unconfined threads.
 	if err := errors.Join(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), dropCapabilities()); err != nil {
 		return err
 	}
-	if s.View.Level == Full {
+	if s.Layout.Level == Full {
 		_, err := installFilter(fullRules(), 0)
 		return err
 	}
@@ -82,4 +82,4 @@ func dropCapabilities() error {
 }
 
 // mayRead leaves the answer to the kernel, since the confined thread opens the file.
-func (s *supervisor) mayRead(string) bool { return true }
+func (s *server) mayRead(string) bool { return true }

@@ -36,16 +36,16 @@ func (p *planner) lend(rel string) {
 	if nested || rel == "." || !filepath.IsLocal(rel) || realpath.Of(source) != source || !isKind(source, os.ModeDir) {
 		return
 	}
-	if p.show(source, sealed) {
+	if p.show(source, readableNoSockets) {
 		p.Dependencies = append(p.Dependencies, source)
 	}
 	switch {
 	case p.Level == Full && !p.ReadOnly && isVacant(point):
-		p.points = append(p.points, point)
-		p.Mounts = append(p.Mounts, mount{filepath.Join(p.Dir, rel), source, layered})
+		p.mountPoints = append(p.mountPoints, point)
+		p.Mounts = append(p.Mounts, mount{filepath.Join(p.Dir, rel), source, copyOnWrite})
 		p.Dependencies = append(p.Dependencies, filepath.Join(p.Dir, rel))
 	case p.Level == Reduced && !p.ReadOnly && isVirtualEnv(source) && isVacant(point):
-		p.standIns[point] = source
+		p.forwarders[point] = source
 	case p.Level != Full && rel == "node_modules" && !p.hasWorkspaces(source):
 		// Node and npm also look in the folders above, where no file tool goes.
 		p.links[filepath.Join(filepath.Dir(p.Checkout), rel)] = source
@@ -80,9 +80,9 @@ func (p *planner) hasWorkspaces(modules string) bool {
 	})
 }
 
-// outdateBuilds makes the checkout's Rust sources newer than a lent target folder.
+// touchRustSources makes the checkout's Rust sources newer than a lent target folder.
 // Cargo goes by time, and would take the user's last build for one of these files.
-func (p *planner) outdateBuilds() error {
+func (p *planner) touchRustSources() error {
 	if !slices.ContainsFunc(p.lent, func(rel string) bool { return isCargoTarget(filepath.Join(p.spec.Repository, rel)) }) {
 		return nil
 	}

@@ -14,8 +14,8 @@ import (
 	"seconder/gate/realpath"
 )
 
-// identity maps the user's id to itself. Root keeps every id, or OpenCode would lose the files of other owners.
-func identity(file string, own int) []syscall.SysProcIDMap {
+// idMappings maps the user's id to itself. Root keeps every id, or OpenCode would lose the files of other owners.
+func idMappings(file string, own int) []syscall.SysProcIDMap {
 	var all []syscall.SysProcIDMap
 	table, _ := os.ReadFile(file)
 	for line := range strings.Lines(string(table)) {
@@ -30,34 +30,34 @@ func identity(file string, own int) []syscall.SysProcIDMap {
 	return []syscall.SysProcIDMap{{ContainerID: own, HostID: own, Size: 1}}
 }
 
-// source is where the keeper has left what belongs at the view's i-th mount.
-func (v *view) source(i int) string {
-	if m := v.Mounts[i]; m.Access != sealed && m.Access != layered || !isKind(m.Source, os.ModeDir) {
+// source is where the supervisor has left what belongs at the layout's i-th mount.
+func (l *layout) source(i int) string {
+	if m := l.Mounts[i]; m.Access != readableNoSockets && m.Access != copyOnWrite || !isKind(m.Source, os.ModeDir) {
 		return m.Source
 	}
-	return filepath.Join(v.Scratch, "layers", strconv.Itoa(i))
+	return filepath.Join(l.Scratch, "layers", strconv.Itoa(i))
 }
 
-// mountLayers makes the overlays, which OpenCode and the cells then share. Even a
+// mountLayers makes the overlays, which OpenCode and the launchers then share. Even a
 // read-only folder gets one, since a socket seen through an overlay leads nowhere.
-func (v *view) mountLayers() error {
-	layers := filepath.Join(v.Scratch, "layers")
+func (l *layout) mountLayers() error {
+	layers := filepath.Join(l.Scratch, "layers")
 	empty := filepath.Join(layers, "empty")
 	if err := errors.Join(mountNew("tmpfs", layers, 0, "mode=700"), os.Mkdir(empty, 0o700)); err != nil {
 		return err
 	}
-	for i, m := range v.Mounts {
-		point := v.source(i)
+	for i, m := range l.Mounts {
+		point := l.source(i)
 		var err error
 		switch {
 		case point == m.Source:
-		case m.Access == sealed:
+		case m.Access == readableNoSockets:
 			if mountNew("overlay", point, 0, "userxattr,lowerdir="+escape(m.Source)+":"+escape(empty)) != nil {
 				// The kernel makes no overlay of a folder with mounts in it.
 				err = os.NewSyscallError("bind "+m.Source, unix.Mount(m.Source, point, "", unix.MS_BIND|unix.MS_REC, ""))
 			}
 		default:
-			if mountLayer(m.Source, point, filepath.Join(v.Scratch, "changes", strconv.Itoa(i))) != nil {
+			if mountLayer(m.Source, point, filepath.Join(l.Scratch, "changes", strconv.Itoa(i))) != nil {
 				err = mountLayer(m.Source, point, point+"-changes") // in memory, as NFS and overlays cannot hold them
 			}
 		}
@@ -82,14 +82,14 @@ func escape(path string) string {
 }
 
 // mountForAgent gives this thread the host's files, with the checkout at Dir and no link in it followed.
-func (v *view) mountForAgent() error {
+func (l *layout) mountForAgent() error {
 	if err := unix.Unshare(unix.CLONE_FS | unix.CLONE_NEWNS); err != nil {
 		return os.NewSyscallError("unshare", err)
 	}
-	var trees []tree
-	for i, m := range v.Mounts {
-		if realpath.Within(v.Dir, m.Path) && m.Access != hidden && m.Access != alias {
-			trees = append(trees, detach(v.source(i), m.Path, m.Access.flags()|unix.MOUNT_ATTR_NOSYMFOLLOW))
+	var trees []detachedMount
+	for i, m := range l.Mounts {
+		if realpath.Within(l.Dir, m.Path) && m.Access != hidden && m.Access != symlink {
+			trees = append(trees, detach(l.source(i), m.Path, m.Access.flags()|unix.MOUNT_ATTR_NOSYMFOLLOW))
 		}
 	}
 	for _, t := range trees {
@@ -101,41 +101,41 @@ func (v *view) mountForAgent() error {
 }
 
 func (a access) flags() uint64 {
-	if a == writable || a == layered {
+	if a == writable || a == copyOnWrite {
 		return unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV
 	}
 	return unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV | unix.MOUNT_ATTR_RDONLY
 }
 
-// enterRoot replaces the cell's files with the view. Mount points are made only after
+// enterRoot replaces the launcher's files with the layout. Mount points are made only after
 // the host's root is gone, so a link that a command has left on the way leads nowhere.
-func (v *view) enterRoot() error {
-	trees := make([]tree, len(v.Mounts))
-	for i, m := range v.Mounts {
-		if m.Access != hidden && m.Access != alias {
-			trees[i] = detach(v.source(i), m.Path, m.Access.flags())
+func (l *layout) enterRoot() error {
+	trees := make([]detachedMount, len(l.Mounts))
+	for i, m := range l.Mounts {
+		if m.Access != hidden && m.Access != symlink {
+			trees[i] = detach(l.source(i), m.Path, m.Access.flags())
 		}
 	}
-	var devices []tree
+	var devices []detachedMount
 	for _, name := range []string{"null", "zero", "full", "random", "urandom", "tty"} {
 		// Read-only stops root from changing the host's node, and nobody from writing to it.
 		devices = append(devices, detach("/dev/"+name, "/dev/"+name, unix.MOUNT_ATTR_RDONLY))
 	}
-	if err := errors.Join(pivot(filepath.Join(v.Scratch, "layers", "root")), furnishDev(devices)); err != nil {
+	if err := errors.Join(pivot(filepath.Join(l.Scratch, "layers", "root")), populateDev(devices)); err != nil {
 		return err
 	}
-	toSeal := []string{"/"}
-	for i, m := range v.Mounts {
+	readOnly := []string{"/"}
+	for i, m := range l.Mounts {
 		var err error
 		switch {
-		case m.Access == alias:
+		case m.Access == symlink:
 			// This fails where a visible folder holds the link already.
 			_ = errors.Join(os.MkdirAll(filepath.Dir(m.Path), 0o755), os.Symlink(m.Source, m.Path))
 		case m.Access != hidden:
 			err = trees[i].attach()
 		case isKind(m.Path, os.ModeDir):
 			err = mountNew("tmpfs", m.Path, 0, "mode=755")
-			toSeal = append(toSeal, m.Path)
+			readOnly = append(readOnly, m.Path)
 		default:
 			err = mask([]string{m.Path})
 		}
@@ -143,7 +143,7 @@ func (v *view) enterRoot() error {
 			return err
 		}
 	}
-	for _, path := range toSeal {
+	for _, path := range readOnly {
 		if err := unix.MountSetattr(unix.AT_FDCWD, path, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}); err != nil {
 			return os.NewSyscallError("make "+path+" read-only", err)
 		}
@@ -164,7 +164,7 @@ func pivot(root string) error {
 	return errors.Join(os.NewSyscallError("leave the host's root", unix.Unmount(".", unix.MNT_DETACH)), os.Chdir("/"))
 }
 
-func furnishDev(devices []tree) error {
+func populateDev(devices []detachedMount) error {
 	errs := []error{mountNew("tmpfs", "/dev/shm", 0, "mode=1777"), mountNew("devpts", "/dev/pts", 0, "newinstance,ptmxmode=666")}
 	for _, device := range devices {
 		errs = append(errs, device.attach())
@@ -198,23 +198,23 @@ func mountNew(kind, point string, flags uintptr, options string) error {
 	return os.NewSyscallError("mount "+kind, unix.Mount(kind, point, kind, flags|unix.MS_NOSUID, options))
 }
 
-// tree is a copy of a mount on its way to path, or the failure to make one.
-type tree struct {
+// detachedMount is a copy of a mount that is yet to be attached at path, or the failure to make one.
+type detachedMount struct {
 	fd   int
 	path string
 	err  error
 }
 
-func detach(source, path string, flags uint64) tree {
+func detach(source, path string, flags uint64) detachedMount {
 	fd, err := unix.OpenTree(unix.AT_FDCWD, source, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
 	if err == nil {
 		// Private, or what the host mounts there later would turn up, and be writable.
 		err = unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: flags, Propagation: unix.MS_PRIVATE})
 	}
-	return tree{fd, path, err}
+	return detachedMount{fd, path, err}
 }
 
-func (t tree) attach() error {
+func (t detachedMount) attach() error {
 	err := t.err
 	if err == nil {
 		defer unix.Close(t.fd)
@@ -226,7 +226,7 @@ func (t tree) attach() error {
 	return os.NewSyscallError("mount "+t.path, err)
 }
 
-func (t tree) makePoint() error {
+func (t detachedMount) makePoint() error {
 	var stat unix.Stat_t
 	if err := unix.Fstat(t.fd, &stat); err != nil || exists(t.path) {
 		return err

@@ -16,11 +16,13 @@ func Main() {}
 
 type helper struct{}
 
-func supported() error     { return errUnsupported }
-func keepsPromises() error { return errUnsupported }
+func supported() error       { return errUnsupported }
+func confinesSignals() error { return errUnsupported }
 
-func startKeeper(context.Context, *view) (*helper, error)        { return nil, errUnsupported }
-func (*helper) startCell(context.Context, duty) (*helper, error) { return nil, errUnsupported }
-func (*helper) run(context.Context, Call) (int, error)           { return 0, errUnsupported }
-func (*helper) open(string) (*os.File, error)                    { return nil, errUnsupported }
-func (*helper) stop()                                            {}
+func startSupervisor(context.Context, *layout) (*helper, error) { return nil, errUnsupported }
+func (*helper) startLauncher(context.Context, helperConfig) (*helper, error) {
+	return nil, errUnsupported
+}
+func (*helper) run(context.Context, Call) (int, error) { return 0, errUnsupported }
+func (*helper) open(string) (*os.File, error)          { return nil, errUnsupported }
+func (*helper) stop()                                  {}

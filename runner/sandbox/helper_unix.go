@@ -11,56 +11,58 @@ import (
 	"net"
 	"os"
 	"os/exec"
+
+	"seconder/runner/internal/fdpass"
 )
 
-// helperName is the first argument by which a helper knows itself.
+// helperName is the first argument of a helper process, by which Main recognises one.
 const helperName = "seconder-sandbox"
 
 var errGone = errors.New("the sandbox has ended")
 
-// helper is the runner's side of the keeper or of a cell.
+// helper is the runner's connection to a supervisor or a launcher.
 type helper struct {
 	control *net.UnixConn // the helper's stdin; closing it ends the helper and all below it
 	wait    func()
 }
 
-func startKeeper(ctx context.Context, v *view) (*helper, error) {
-	control, theirs, err := socketPair()
+func startSupervisor(ctx context.Context, l *layout) (*helper, error) {
+	control, theirs, err := fdpass.Pair()
 	if err != nil {
 		return nil, err
 	}
-	d := duty{View: v, Job: keep}
-	keeper := &exec.Cmd{Path: self(), Args: []string{helperName}, Env: []string{}, Dir: "/", Stdin: theirs, SysProcAttr: d.attributes()}
-	err = keeper.Start()
+	c := helperConfig{Layout: l, Mode: supervise}
+	supervisor := &exec.Cmd{Path: self(), Args: []string{helperName}, Env: []string{}, Dir: "/", Stdin: theirs, SysProcAttr: c.attributes()}
+	err = supervisor.Start()
 	theirs.Close()
 	if err != nil {
 		return nil, errors.Join(err, control.Close())
 	}
-	return (&helper{control, func() { _ = keeper.Wait() }}).brief(ctx, d)
+	return (&helper{control, func() { _ = supervisor.Wait() }}).configure(ctx, c)
 }
 
-// startCell has the keeper start a cell, which thereby shares its layers and dies with it.
-func (h *helper) startCell(ctx context.Context, d duty) (*helper, error) {
-	control, theirs, err := socketPair()
+// startLauncher has the supervisor start a launcher, which thereby shares its layers and dies with it.
+func (h *helper) startLauncher(ctx context.Context, c helperConfig) (*helper, error) {
+	control, theirs, err := fdpass.Pair()
 	if err != nil {
 		return nil, err
 	}
-	conn, err := h.send(request{Cell: &d}, theirs, nil, nil)
+	conn, err := h.send(request{Launcher: &c}, theirs, nil, nil)
 	theirs.Close()
 	if err != nil {
 		return nil, errors.Join(err, control.Close())
 	}
 	var launch reply
-	cell, err := (&helper{control, func() { launch, _ = receiveReply(conn); conn.Close() }}).brief(ctx, d)
-	return cell, cmp.Or(launch.err(), err)
+	launcher, err := (&helper{control, func() { launch, _ = receiveReply(conn); conn.Close() }}).configure(ctx, c)
+	return launcher, cmp.Or(launch.err(), err)
 }
 
-// brief tells a new helper its duty and waits until it is ready, or else stops it.
-func (h *helper) brief(ctx context.Context, d duty) (*helper, error) {
-	keep := context.AfterFunc(ctx, func() { h.control.Close() })
-	_ = gob.NewEncoder(h.control).Encode(d) // If it has died, the reply says so.
+// configure sends a new helper its config and waits until it is ready, or else stops it.
+func (h *helper) configure(ctx context.Context, c helperConfig) (*helper, error) {
+	stop := context.AfterFunc(ctx, func() { h.control.Close() })
+	_ = gob.NewEncoder(h.control).Encode(c) // If it has died, the reply says so.
 	_, err := receiveReply(h.control)
-	if !keep() {
+	if !stop() {
 		err = context.Cause(ctx)
 	}
 	if err != nil {
@@ -90,9 +92,9 @@ func (h *helper) run(ctx context.Context, call Call) (int, error) {
 		return 0, err
 	}
 	defer conn.Close()
-	keep := context.AfterFunc(ctx, func() { _ = conn.CloseWrite() })
+	stop := context.AfterFunc(ctx, func() { _ = conn.CloseWrite() })
 	result, err := receiveReply(conn)
-	if !keep() {
+	if !stop() {
 		err = context.Cause(ctx)
 	}
 	return result.Exit, err
@@ -104,7 +106,7 @@ func (h *helper) open(path string) (*os.File, error) {
 		return nil, err
 	}
 	defer conn.Close()
-	if files, _ := receiveFiles(conn, path); len(files) == 1 {
+	if files, _ := fdpass.Receive(conn, path); len(files) == 1 {
 		return files[0], nil
 	}
 	_, err = receiveReply(conn)
@@ -123,11 +125,11 @@ func (h *helper) send(req request, streams ...*os.File) (*net.UnixConn, error) {
 			streams[i] = null
 		}
 	}
-	conn, theirs, err := socketPair()
+	conn, theirs, err := fdpass.Pair()
 	if err != nil {
 		return nil, err
 	}
-	err = sendFiles(h.control, append([]*os.File{theirs}, streams...)...)
+	err = fdpass.Send(h.control, append([]*os.File{theirs}, streams...)...)
 	theirs.Close()
 	if err == nil {
 		err = gob.NewEncoder(conn).Encode(req)

@@ -3,9 +3,9 @@
 // a Box.
 //
 // A Box is two helper processes, both this program under another name. The
-// keeper starts OpenCode, and ends every process below it once the runner has
-// hung up or died. Below it, a cell starts the confined commands. What they may
-// see is planned once, as a view, which each level enforces in its own way.
+// supervisor starts OpenCode, and ends every process below it once the runner has
+// hung up or died. Its child, the launcher, starts the confined commands. The files
+// that they see are listed once, as a layout, which each level enforces in its own way.
 //
 // The sandbox does not limit processor time, memory or disk space, and is no
 // defence against a fault in the kernel.

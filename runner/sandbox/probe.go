@@ -34,7 +34,7 @@ func Choose(ctx context.Context, want Level, env environ.Vars) (Level, error) {
 	}
 	err := probe(ctx, Reduced, env)
 	if err == nil {
-		err = keepsPromises()
+		err = confinesSignals()
 	}
 	if err == nil {
 		return Reduced, nil
@@ -87,7 +87,7 @@ var probeFaults = []string{
 	4: "could not change a mode in its checkout", 5: "changed a mode outside",
 }
 
-// probe starts a real Box on files of its own, and has a command try the walls.
+// probe starts a real Box on files of its own, and has a command try to read and write outside it.
 func probe(ctx context.Context, level Level, env environ.Vars) error {
 	dir, err := os.MkdirTemp(env.Get("TMPDIR"), "seconder-probe-")
 	if err != nil {

@@ -34,7 +34,7 @@ func processes() (table []process) {
 	return table
 }
 
-// A helper adopts every orphan below it, so no process strays and none needs a mark.
+// A helper adopts every orphan below it, so its descendants can be found without marking them.
 
 func marked(env []string) []string { return env }
 func killStrays()                  {}

@@ -46,9 +46,9 @@ func init() {
 		return nil
 	}
 	tools["no-signal"] = func(args []string) error {
-		cell := number(args[0])
+		launcher := number(args[0])
 		for _, thread := range args[1:] {
-			if unix.Tgkill(cell, number(thread), 0) == nil || unix.Kill(number(thread), 0) == nil {
+			if unix.Tgkill(launcher, number(thread), 0) == nil || unix.Kill(number(thread), 0) == nil {
 				return errors.New("reached thread " + thread)
 			}
 		}
@@ -157,7 +157,7 @@ func TestAServerFromOneCallServesTheNext(t *testing.T) {
 
 func TestOtherProcessesAreOutOfReach(t *testing.T) {
 	atLevels(t, confining, func(w *world) {
-		if w.Level == Reduced && keepsPromises() != nil {
+		if w.Level == Reduced && confinesSignals() != nil {
 			w.Skip("this kernel's Landlock does not confine signals")
 		}
 		other := exec.Command("sleep", "30")
@@ -184,10 +184,10 @@ func TestOtherProcessesAreOutOfReach(t *testing.T) {
 			w.works("echo alive", "alive")
 			return
 		}
-		_, cell := w.through(w.box.Run, `echo $PPID`)
-		threads, err := os.ReadDir("/proc/" + cell + "/task")
+		_, launcher := w.through(w.box.Run, `echo $PPID`)
+		threads, err := os.ReadDir("/proc/" + launcher + "/task")
 		must(w, err)
-		line := `"$TOOL" no-signal ` + cell
+		line := `"$TOOL" no-signal ` + launcher
 		for _, thread := range threads {
 			line += " " + thread.Name()
 		}
@@ -267,7 +267,7 @@ func TestAsAnOrdinaryUser(t *testing.T) {
 }
 
 func TestWithoutUserNamespacesInOwnNamespaces(t *testing.T) {
-	if keepsPromises() != nil {
+	if confinesSignals() != nil {
 		need.Missing(t, "Landlock of Linux 6.12")
 	}
 	if !inOwnNamespaces(t, "echo 0 >/proc/sys/user/max_user_namespaces") { // Each user namespace has its own.
@@ -281,7 +281,7 @@ func TestWithoutUserNamespacesInOwnNamespaces(t *testing.T) {
 	}
 	// What the filter does to this thread, a kernel without Landlock does to all.
 	err := newThread().do(func() error {
-		if _, err := installFilter(always(unknown, unix.SYS_LANDLOCK_CREATE_RULESET), 0); err != nil {
+		if _, err := installFilter(always(noSuchCall, unix.SYS_LANDLOCK_CREATE_RULESET), 0); err != nil {
 			return err
 		}
 		_, err := Choose(t.Context(), "", nil)

@@ -23,18 +23,18 @@ const (
 
 // Landlock's rights to files, by what they are for.
 const (
-	toRead  = unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_READ_DIR | unix.LANDLOCK_ACCESS_FS_EXECUTE
-	toWrite = toRead | unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE |
+	readRights  = unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_READ_DIR | unix.LANDLOCK_ACCESS_FS_EXECUTE
+	writeRights = readRights | unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE |
 		unix.LANDLOCK_ACCESS_FS_MAKE_REG | unix.LANDLOCK_ACCESS_FS_MAKE_DIR | unix.LANDLOCK_ACCESS_FS_MAKE_FIFO |
 		unix.LANDLOCK_ACCESS_FS_MAKE_SOCK | unix.LANDLOCK_ACCESS_FS_REMOVE_FILE | unix.LANDLOCK_ACCESS_FS_REMOVE_DIR |
 		unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
 	// A link leads out if it is made so, or if it or its folder is moved to another.
-	toLink    = unix.LANDLOCK_ACCESS_FS_MAKE_SYM | unix.LANDLOCK_ACCESS_FS_REFER
-	toOneFile = unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_EXECUTE | unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE
+	linkRights = unix.LANDLOCK_ACCESS_FS_MAKE_SYM | unix.LANDLOCK_ACCESS_FS_REFER
+	fileRights = unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_EXECUTE | unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE
 )
 
-// machineFacts are all that is readable of /proc, the rest of which shows other processes.
-var machineFacts = []string{"/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/proc/loadavg", "/proc/uptime", "/proc/version", "/proc/filesystems"}
+// readableProcFiles are all that is readable of /proc, the rest of which shows other processes.
+var readableProcFiles = []string{"/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/proc/loadavg", "/proc/uptime", "/proc/version", "/proc/filesystems"}
 
 func landlockVersion() int {
 	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
@@ -51,15 +51,15 @@ func needLandlock(version int, kernel string) error {
 	return nil
 }
 
-// keepsPromises reports why Reduced, though it works, must not be chosen unasked.
-func keepsPromises() error {
+// confinesSignals reports why Reduced, though it works, must not be chosen unasked.
+func confinesSignals() error {
 	if err := needLandlock(landlockSignals, "Linux 6.12"); err != nil {
 		return fmt.Errorf("%w to keep commands from signalling your other processes; --containment reduced accepts that", err)
 	}
 	return nil
 }
 
-func (s *supervisor) confineReduced() error {
+func (s *server) confineReduced() error {
 	version := landlockVersion()
 	if err := s.restrictFiles(version, s.hidden); err != nil {
 		return err
@@ -68,7 +68,7 @@ func (s *supervisor) confineReduced() error {
 	if err != nil {
 		return err
 	}
-	return startBroker(listener, s.View)
+	return startBroker(listener, s.Layout)
 }
 
 // ruleset is a Landlock ruleset in the making.
@@ -78,8 +78,8 @@ type ruleset struct {
 	hidden  []string
 }
 
-func (d duty) restrictFiles(version int, secrets []string) error {
-	attr := unix.LandlockRulesetAttr{Handled_access_fs: toWrite | toLink | unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK}
+func (c helperConfig) restrictFiles(version int, secrets []string) error {
+	attr := unix.LandlockRulesetAttr{Handled_access_fs: writeRights | linkRights | unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK}
 	if version >= landlockSignals {
 		attr.Scoped = unix.LANDLOCK_SCOPE_SIGNAL | unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET
 	}
@@ -92,28 +92,28 @@ func (d duty) restrictFiles(version int, secrets []string) error {
 	}
 	defer unix.Close(int(fd))
 	r := ruleset{fd, attr.Handled_access_fs, secrets}
-	for _, m := range d.View.Mounts {
+	for _, m := range c.Layout.Mounts {
 		if m.Access == hidden {
 			r.hidden = append(r.hidden, m.Source)
 		}
 	}
 	var errs []error
-	for _, m := range d.View.Mounts {
+	for _, m := range c.Layout.Mounts {
 		switch {
-		case m.Access == hidden || m.Access == alias:
+		case m.Access == hidden || m.Access == symlink:
 		case m.Access != writable:
-			errs = append(errs, r.grant(m.Source, toRead))
-		case m.Source == d.View.Checkout && d.Job != runSetup:
-			errs = append(errs, r.grant(m.Source, toWrite))
+			errs = append(errs, r.grant(m.Source, readRights))
+		case m.Source == c.Layout.Checkout && c.Mode != runSetup:
+			errs = append(errs, r.grant(m.Source, writeRights))
 		default:
-			errs = append(errs, r.grant(m.Source, toWrite|toLink))
+			errs = append(errs, r.grant(m.Source, writeRights|linkRights))
 		}
 	}
-	for _, path := range machineFacts {
-		errs = append(errs, r.add(path, toRead))
+	for _, path := range readableProcFiles {
+		errs = append(errs, r.add(path, readRights))
 	}
 	for _, name := range []string{"null", "zero", "full", "random", "urandom"} {
-		errs = append(errs, r.add("/dev/"+name, toWrite))
+		errs = append(errs, r.add("/dev/"+name, writeRights))
 	}
 	if _, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, fd, 0, 0); errno != 0 {
 		errs = append(errs, os.NewSyscallError("enforce Landlock", errno))
@@ -147,7 +147,7 @@ func (r ruleset) add(path string, rights uint64) error {
 	}
 	defer unix.Close(fd)
 	if !isKind(path, os.ModeDir) {
-		rights &= toOneFile
+		rights &= fileRights
 	}
 	attr := unix.LandlockPathBeneathAttr{Allowed_access: rights & r.handled, Parent_fd: int32(fd)}
 	_, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, r.fd, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&attr)), 0, 0, 0)
@@ -164,17 +164,17 @@ const (
 )
 
 // reducedRules cover what Landlock leaves open and Full has namespaces for.
-func (d duty) reducedRules(version int) []rule {
-	rules := slices.Concat(commonRules(), brokeredRules(), spare(os.Getpid()), spare(unix.Gettid()),
+func (c helperConfig) reducedRules(version int) []rule {
+	rules := slices.Concat(commonRules(), brokeredRules(), protect(os.Getpid()), protect(unix.Gettid()),
 		when(refuse, unix.SYS_FCNTL, arg(1, unix.F_SETSIG)), // With F_SETOWN, it sends any signal.
-		always(lacking, unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_SETXATTRAT, unix.SYS_FILE_SETATTR,
+		always(unsupported, unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_SETXATTRAT, unix.SYS_FILE_SETATTR,
 			unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR, unix.SYS_REMOVEXATTRAT),
-		always(unknown, unix.SYS_SHMGET, unix.SYS_SHMAT, unix.SYS_SHMCTL, unix.SYS_SEMGET, unix.SYS_SEMCTL,
+		always(noSuchCall, unix.SYS_SHMGET, unix.SYS_SHMAT, unix.SYS_SHMCTL, unix.SYS_SEMGET, unix.SYS_SEMCTL,
 			unix.SYS_MSGGET, unix.SYS_MSGSND, unix.SYS_MSGRCV, unix.SYS_MSGCTL, unix.SYS_MQ_OPEN, unix.SYS_MQ_UNLINK),
-		always(unknown, map[string][]uint32{"amd64": {65, 220}, "arm64": {193, 192}}[runtime.GOARCH]...), // semop and semtimedop, which 386 lacks
+		always(noSuchCall, map[string][]uint32{"amd64": {65, 220}, "arm64": {193, 192}}[runtime.GOARCH]...), // semop and semtimedop, which 386 lacks
 		when(refuse, unix.SYS_UNSHARE, match{0, unix.CLONE_NEWUSER, unix.CLONE_NEWUSER}),
 		when(refuse, unix.SYS_CLONE, match{0, unix.CLONE_NEWUSER, unix.CLONE_NEWUSER}),
-		always(unknown, unix.SYS_CLONE3), // Its flags are out of a filter's sight.
+		always(noSuchCall, unix.SYS_CLONE3), // Its flags are out of a filter's sight.
 		when(allow, unix.SYS_SETPRIORITY, arg(0, unix.PRIO_PROCESS), arg(1, 0)),
 		always(refuse, unix.SYS_SETPRIORITY, unix.SYS_IOPRIO_SET),
 	)
@@ -185,11 +185,11 @@ func (d duty) reducedRules(version int) []rule {
 	for _, call := range []uint32{unix.SYS_PRLIMIT64, unix.SYS_SCHED_SETAFFINITY, unix.SYS_SCHED_SETSCHEDULER, unix.SYS_SCHED_SETPARAM, unix.SYS_SCHED_SETATTR} {
 		rules = slices.Concat(rules, when(allow, call, arg(0, 0)), always(refuse, call))
 	}
-	return append(rules, d.socketRules(version)...)
+	return append(rules, c.socketRules(version)...)
 }
 
-func (d duty) socketRules(version int) (rules []rule) {
-	if d.Job == runSetup {
+func (c helperConfig) socketRules(version int) (rules []rule) {
+	if c.Mode == runSetup {
 		for _, family := range []int{unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK} {
 			rules = append(rules, when(allow, unix.SYS_SOCKET, arg(0, family))...)
 		}

@@ -32,7 +32,7 @@ const seatbeltNetwork = `(allow network-outbound (remote ip) (literal "/private/
 
 // seatbelt returns the command that confines a program on macOS. Paths are
 // parameters, so no character in one can become part of the profile.
-func (d duty) seatbelt(secrets, pinned []string) []string {
+func (c helperConfig) seatbelt(secrets, pinned []string) []string {
 	args, profile := []string{"/usr/bin/sandbox-exec"}, []string{seatbeltBase}
 	add := func(rule, path string) {
 		name := fmt.Sprint("P", len(args)/2)
@@ -40,9 +40,9 @@ func (d duty) seatbelt(secrets, pinned []string) []string {
 		profile = append(profile, strings.ReplaceAll(rule, "PATH", `(param "`+name+`")`)+"\n")
 	}
 	const hide = "(deny file-read* file-write* file-map-executable (subpath PATH))"
-	for _, m := range d.View.Mounts {
+	for _, m := range c.Layout.Mounts {
 		switch m.Access {
-		case alias:
+		case symlink:
 		case hidden:
 			add(hide, m.Source)
 		case writable:
@@ -54,7 +54,7 @@ func (d duty) seatbelt(secrets, pinned []string) []string {
 	for _, path := range secrets {
 		add(hide, path)
 	}
-	if d.Job == runSetup {
+	if c.Mode == runSetup {
 		profile = append(profile, seatbeltNetwork)
 	} else {
 		// Nowhere, since a folder with a link in it could be moved into the checkout.

@@ -12,15 +12,15 @@ var update = flag.Bool("update", false, "rewrite the golden file")
 
 func TestSeatbeltProfile(t *testing.T) {
 	const golden = "../../testdata/sandbox/macos.golden"
-	v := &view{Mounts: []mount{
-		{"/etc", "/private/etc", alias}, {Source: "/usr", Access: readable}, {Source: "/private/etc", Access: readable},
-		{Source: "/usr/local/var", Access: hidden}, {Source: "/Users/me/.pyenv", Access: sealed},
-		{Source: `/Users/me/a") (allow default/node_modules`, Access: sealed},
+	v := &layout{Mounts: []mount{
+		{"/etc", "/private/etc", symlink}, {Source: "/usr", Access: readable}, {Source: "/private/etc", Access: readable},
+		{Source: "/usr/local/var", Access: hidden}, {Source: "/Users/me/.pyenv", Access: readableNoSockets},
+		{Source: `/Users/me/a") (allow default/node_modules`, Access: readableNoSockets},
 		{Source: "/run/work", Access: writable}, {Source: "/run/work/.git", Access: readable}, {Source: "/run/scratch/home", Access: writable},
 	}}
 	var got string
-	for _, job := range []job{runCommands, runSetup} {
-		args := duty{v, job}.seatbelt([]string{"/private/etc/master.passwd"}, []string{"/run/work/docs"})
+	for _, mode := range []mode{runCommands, runSetup} {
+		args := helperConfig{v, mode}.seatbelt([]string{"/private/etc/master.passwd"}, []string{"/run/work/docs"})
 		got += strings.ReplaceAll(strings.Join(args, " "), " -", "\n-") + "\n\n"
 	}
 	if *update {

@@ -12,11 +12,11 @@ import (
 
 // What seccomp does with a system call.
 const (
-	allow   = unix.SECCOMP_RET_ALLOW
-	refuse  = unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)
-	unknown = unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS) // programs fall back as on an older kernel
-	lacking = unix.SECCOMP_RET_ERRNO | uint32(unix.EOPNOTSUPP)
-	consult = unix.SECCOMP_RET_USER_NOTIF // the broker makes the call, or refuses it
+	allow       = unix.SECCOMP_RET_ALLOW
+	refuse      = unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)
+	noSuchCall  = unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS) // programs fall back as on an older kernel
+	unsupported = unix.SECCOMP_RET_ERRNO | uint32(unix.EOPNOTSUPP)
+	askBroker   = unix.SECCOMP_RET_USER_NOTIF // the broker makes the call, or refuses it
 )
 
 // newestCall is the last system call that these rules were written with in mind.
@@ -46,8 +46,8 @@ func always(outcome uint32, calls ...uint32) (rules []rule) {
 // commonRules cover what neither namespaces nor Landlock do.
 func commonRules() []rule {
 	return slices.Concat(
-		always(unknown, unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY),
-		always(unknown, unix.SYS_IO_URING_SETUP), // Its operations pass no filter.
+		always(noSuchCall, unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY),
+		always(noSuchCall, unix.SYS_IO_URING_SETUP), // Its operations pass no filter.
 		always(refuse, unix.SYS_BPF, unix.SYS_PERF_EVENT_OPEN, unix.SYS_SYSLOG, unix.SYS_OPEN_BY_HANDLE_AT),
 		when(refuse, unix.SYS_IOCTL, arg(1, unix.TIOCSTI)),
 		when(refuse, unix.SYS_IOCTL, arg(1, unix.TIOCLINUX)),
@@ -60,11 +60,11 @@ func fullRules() []rule {
 	for _, family := range []int{unix.AF_UNIX, unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK} {
 		rules = append(rules, when(allow, unix.SYS_SOCKET, arg(0, family))...)
 	}
-	return slices.Concat(rules, always(refuse, unix.SYS_SOCKET), spare(os.Getpid()), spare(unix.Gettid()))
+	return slices.Concat(rules, always(refuse, unix.SYS_SOCKET), protect(os.Getpid()), protect(unix.Gettid()))
 }
 
-// spare keeps signals and new limits from a process or thread of the cell.
-func spare(id int) []rule {
+// protect keeps commands from signalling a process or thread of the launcher, or changing its limits.
+func protect(id int) []rule {
 	rules := slices.Concat(when(refuse, unix.SYS_TGKILL, arg(1, id)), when(refuse, unix.SYS_RT_TGSIGQUEUEINFO, arg(1, id)))
 	for _, call := range []uint32{unix.SYS_KILL, unix.SYS_TKILL, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_PIDFD_OPEN, unix.SYS_PRLIMIT64} {
 		rules = append(rules, when(refuse, call, arg(0, id))...)
@@ -103,7 +103,7 @@ func compile(arch uint32, rules []rule) []unix.SockFilter {
 
 	// The calls of 32-bit programs have other numbers, so none is let through.
 	code := []unix.SockFilter{
-		load(archAt), skipUnless(unix.BPF_JEQ, arch, 2), load(callAt), skipUnless(unix.BPF_JGT, newestCall, 1), end(unknown),
+		load(archAt), skipUnless(unix.BPF_JEQ, arch, 2), load(callAt), skipUnless(unix.BPF_JGT, newestCall, 1), end(noSuchCall),
 	}
 	for _, r := range rules {
 		if len(r.args) == 0 {

@@ -11,41 +11,41 @@ import (
 )
 
 // secrets finds what a helper must hide inside the visible folders.
-func (d duty) secrets() []string {
-	switch d.Job {
-	case keep: // OpenCode has the user's files anyway, but its tools only the checkout.
-		return d.View.lentEnvFiles(d.View.Dir)
+func (c helperConfig) secrets() []string {
+	switch c.Mode {
+	case supervise: // OpenCode has the user's files anyway, but its tools only the checkout.
+		return c.Layout.lentEnvFiles(c.Layout.Dir)
 	case runSetup: // The command is the user's own, and npm ci must be able to remove every file.
-		return d.View.privateSettings()
+		return c.Layout.privateSettings()
 	}
-	return append(d.View.privateSettings(), d.View.lentEnvFiles("/")...)
+	return append(c.Layout.privateSettings(), c.Layout.lentEnvFiles("/")...)
 }
 
 // privateSettings finds what only root, which needs no capability for its own files, or one of the user's groups may read.
-func (v *view) privateSettings() (paths []string) {
+func (l *layout) privateSettings() (paths []string) {
 	for _, top := range []string{"/etc", "/usr/etc", "/usr/local/etc"} {
 		paths = append(paths, search(realpath.Of(top), func(path string, entry fs.DirEntry) bool {
-			if entry.Type() == fs.ModeSymlink || v.mountOf(path).Access != readable {
+			if entry.Type() == fs.ModeSymlink || l.mountOf(path).Access != readable {
 				return false
 			}
 			info, err := entry.Info()
-			return err == nil && info.Mode()&0o004 == 0 || entry.Type() == fs.ModeSocket || v.isEnvFile(path, entry)
+			return err == nil && info.Mode()&0o004 == 0 || entry.Type() == fs.ModeSocket || l.isEnvFile(path, entry)
 		})...)
 	}
 	return paths
 }
 
-func (v *view) lentEnvFiles(within string) (paths []string) {
-	for _, top := range v.Dependencies {
+func (l *layout) lentEnvFiles(within string) (paths []string) {
+	for _, top := range l.Dependencies {
 		if realpath.Within(within, top) {
-			paths = append(paths, search(top, v.isEnvFile)...)
+			paths = append(paths, search(top, l.isEnvFile)...)
 		}
 	}
 	return paths
 }
 
-func (v *view) isEnvFile(path string, entry fs.DirEntry) bool {
-	return entry.Type().IsRegular() && envfile.Is(strings.TrimPrefix(path, v.Dir+"/"), v.Exempt)
+func (l *layout) isEnvFile(path string, entry fs.DirEntry) bool {
+	return entry.Type().IsRegular() && envfile.Is(strings.TrimPrefix(path, l.Dir+"/"), l.Exempt)
 }
 
 // search returns the secrets below top. A folder that cannot be listed is taken for one.

@@ -97,9 +97,9 @@ func (t toolFolder) locate(env environ.Vars) string {
 }
 
 func (p *planner) addToolFolder(tool toolFolder, dir string) {
-	how := layered
+	how := copyOnWrite
 	if tool.use == programs {
-		how = sealed
+		how = readableNoSockets
 	}
 	for _, part := range strings.Fields(cmp.Or(tool.parts, ".")) {
 		path := filepath.Join(dir, part)
@@ -128,7 +128,7 @@ func (p *planner) mayShow(dir string) bool {
 func (p *planner) addPrograms(dir string) {
 	if !p.inRepository(dir) && p.mayShow(dir) {
 		p.addInstallation(dir)
-		p.show(dir, sealed)
+		p.show(dir, readableNoSockets)
 	}
 	dir = realpath.Of(dir)
 	if !p.shows(dir) && !slices.Contains(p.virtualEnvs(), dir) {
@@ -163,7 +163,7 @@ func (p *planner) addLinkedProgram(link string) {
 	info, err := os.Stat(target)
 	if err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 && !p.inRepository(target) {
 		p.addInstallation(filepath.Dir(realpath.Of(target)))
-		p.show(target, sealed)
+		p.show(target, readableNoSockets)
 	}
 }
 
@@ -175,7 +175,7 @@ func (p *planner) addInstallation(bin string) {
 		return
 	}
 	if p.mayShow(top) && slices.ContainsFunc(installationMarks, func(mark string) bool { return exists(filepath.Join(top, mark)) }) {
-		p.show(top, sealed)
+		p.show(top, readableNoSockets)
 		p.hideEnvFilesIn(top)
 		for _, name := range installationSecrets {
 			p.hide(filepath.Join(top, name))
@@ -184,7 +184,7 @@ func (p *planner) addInstallation(bin string) {
 	}
 	for _, name := range []string{"lib", "lib64", "libexec", "include"} {
 		dir := filepath.Join(top, name)
-		if exists(dir) && p.mayShow(dir) && p.show(dir, sealed) && top == filepath.Join(p.userHome, ".local") {
+		if exists(dir) && p.mayShow(dir) && p.show(dir, readableNoSockets) && top == filepath.Join(p.userHome, ".local") {
 			p.linkInHome(filepath.Join(".local", name), dir) // pip install --user
 		}
 	}

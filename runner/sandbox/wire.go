@@ -5,27 +5,27 @@ import (
 	"syscall"
 )
 
-// job is what a helper process is for.
-type job int
+// mode is what a helper process is for.
+type mode int
 
 const (
-	keep        job = iota // the keeper: starts OpenCode and the cells
-	runCommands            // a cell with no way to the host's network
-	runSetup               // a cell with the host's network
+	supervise   mode = iota // the supervisor, which starts OpenCode and the launchers
+	runCommands             // a launcher with no way to the host's network
+	runSetup                // a launcher with the host's network
 )
 
-// duty is the first message to a helper, which replies once it is ready.
-type duty struct {
-	View *view
-	Job  job
+// helperConfig is the first message to a helper, which replies once it is ready.
+type helperConfig struct {
+	Layout *layout
+	Mode   mode
 }
 
 // request asks a helper for one thing, on a socket of its own. Hanging up cancels it.
 type request struct {
 	Args, Env []string // run this,
 	Dir       string
-	Cell      *duty  // or start a cell,
-	Open      string // or open this file
+	Launcher  *helperConfig // or start a launcher,
+	Open      string        // or open this file
 }
 
 // reply ends a request.

@@ -7,8 +7,8 @@
 // the status. The command so gets OpenCode's own streams, and its output never
 // passes through the runner.
 //
-// The package imports next to nothing, so that on Linux it can act before the
-// rest of the program is initialised, which would cost more than all its own work.
+// The package imports only syscall, so that on Linux it can act before the rest
+// of the program is initialised, which would cost more than all its own work.
 package shim
 
 const (

@@ -14,10 +14,10 @@ func (p *planner) linkInHome(rel, target string) {
 	p.links[filepath.Join(p.Scratch, "home", rel)] = target
 }
 
-// furnish makes the folders and links that the view needs on the host.
-func (p *planner) furnish() error {
+// materialize makes the folders and links that the layout needs on the host.
+func (p *planner) materialize() error {
 	home := filepath.Join(p.Scratch, "home")
-	for _, dir := range append([]string{home, filepath.Join(p.Scratch, "tmp")}, p.points...) {
+	for _, dir := range append([]string{home, filepath.Join(p.Scratch, "tmp")}, p.mountPoints...) {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return err
 		}
@@ -35,12 +35,12 @@ func (p *planner) furnish() error {
 			return err
 		}
 	}
-	for dir, environment := range p.standIns {
+	for dir, environment := range p.forwarders {
 		if err := forwardPrograms(dir, environment); err != nil {
 			return err
 		}
 	}
-	return p.outdateBuilds()
+	return p.touchRustSources()
 }
 
 func (p *planner) underLink(path string) bool {
@@ -52,15 +52,15 @@ func (p *planner) underLink(path string) bool {
 	return false
 }
 
-// clear takes away what furnish made outside the scratch folder.
-func (p *planner) clear() error {
-	for _, dir := range p.points {
+// cleanUp removes what materialize made outside the scratch folder.
+func (p *planner) cleanUp() error {
+	for _, dir := range p.mountPoints {
 		if realpath.Of(dir) == dir {
 			_ = os.Remove(dir) // Git does not see an empty folder, should one stay.
 		}
 	}
 	var errs []error
-	for dir := range p.standIns {
+	for dir := range p.forwarders {
 		if realpath.Of(dir) == dir {
 			errs = append(errs, wipe.All(dir))
 		}

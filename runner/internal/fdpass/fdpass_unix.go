@@ -1,9 +1,9 @@
-//go:build linux || darwin
+//go:build unix
 
-package sandbox
+package fdpass
 
 import (
-	"errors"
+	"cmp"
 	"io"
 	"net"
 	"os"
@@ -11,8 +11,8 @@ import (
 	"syscall"
 )
 
-// socketPair returns our end of a new connection, and the end to give away.
-func socketPair() (*net.UnixConn, *os.File, error) {
+// Pair returns our end of a new connection, and the end to give away.
+func Pair() (*net.UnixConn, *os.File, error) {
 	syscall.ForkLock.RLock() // macOS has no SOCK_CLOEXEC.
 	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
 	if err == nil {
@@ -24,7 +24,7 @@ func socketPair() (*net.UnixConn, *os.File, error) {
 		return nil, nil, os.NewSyscallError("socketpair", err)
 	}
 	theirs := os.NewFile(uintptr(fds[1]), "socket")
-	ours, err := asConn(os.NewFile(uintptr(fds[0]), "socket"))
+	ours, err := Conn(os.NewFile(uintptr(fds[0]), "socket"))
 	if err != nil {
 		theirs.Close()
 		return nil, nil, err
@@ -32,21 +32,18 @@ func socketPair() (*net.UnixConn, *os.File, error) {
 	return ours, theirs, nil
 }
 
-// asConn turns a socket into a connection, and closes the file.
-func asConn(socket *os.File) (*net.UnixConn, error) {
+// Conn turns a Unix socket into a connection, and closes the file.
+func Conn(socket *os.File) (*net.UnixConn, error) {
 	defer socket.Close()
 	conn, err := net.FileConn(socket)
 	if err != nil {
 		return nil, err
 	}
-	if conn, ok := conn.(*net.UnixConn); ok {
-		return conn, nil
-	}
-	return nil, errors.Join(syscall.ENOTSOCK, conn.Close())
+	return conn.(*net.UnixConn), nil
 }
 
-// sendFiles passes up to four descriptors, in a message of one byte.
-func sendFiles(conn *net.UnixConn, files ...*os.File) error {
+// Send passes up to four descriptors, in a message of one byte.
+func Send(conn *net.UnixConn, files ...*os.File) error {
 	var fds []int
 	for _, file := range files {
 		fds = append(fds, int(file.Fd()))
@@ -60,14 +57,12 @@ func sendFiles(conn *net.UnixConn, files ...*os.File) error {
 	return err
 }
 
-func receiveFiles(conn *net.UnixConn, name string) ([]*os.File, error) {
+// Receive returns the files of one Send, which are given the name.
+func Receive(conn *net.UnixConn, name string) ([]*os.File, error) {
 	rights := make([]byte, syscall.CmsgSpace(4*4))
 	n, size, _, _, err := conn.ReadMsgUnix(make([]byte, 1), rights)
-	if err != nil {
-		return nil, err
-	}
-	if n == 0 {
-		return nil, io.EOF
+	if err != nil || n == 0 {
+		return nil, cmp.Or(err, io.EOF)
 	}
 	messages, err := syscall.ParseSocketControlMessage(rights[:size])
 	if err != nil || len(messages) == 0 {
@@ -79,10 +74,4 @@ func receiveFiles(conn *net.UnixConn, name string) ([]*os.File, error) {
 		files = append(files, os.NewFile(uintptr(fd), name))
 	}
 	return files, err
-}
-
-func closeAll(files []*os.File) {
-	for _, file := range files {
-		file.Close()
-	}
 }

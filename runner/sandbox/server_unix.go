@@ -16,6 +16,7 @@ import (
 
 	"seconder/gate/environ"
 	"seconder/gate/realpath"
+	"seconder/runner/internal/fdpass"
 )
 
 // Main must be the first call in main and in TestMain. If this process is one of
@@ -24,7 +25,7 @@ func Main() {
 	if os.Args[0] != helperName {
 		return
 	}
-	if err := supervise(); err != nil {
+	if err := runHelper(); err != nil {
 		fmt.Fprintln(os.Stderr, helperName+":", err)
 		os.Exit(2)
 	}
@@ -33,40 +34,40 @@ func Main() {
 
 func supported() error { return nil }
 
-// supervisor is a helper's own side: it starts programs on request, and ends them all.
-type supervisor struct {
-	duty
+// server is the main loop of a helper process: it starts programs on request, and ends them all.
+type server struct {
+	helperConfig
 	*children
-	confined   thread   // what it starts inherits the confinement
-	wrapper    []string // or is confined by this program
-	hidden     []string // the secrets found in the view
-	unconfined error    // why the thread must start nothing
+	confined   thread   // on Linux, the programs that it starts inherit its confinement
+	wrapper    []string // on macOS, the command that confines a program
+	hidden     []string // the secrets found in the layout
+	confineErr error    // if confining failed, nothing may start
 }
 
-func supervise() error {
-	control, err := asConn(os.Stdin)
+func runHelper() error {
+	control, err := fdpass.Conn(os.Stdin)
 	if err != nil {
 		return err
 	}
-	s := &supervisor{}
-	if err := gob.NewDecoder(control).Decode(&s.duty); err != nil {
+	s := &server{}
+	if err := gob.NewDecoder(control).Decode(&s.helperConfig); err != nil {
 		return err
 	}
 	s.confined = newThread()
 	s.children = newChildren()
-	err = errors.Join(keepDescriptorsIn(), s.confined.do(s.prepare))
+	err = errors.Join(closeInheritedOnExec(), s.confined.do(s.prepare))
 	if err := errors.Join(err, gob.NewEncoder(control).Encode(failure(err))); err != nil {
 		return err
 	}
 	// Looking for secrets takes as long as the dependency folders are large, so it
 	// happens after the reply. The thread takes up no request before it is done.
-	s.confined <- func() { s.unconfined = s.confine() }
+	s.confined <- func() { s.confineErr = s.confine() }
 
 	defer s.endAll()
 	for {
-		files, err := receiveFiles(control, "stream")
+		files, err := fdpass.Receive(control, "stream")
 		if err != nil {
-			return nil //nolint:nilerr // However the runner went, this is the end.
+			return nil //nolint:nilerr // Any failure to read means that the runner has gone.
 		}
 		if len(files) > 0 {
 			go s.serve(files[0], files[1:])
@@ -74,8 +75,8 @@ func supervise() error {
 	}
 }
 
-// keepDescriptorsIn keeps from commands the descriptors that the runner's parent leaked.
-func keepDescriptorsIn() error {
+// closeInheritedOnExec keeps from commands the descriptors that the runner's parent leaked.
+func closeInheritedOnExec() error {
 	dir, err := os.Open("/dev/fd")
 	if err != nil {
 		return err
@@ -90,9 +91,9 @@ func keepDescriptorsIn() error {
 	return err
 }
 
-func (s *supervisor) serve(socket *os.File, streams []*os.File) {
-	defer closeAll(streams)
-	conn, err := asConn(socket)
+func (s *server) serve(socket *os.File, streams []*os.File) {
+	defer fdpass.Close(streams)
+	conn, err := fdpass.Conn(socket)
 	if err != nil {
 		return
 	}
@@ -103,22 +104,22 @@ func (s *supervisor) serve(socket *os.File, streams []*os.File) {
 	}
 	var result reply
 	if req.Open != "" {
-		result = failure(s.lendFile(conn, req.Open))
+		result = failure(s.sendFile(conn, req.Open))
 	} else {
 		result = s.run(conn, req, streams)
 	}
 	_ = gob.NewEncoder(conn).Encode(result) // Nobody may be listening any more.
 }
 
-func (s *supervisor) run(conn *net.UnixConn, req request, streams []*os.File) reply {
+func (s *server) run(conn *net.UnixConn, req request, streams []*os.File) reply {
 	var c *child
 	var err error
-	if req.Cell != nil {
-		c, err = s.start(self(), []string{helperName}, &os.ProcAttr{Env: []string{}, Files: streams, Sys: req.Cell.attributes()})
+	if req.Launcher != nil {
+		c, err = s.start(self(), []string{helperName}, &os.ProcAttr{Env: []string{}, Files: streams, Sys: req.Launcher.attributes()})
 	} else {
 		err = s.whenConfined(func() (err error) { c, err = s.launch(req, streams); return err })
 	}
-	closeAll(streams) // Whoever reads the output waits for every copy to be closed.
+	fdpass.Close(streams) // Whoever reads the output waits for every copy to be closed.
 	if err != nil {
 		return failure(err)
 	}
@@ -129,16 +130,16 @@ func (s *supervisor) run(conn *net.UnixConn, req request, streams []*os.File) re
 	return reply{Exit: <-c.exit}
 }
 
-func (s *supervisor) whenConfined(f func() error) error {
+func (s *server) whenConfined(f func() error) error {
 	return s.confined.do(func() error {
-		if s.unconfined != nil {
-			return fmt.Errorf("confine the commands: %w", s.unconfined)
+		if s.confineErr != nil {
+			return fmt.Errorf("confine the commands: %w", s.confineErr)
 		}
 		return f()
 	})
 }
 
-func (s *supervisor) launch(req request, streams []*os.File) (*child, error) {
+func (s *server) launch(req request, streams []*os.File) (*child, error) {
 	if info, err := os.Stat(req.Dir); err != nil || !info.IsDir() {
 		return nil, fmt.Errorf("there is no folder %q in the sandbox", req.Dir)
 	}
@@ -180,8 +181,8 @@ func lookPath(req request) (string, error) {
 	return "", fmt.Errorf("program %q is not on the sandbox's PATH: %w", name, syscall.ENOENT)
 }
 
-// lendFile sends the runner a file that was opened under the commands' confinement.
-func (s *supervisor) lendFile(conn *net.UnixConn, path string) error {
+// sendFile sends the runner a file that was opened under the commands' confinement.
+func (s *server) sendFile(conn *net.UnixConn, path string) error {
 	var files []*os.File
 	err := s.whenConfined(func() error {
 		file, err := s.openRegular(path)
@@ -190,14 +191,14 @@ func (s *supervisor) lendFile(conn *net.UnixConn, path string) error {
 		}
 		return err
 	})
-	defer closeAll(files)
+	defer fdpass.Close(files)
 	if failed, ok := errors.AsType[*os.PathError](err); ok {
 		err = failed.Err
 	}
-	return errors.Join(err, sendFiles(conn, files...))
+	return errors.Join(err, fdpass.Send(conn, files...))
 }
 
-func (s *supervisor) openRegular(path string) (*os.File, error) {
+func (s *server) openRegular(path string) (*os.File, error) {
 	path, err := filepath.EvalSymlinks(path)
 	if err != nil {
 		return nil, err

@@ -15,12 +15,12 @@ import (
 type access int
 
 const (
-	hidden   access = iota // nothing, though the path lies in a visible folder
-	readable               // read
-	sealed                 // read, but not reach a socket or pipe that the host keeps there
-	layered                // read; at Full also write, to a copy-on-write layer
-	writable               // read and write
-	alias                  // follow it, as a link to Source
+	hidden            access = iota // nothing, though the path lies in a visible folder
+	readable                        // read
+	readableNoSockets               // read, but not reach a socket or pipe that the host keeps there
+	copyOnWrite                     // read; at Full also write, to a copy-on-write layer
+	writable                        // read and write
+	symlink                         // follow it, as a link to Source
 )
 
 // mount puts the host's Source at Path. Only at Full do the two differ.
@@ -29,9 +29,9 @@ type mount struct {
 	Access       access
 }
 
-// view is the file system as commands see it. Nothing is visible but its mounts,
+// layout is the file system as commands see it. Nothing is visible but its mounts,
 // of which the deepest one that holds a path counts.
-type view struct {
+type layout struct {
 	Level             Level
 	ReadOnly          bool
 	Checkout, Scratch string // on the host
@@ -42,25 +42,25 @@ type view struct {
 }
 
 // mountOf returns the mount that decides on a path with no link in it.
-func (v *view) mountOf(path string) mount {
-	for _, m := range slices.Backward(v.Mounts) {
-		if realpath.Within(m.Path, path) && m.Access != alias {
+func (l *layout) mountOf(path string) mount {
+	for _, m := range slices.Backward(l.Mounts) {
+		if realpath.Within(m.Path, path) && m.Access != symlink {
 			return m
 		}
 	}
 	return mount{Access: hidden}
 }
 
-// planner works a view out, and keeps what only the runner needs to know of it.
+// planner computes a layout, and records what must be made on the host for it.
 type planner struct {
-	view
-	spec      Spec
-	userHome  string
-	lent      []string          // dependency folders, from the top of the repository
-	links     map[string]string // to make on the host, by path
-	points    []string          // mount points to make in the checkout
-	standIns  map[string]string // lent Python environments, by the folder of the checkout that forwards to each
-	locations []string          // NAME=folder for toolchains and caches
+	layout
+	spec        Spec
+	userHome    string
+	lent        []string          // dependency folders, from the top of the repository
+	links       map[string]string // to make on the host, by path
+	mountPoints []string          // to make in the checkout
+	forwarders  map[string]string // lent Python environments, by the folder of the checkout that forwards to each
+	locations   []string          // NAME=folder for toolchains and caches
 }
 
 var systemPaths = []string{
@@ -92,7 +92,7 @@ func plan(spec Spec) (*planner, error) {
 		home = "/nonexistent"
 	}
 	spec.Repository, spec.Env = realpath.Of(spec.Repository), withToolSettings(spec.Env.With("HOME="+home))
-	p := &planner{spec: spec, userHome: home, links: map[string]string{}, standIns: map[string]string{}, view: view{
+	p := &planner{spec: spec, userHome: home, links: map[string]string{}, forwarders: map[string]string{}, layout: layout{
 		Level: spec.Level, ReadOnly: spec.ReadOnly, Exempt: spec.Exempt,
 		Checkout: realpath.Of(spec.Checkout), Scratch: realpath.Of(spec.Scratch),
 	}}
@@ -109,7 +109,7 @@ func plan(spec Spec) (*planner, error) {
 	return p, nil
 }
 
-// placeCheckout lays the checkout over the repository where it can, so that
+// placeCheckout mounts the checkout at the repository's path where it can, so that
 // virtual environments and caches that hold absolute paths go on working.
 func (p *planner) placeCheckout() {
 	p.Dir = p.Checkout
@@ -162,7 +162,7 @@ func (p *planner) addReadable() {
 		if rel, ok := below(p.spec.Repository, realpath.Of(path)); ok {
 			p.lend(rel)
 		}
-		p.show(path, sealed)
+		p.show(path, readableNoSockets)
 		if rel, ok := below(p.userHome, realpath.Of(filepath.Dir(path))); ok && exists(path) {
 			rel = filepath.Join(rel, filepath.Base(path))
 			p.linkInHome(rel, filepath.Join(p.userHome, rel))
@@ -193,19 +193,20 @@ func (p *planner) show(path string, how access) bool {
 	if err != nil || !filepath.IsAbs(path) || realpath.Within(source, "/tmp") {
 		return false
 	}
-	if link := (mount{path, source, alias}); source != path && !realpath.Within(p.Dir, path) && !slices.Contains(p.Mounts, link) {
+	if link := (mount{path, source, symlink}); source != path && !realpath.Within(p.Dir, path) && !slices.Contains(p.Mounts, link) {
 		p.Mounts = append(p.Mounts, link)
 	}
 	if realpath.Within(p.Dir, source) {
 		return false
 	}
-	if !p.shows(source) || how == layered {
+	if !p.shows(source) || how == copyOnWrite {
 		p.Mounts = append(p.Mounts, mount{source, source, how})
 	}
 	return true
 }
 
-// shows reports whether a mount so far shows the host's path, and will go on doing so.
+// shows reports whether a mount so far shows the host's path. It does not if the path lies in
+// the home folder or the repository inside that mount, since those will be hidden.
 func (p *planner) shows(path string) bool {
 	return slices.ContainsFunc(p.Mounts, func(m mount) bool {
 		covered := func(dir string) bool {
