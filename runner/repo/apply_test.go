@@ -22,14 +22,17 @@ func TestApplyMergesIntoTheFilesAsTheyAreNow(t *testing.T) {
 		{name: "edited and deleted", builder: "echo x >>a.txt", work: "modified a.txt", user: "rm a.txt", conflict: "a.txt"},
 		{name: "deleted and edited", builder: "rm a.txt", work: "deleted a.txt", user: "echo x >>a.txt", conflict: "a.txt"},
 		{name: "renamed and edited", builder: "mv a.txt z.txt; echo 10 >>z.txt", work: "renamed z.txt", user: "seq 0 9 >a.txt", applied: "test ! -e a.txt; seq 0 10 | cmp - z.txt"},
-		{name: "renamed onto the user's", builder: "mv a.txt z.txt", work: "renamed z.txt", user: "echo z >z.txt", conflict: "a.txt z.txt"},
+		{name: "the user renames and edits", builder: "echo 10 >>a.txt", work: "modified a.txt", user: "rm a.txt; seq 0 9 >z.txt", applied: "test ! -e a.txt; seq 0 10 | cmp - z.txt"},
+		{name: "renamed twice", builder: "mv a.txt y.txt", work: "renamed y.txt", user: "mv a.txt z.txt", conflict: "a.txt y.txt z.txt"},
+		{name: "a file where the user has a folder", builder: "echo x | tee new >>a.txt", work: "modified a.txt, added new", user: "mkdir new; echo y >new/y; seq 0 9 >a.txt", conflict: "new"},
+		{name: "renamed onto the user's", builder: "mv a.txt z.txt", work: "renamed z.txt", user: "echo z >z.txt", conflict: "z.txt"},
 		{name: "renamed onto an ignored file", builder: "mv a.txt z.txt", work: "renamed z.txt", user: "echo z.txt >.gitignore; echo z >z.txt", conflict: "a.txt z.txt"},
 		{name: "added twice", builder: "echo x >new", work: "added new", user: "echo y >new", conflict: "new"},
 		{name: "over an ignored file", builder: "echo x >new", work: "added new", user: "echo new >.gitignore; echo y >new", conflict: "new"},
 		{name: "ignored since", builder: "echo x >>a.txt", work: "modified a.txt", user: "echo a.txt >.gitignore; git rm -q --cached a.txt", conflict: "a.txt"},
 		{name: "through a link", builder: "mkdir new; echo x >new/x", work: "added new/x", user: "ln -s ../outside new", conflict: "new/x"},
 		{name: "through an ignored link", builder: "mkdir new; echo x >new/x", work: "added new/x", user: "echo new >.gitignore; ln -s dir new", conflict: "new/x"},
-		{name: "a folder moved behind a link", builder: "echo x >>dir/f", work: "modified dir/f", user: "mv dir ../outside; ln -s ../outside/dir dir", conflict: "dir/f"},
+		{name: "a folder moved behind a link", builder: "echo x >>dir/f", work: "modified dir/f", user: "mv dir ../outside; ln -s ../outside/dir dir", conflict: "dir dir/f"},
 		{name: "a file turned link", builder: "echo x >>a.txt", work: "modified a.txt", user: "mv a.txt ../outside; ln -s ../outside/a.txt a.txt", conflict: "a.txt"},
 		{name: "folder to file and back", builder: "rm -r dir b.txt; echo x >dir; mkdir b.txt; echo y >b.txt/y", work: "deleted b.txt, added b.txt/y, added dir, deleted dir/f", applied: "test -f dir; test -f b.txt/y"},
 		{name: "a file into its own folder", builder: "mv a.txt x; mkdir a.txt; mv x a.txt/x", work: "renamed a.txt/x", applied: "test -f a.txt/x"},
@@ -81,7 +84,7 @@ func TestAPatchOutlivesItsBase(t *testing.T) {
 	w := newWorld(t, committed+"seq 12 >a.txt; commit; echo 13 >>a.txt")
 	w.build("echo 14 >>a.txt", "modified a.txt")
 	old := w.sh("git rev-parse HEAD")
-	w.sh("git reset -q --soft HEAD~; seq 0 13 >a.txt; commit; git reflog expire --expire=now --all; git gc -q --prune=now; rm -r ~/.cache; ! git cat-file -e " + old)
+	w.sh("git reset -q --soft HEAD~; seq 0 13 >a.txt; echo B >b.txt; commit; git reflog expire --expire=now --all; git gc -q --prune=now; rm -r ~/.cache; ! git cat-file -e " + old)
 	s := w.snapshot()
 	merged, err := s.Merge(t.Context(), w.patch)
 	w.check(err)
@@ -128,29 +131,64 @@ func TestAWriteThatFailsPutsTheOthersBack(t *testing.T) {
 	files, err := w.open().lockFiles(t.Context(), w.patch)
 	w.check(err)
 	defer files.close()
-	b, err := files.read("b.txt")
+	b, err := files.keep(files.root, "b.txt")
 	w.check(err)
-	restored, err := files.swap([]edit{
-		{Path: "b.txt", Before: b},
-		{Path: "new/n", After: b},
-		{Path: "a.txt", Before: version{modeFile, []byte("as it was a moment ago")}, After: b},
-	})
+	err = files.commit(t.Context(), []swap{{Path: "b.txt", Before: b}, {Path: "new/n", After: b}, {Path: "a.txt", Before: b}}, undoLog{})
 	w.failsWith(err, `"a.txt" was edited just now; no file was changed`)
-	if !restored {
-		t.Error("swap did not say that it put the files back")
-	}
 	w.unchanged("the user's files", w.top, before)
 }
 
 func TestADamagedPatchIsRefused(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, committed)
-	for _, path := range []string{"../new", ".git/hooks/new", filepath.Join(w.base, "new")} {
-		w.check(save(w.patch+editsSuffix, []edit{{Path: path, After: version{modeFile, nil}}}))
-		_, err := w.open().Apply(t.Context(), w.patch, w.patch+".undo", false)
-		w.failsWith(err, "not a path that git allows")
-	}
-	w.check(os.Truncate(w.patch+editsSuffix, 50))
+	w.build("echo 10 >>a.txt", "modified a.txt")
+	w.check(os.Truncate(w.patch+objectsSuffix, 200))
 	_, err := w.open().Apply(t.Context(), w.patch, w.patch+".undo", false)
-	w.failsWith(err, "unexpected EOF")
+	w.failsWith(err, "work.patch.objects")
+}
+
+func TestNoMergeDriverRuns(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, `echo '* merge=own' | tee .gitattributes >.git/info/attributes
+		for scope in --local --global; do git config $scope merge.own.driver "touch $BASE/started"; git config $scope merge.default own; done`+"\n"+committed)
+	w.build("echo 10 >>a.txt", "modified a.txt")
+	w.sh("seq 0 9 >a.txt")
+	w.apply()
+	w.sh("seq 0 10 | cmp - a.txt; seq -1 10 >a.txt")
+	w.undo()
+	w.sh("seq -1 9 | cmp - a.txt; test ! -e ../started")
+}
+
+func TestAnOldGitIsRefusedOnlyWhenBothSidesChangedAFile(t *testing.T) {
+	w := newWorld(t, committed+`mkdir ../bin
+		printf '#!/bin/sh\ncase " $* " in *" merge-tree "*) exit 129; esac\nexec %s "$@"\n' "$(command -v git)" >../bin/git; chmod +x ../bin/git`)
+	t.Setenv("PATH", filepath.Join(w.base, "bin")+":"+os.Getenv("PATH"))
+	w.build("echo 10 >>a.txt", "modified a.txt")
+	w.sh("echo mine >>b.txt")
+	w.apply()
+	w.sh("seq 0 10 >a.txt")
+	w.undo()
+	_, err := w.open().Apply(t.Context(), w.patch, w.patch+".undo", false)
+	w.failsWith(err, `"a.txt" has changed on both sides, and merging that needs git 2.38`)
+}
+
+func TestUndoAfterAStashOrAMove(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, committed+"seq 0 9 >a.txt")
+	w.build("echo 10 >>a.txt; echo n >new; rm b.txt", "modified a.txt, deleted b.txt, added new")
+	before := w.state(w.top + "/a.txt")
+	const undone = "seq 0 9 | cmp - a.txt; test -e b.txt; test ! -e new"
+	w.apply()
+	w.sh("git stash -q")
+	w.undo()
+	w.sh("git stash pop -q")
+	w.undo()
+	w.sh(undone)
+	w.unchanged("after undo", w.top+"/a.txt", before)
+
+	w.apply()
+	w.sh("mv $PWD ../moved; git clone -q $BASE/moved $BASE/project")
+	w.top = filepath.Join(w.base, "moved")
+	w.undo()
+	w.sh(undone)
 }

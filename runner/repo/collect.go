@@ -1,11 +1,10 @@
 package repo
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -26,7 +25,7 @@ func (o Omission) String() string { return fmt.Sprintf("%q: %s", o.Path, o.Reaso
 type collection struct {
 	*Checkout
 	root    *os.Root
-	base    listing           // the files as they were laid out
+	base    listing           // the files as the agent was given them
 	result  listing           // the files as they are
 	touched map[string]stamp  // new files, and those that may have changed
 	omitted map[string]string // the reason, by path
@@ -34,7 +33,7 @@ type collection struct {
 
 // Collect returns the tree of the checkout's files as they are now, and sets
 // Omitted and Ignored. Git never runs on the checkout itself: the files are
-// judged by their stamps, and copied to where only the rules they were laid out with apply.
+// judged by their stamps, and copied to where only the user's own rules apply.
 func (c *Checkout) Collect(ctx context.Context) (string, error) {
 	tree, err := (&collection{Checkout: c, base: listing{}, result: listing{}, touched: map[string]stamp{}, omitted: map[string]string{}}).run(ctx)
 	if err != nil {
@@ -116,16 +115,11 @@ func (c *collection) omit(file, reason string) {
 	delete(c.touched, file)
 }
 
-// read returns a file of the checkout, also one that the agent made unreadable.
-func (c *collection) read(file string) (version, error) {
-	v, err := readVersion(c.root, file)
-	if errors.Is(err, fs.ErrPermission) && v.Mode.regular() && c.root.Chmod(file, fs.FileMode(v.Mode&0o777|0o400)) == nil {
-		v, err = readVersion(c.root, file)
+// unlock makes a file readable, should the agent have made it otherwise.
+func (c *collection) unlock(file string) {
+	if m := c.touched[file].mode; m.regular() && m&0o400 == 0 {
+		_ = c.root.Chmod(file, fs.FileMode(m&0o777|0o400)) // If this fails, so does the read.
 	}
-	if err == nil && !v.Mode.storable() {
-		err = fmt.Errorf("%q went while it was read; a process of the run is still at work", file)
-	}
-	return v, err
 }
 
 // store has git convert and store the touched files.
@@ -148,7 +142,7 @@ func (c *collection) store(ctx context.Context) error {
 	if err := c.copyOut(names, g.dir); err != nil {
 		return err
 	}
-	g = g.with("core.filemode=true", "core.symlinks=true", "core.ignorecase=false")
+	g = g.streaming().with("core.filemode=true", "core.symlinks=true", "core.ignorecase=false")
 	if err := g.addFiles(ctx, slices.Sorted(maps.Values(names))); err != nil {
 		return err
 	}
@@ -174,20 +168,31 @@ func (c *collection) copyOut(names map[string]string, dir string) error {
 	}
 	defer out.Close()
 	for file, name := range names {
-		v, err := c.read(file)
-		if err != nil {
+		c.unlock(file)
+		found, err := readFile(c.root, file, func(_ int64, content io.Reader) error {
+			return writeFile(out, name, c.touched[file].mode.stored(), content)
+		})
+		if err != nil || found&modeType != c.touched[file].mode&modeType {
+			return cmp.Or(err, fmt.Errorf("%q went while it was read; a process of the run is still at work", file))
+		}
+		p, meant := c.files[file], version{Mode: modeLink}
+		if p.form != resolved && p.form != inert {
+			continue
+		}
+		if _, err := readFile(out, name, func(_ int64, content io.Reader) (err error) {
+			if p.form == resolved {
+				meant.Mode = found.stored()
+				meant.Data, err = pointerTo(content)
+			} else {
+				meant.Data, err = io.ReadAll(io.LimitReader(content, maxInMemory))
+			}
+			return err
+		}); err != nil {
 			return err
 		}
-		p, meant := c.files[file], version{modeLink, v.Data}
-		if p.form == resolved {
-			meant.Mode = v.Mode.stored()
-			meant.Data, _ = pointerTo(bytes.NewReader(v.Data))
-		}
-		if (p.form == resolved || p.form == inert) && p.entry == (entry{meant.Mode, c.snapshot.repo.format.blobID(meant.Data)}) {
+		if p.entry == (entry{meant.Mode, c.snapshot.repo.format.blobID(meant.Data)}) {
 			c.result[file] = p.entry
 			delete(names, file)
-		} else if err := writeVersion(out, name, version{v.Mode.stored(), v.Data}); err != nil {
-			return err
 		}
 	}
 	return nil

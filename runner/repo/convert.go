@@ -3,101 +3,121 @@ package repo
 import (
 	"bytes"
 	"context"
+	"io"
 	"os"
 )
 
-// convert turns outcomes from the form that git stores into the form of the
-// user's files: Before becomes the file as it is, and After is made to match it.
+// convert sets the two states of each outcome: the user's file as it is, and what it
+// becomes, in the same form (line ends, encoding, LFS). It keeps a copy of both.
 // A file whose form cannot be made here, for want of its filter, is refused.
-func (s *Snapshot) convert(ctx context.Context, root *os.Root, outcomes []outcome) error {
+func (s *Snapshot) convert(ctx context.Context, w *userFiles, outcomes []outcome) error {
 	ours, err := s.list(ctx, s.Tree)
 	if err != nil {
 		return err
 	}
-	// What git's own checkout is needed for: new files, and encodings.
+	// Git's own checkout is needed for new files, and for encodings.
 	before, after := listing{}, listing{}
-	actual := make([]version, len(outcomes))
-	for i, o := range outcomes {
-		if o.result == refused {
-			continue
-		}
-		if o.Before.Mode != 0 {
-			if actual[i], err = readVersion(root, o.source()); err != nil {
-				return err
-			}
-			if !alike(actual[i], o.Before) {
-				before[o.source()] = ours[o.source()]
-			}
-		}
-		if o.After.Mode != 0 && (!alike(actual[i], o.Before) || !o.Before.Mode.regular()) {
-			id, err := s.store(o.After.Data)
-			if err != nil {
-				return err
-			}
-			after[o.Path] = entry{o.After.Mode, id}
-		}
-	}
-	wouldBe, err := s.checkedOut(ctx, before, ours)
-	if err != nil {
-		return err
-	}
-	willBe, err := s.checkedOut(ctx, after, ours)
-	if err != nil {
-		return err
-	}
+	var asStored []entry
+	forms := make([]fileForm, len(outcomes))
 	for i := range outcomes {
-		o, file := &outcomes[i], actual[i]
+		o := &outcomes[i]
 		if o.result == refused {
 			continue
 		}
+		if o.old.mode != 0 {
+			if o.before, err = w.keep(w.root, o.source()); err != nil {
+				return err
+			}
+			if forms[i] = w.formOf(o.before, o.old); forms[i] == otherForm {
+				before[o.source()] = o.old
+			}
+		}
+		if forms[i] == otherForm || !o.old.mode.regular() {
+			after.put(o.path, o.new)
+		} else {
+			asStored = append(asStored, o.new)
+		}
+	}
+	if err := s.streamBlobs(ctx, asStored, func(_ string, size int64, content io.Reader) error {
+		_, err := w.add(size, content)
+		return err
+	}); err != nil {
+		return err
+	}
+	wouldBe, err := s.checkedOut(ctx, w, before, ours)
+	if err != nil {
+		return err
+	}
+	willBe, err := s.checkedOut(ctx, w, after, ours)
+	for i := 0; i < len(outcomes) && err == nil; i++ {
+		o := &outcomes[i]
 		expected, converted := wouldBe[o.source()]
 		// A file outside a sparse checkout can be written, but only the index can lose it.
-		sparse := file.Mode == 0 && s.sparse[o.source()].mode != 0 && o.After.Mode != 0 && o.From == ""
-		if converted && !sparse && (file.Mode&modeType != expected.Mode&modeType || !bytes.Equal(file.Data, expected.Data)) {
+		sparse := o.before.Mode == 0 && s.sparse[o.source()].mode != 0 && o.new.mode != 0 && o.from == ""
+		if converted && !sparse && !o.before.sameContent(expected) {
 			o.result = refused
-			continue
 		}
-		written, exported := willBe[o.Path]
-		if !exported {
-			written = version{o.After.Mode, inFormOf(file.Data, o.Before.Data, o.After.Data)}
+		switch o.after = (fileState{o.new.mode, o.new.id}); {
+		case o.result == refused || o.new.mode == 0:
+		case after[o.path].mode != 0:
+			o.after = willBe[o.path]
+		case o.old.id == o.new.id:
+			o.after.ID = o.before.ID
+		case forms[i] == crlfForm && o.new.mode.regular():
+			o.after.ID, err = w.withEndsOf(o.before.ID, o.new.id)
 		}
-		if file.Mode.regular() && written.Mode.regular() {
-			written.Mode = withExecutable(file.Mode, o.Before.Mode, o.After.Mode)
+		if o.before.Mode.regular() && o.after.Mode.regular() {
+			o.after.Mode = withExecutable(o.before.Mode, o.old.mode, o.new.mode)
 		}
-		o.Before, o.After = file, written
 	}
-	return nil
+	return err
 }
 
-// inFormOf returns after in the form that file has, which is stored as before.
-func inFormOf(file, before, after []byte) []byte {
-	switch {
-	case bytes.Equal(before, after):
-		return file
-	case bytes.Equal(file, before) || isBinary(before) || isBinary(after):
-		return after
+// fileForm is how a user's file relates to the blob that git stores for it.
+type fileForm int
+
+const (
+	otherForm fileForm = iota
+	sameForm           // the blob itself, or what its LFS pointer stands for
+	crlfForm           // the blob, but for some line ends
+)
+
+func (w *userFiles) formOf(file fileState, stored entry) fileForm {
+	if file.Mode&modeType != stored.mode&modeType {
+		return otherForm
+	} else if file.ID == stored.id {
+		return sameForm
 	}
-	return withEndsOf(file, after)
+	if v, err := readVersion(w.copies, file.ID); err == nil && w.repo.format.blobID(toLF(v.Data)) == stored.id {
+		return crlfForm
+	}
+	var pointer []byte
+	if _, err := readFile(w.copies, file.ID, func(_ int64, content io.Reader) (err error) {
+		pointer, err = pointerTo(content)
+		return err
+	}); err == nil && w.repo.format.blobID(pointer) == stored.id {
+		return sameForm
+	}
+	return otherForm
 }
 
-// alike reports whether a file is a stored version, but for its line ends or LFS.
-func alike(file, stored version) bool {
-	if file.Mode&modeType != stored.Mode&modeType {
-		return false
+// withEndsOf gives one copy the line ends of another, unless it is binary or very large.
+func (w *userFiles) withEndsOf(oldID, id string) (string, error) {
+	old, err := readVersion(w.copies, oldID)
+	text, tooLarge := readVersion(w.copies, id)
+	if err != nil || tooLarge != nil || isBinary(text.Data) {
+		return id, err
 	}
-	if isPointer(stored.Data) {
-		pointer, _ := pointerTo(bytes.NewReader(file.Data))
-		return bytes.Equal(pointer, stored.Data)
-	}
-	return bytes.Equal(file.Data, stored.Data) || bytes.Equal(toLF(file.Data), stored.Data)
+	data := withEndsOf(old.Data, text.Data)
+	return w.add(int64(len(data)), bytes.NewReader(data))
 }
 
-// checkedOut returns files as git would write them under the attributes of a tree.
-func (s *Snapshot) checkedOut(ctx context.Context, files, tree listing) (map[string]version, error) {
-	versions := map[string]version{}
-	if len(files) == 0 {
-		return versions, nil
-	}
+// isBinary decides as git does.
+func isBinary(data []byte) bool { return bytes.IndexByte(data[:min(len(data), 8000)], 0) >= 0 }
+
+// checkedOut keeps copies of files as git would write them under the attributes of a tree.
+func (s *Snapshot) checkedOut(ctx context.Context, w *userFiles, files, tree listing) (map[string]fileState, error) {
+	states := map[string]fileState{}
 	dir, err := os.MkdirTemp(s.dir, "files")
 	if err != nil {
 		return nil, err
@@ -116,11 +136,11 @@ func (s *Snapshot) checkedOut(ctx context.Context, files, tree listing) (map[str
 	}
 	defer root.Close()
 	for path, name := range names {
-		if versions[path], err = readVersion(root, name); err != nil {
+		if states[path], err = w.keep(root, name); err != nil {
 			return nil, err
 		}
 	}
-	return versions, nil
+	return states, nil
 }
 
 // withEndsOf gives each line of text the end that it has in old, and new lines

@@ -32,7 +32,8 @@ func (c *collection) dropIgnored(ctx context.Context) ([]string, error) {
 	agentsRules, edited := maps.Clone(usersRules), false
 	for file, found := range c.touched {
 		if path.Base(file) == ".gitignore" && !ignored[file] && found.mode.regular() && found.size <= maxCommitted && !c.base.clashes(file, nil) {
-			v, err := c.read(file)
+			c.unlock(file)
+			v, err := readVersion(c.root, file)
 			if err != nil {
 				return nil, err
 			}

@@ -40,36 +40,44 @@ const (
 	refused        // the conflict cannot be written into the file
 )
 
-// outcome is the edit that takes a file from our version to the merged one.
+// outcome takes a file from our version to the merged one.
 type outcome struct {
-	edit
-	result result
+	delta
+	result        result
+	before, after fileState // in the form of the user's files, once Apply has converted it
 }
 
-// source is where the file is before the edit.
-func (e edit) source() string { return cmp.Or(e.From, e.Path) }
+// source is where the file is before the change.
+func (d delta) source() string { return cmp.Or(d.from, d.path) }
 
 // conflicts returns a *ConflictError if any outcome is not clean.
 func conflicts(outcomes []outcome) error {
-	var edits []edit
+	var deltas []delta
 	for _, o := range outcomes {
 		if o.result != clean {
-			edits = append(edits, o.edit)
+			deltas = append(deltas, o.delta)
 		}
 	}
-	if len(edits) == 0 {
+	if len(deltas) == 0 {
 		return nil
 	}
-	return &ConflictError{Paths: paths(edits)}
+	return &ConflictError{Paths: paths(deltas)}
 }
 
 // Merge returns the snapshot's tree with a saved patch merged into it, or a *ConflictError.
 func (s *Snapshot) Merge(ctx context.Context, file string) (string, error) {
-	edits, err := load[[]edit](file + editsSuffix)
+	base, built, err := s.loadPatch(ctx, file)
 	if err != nil {
 		return "", err
 	}
-	return s.mergeInto(ctx, s.Tree, edits)
+	outcomes, files, err := s.merge(ctx, base, s.Tree, built)
+	if err := cmp.Or(err, conflicts(outcomes)); err != nil {
+		return "", err
+	}
+	for _, o := range outcomes {
+		s.noteOwn(o.path, o.new)
+	}
+	return s.build(ctx, files)
 }
 
 // Rebase returns onto with the difference of two trees merged into it. A file
@@ -78,170 +86,143 @@ func (s *Snapshot) Rebase(ctx context.Context, from, to, onto string) (string, e
 	if from == onto {
 		return to, nil
 	}
-	edits, err := s.edits(ctx, from, to)
-	if err != nil {
+	outcomes, files, err := s.merge(ctx, from, onto, to)
+	theirs, listErr := s.list(ctx, to)
+	if err := cmp.Or(err, listErr); err != nil {
 		return "", err
 	}
-	tree, err := s.mergeInto(ctx, onto, edits)
-	conflict, ok := errors.AsType[*ConflictError](err)
-	if !ok {
-		return tree, err
-	}
-	ours, oursErr := s.list(ctx, onto)
-	theirs, theirsErr := s.list(ctx, to)
-	if err := cmp.Or(oursErr, theirsErr); err != nil {
-		return "", err
-	}
-	files, taken := maps.Clone(ours), map[string]bool{}
-	for _, path := range conflict.Paths {
-		files.put(path, theirs[path])
-		taken[path] = true
-	}
-	dirs := folders(files)
-	if slices.ContainsFunc(conflict.Paths, func(path string) bool { return files[path].mode != 0 && files.clashes(path, dirs) }) {
-		return to, nil // A file has become a folder, or the reverse.
-	}
-	if onto, err = s.build(ctx, files); err != nil {
-		return "", err
-	}
-	return s.mergeInto(ctx, onto, slices.DeleteFunc(edits, func(e edit) bool { return taken[e.Path] }))
-}
-
-func (s *Snapshot) mergeInto(ctx context.Context, tree string, edits []edit) (string, error) {
-	outcomes, files, err := s.merge(ctx, tree, edits)
-	if err := cmp.Or(err, conflicts(outcomes)); err != nil {
-		return "", err
-	}
-	for _, o := range outcomes {
-		if o.After.Mode == 0 {
-			continue
+	if conflict, ok := errors.AsType[*ConflictError](conflicts(outcomes)); ok {
+		for _, path := range conflict.Paths {
+			files.put(path, theirs[path])
 		}
-		if _, err := s.store(o.After.Data); err != nil {
-			return "", err
+		dirs := folders(files)
+		if slices.ContainsFunc(conflict.Paths, func(path string) bool { return files[path].mode != 0 && files.clashes(path, dirs) }) {
+			return to, nil // A file has become a folder, or the reverse.
 		}
-		s.noteOwn(o.Path, files[o.Path])
 	}
 	return s.build(ctx, files)
 }
 
-// merge merges edits into a tree. It returns the outcome for each file that
-// this changes or should have, and the files that result, whose blobs it does not store.
-func (s *Snapshot) merge(ctx context.Context, tree string, edits []edit) ([]outcome, listing, error) {
-	ours, err := s.list(ctx, tree)
-	if err != nil {
+// merge merges the change from base to theirs into ours. It returns the outcome
+// for each file that this changes or should have, and the files that result.
+func (s *Snapshot) merge(ctx context.Context, base, ours, theirs string) ([]outcome, listing, error) {
+	deltas, err := s.deltas(ctx, base, theirs, "--find-renames")
+	files, listErr := s.list(ctx, ours)
+	if err := cmp.Or(err, listErr); err != nil {
 		return nil, nil, err
 	}
-	s.followMoves(edits, ours)
-	var wanted []entry
-	for _, path := range paths(edits) {
-		if err := checkPath(path); err != nil {
+	isSecret := func(d delta) bool { return files[d.source()].mode != 0 && s.secret(d.source(), files[d.source()]) }
+	var outcomes []outcome
+	var contested string
+	present := map[string]bool{} // We have made the same change.
+	for _, d := range deltas {
+		present[d.path] = files[d.from].mode == 0 && s.sameContent(files[d.path], d.new)
+		if !present[d.path] && !isSecret(d) && (files[d.source()] != d.old || d.from != "" && files[d.path].mode != 0) {
+			contested = d.source()
+		}
+		outcomes = append(outcomes, outcome{delta: d})
+	}
+	if contested != "" {
+		if outcomes, err = s.mergeTrees(ctx, base, ours, theirs); exitCode(err) == statusUsage {
+			return nil, nil, fmt.Errorf("%q has changed on both sides, and merging that needs git 2.38 or later; upgrade git, or take your edit of it back", contested)
+		} else if err != nil {
 			return nil, nil, err
 		}
-		wanted = append(wanted, ours[path])
 	}
-	blobs, err := s.blobs(ctx, wanted)
-	if err != nil {
-		return nil, nil, err
-	}
-	var outcomes []outcome
-	files := maps.Clone(ours)
-	for _, e := range edits {
-		o := outcome{edit: edit{Path: e.Path}}
-		if ours[e.From].mode != 0 {
-			o.From = e.From // Otherwise the rename has been made already.
-		}
-		our := ours[o.source()]
-		o.Before = version{our.mode, blobs[our.id]}
-		switch {
-		case e.From != "" && (o.From != "") == (ours[e.Path].mode != 0):
-			o.result = refused // Both names are taken, or neither.
-		case our.mode != 0 && s.secret(o.source(), our):
-			if s.standsFor(our, e.After) {
-				continue
-			}
-			o.result = refused
-		default:
-			if o.After, o.result, err = s.git.mergeVersions(ctx, e.Before, o.Before, e.After); err != nil {
-				return nil, nil, err
-			}
-		}
-		if o.result != refused {
-			if o.From == "" && o.After.same(o.Before) {
-				continue
-			}
-			delete(files, o.source())
-			files.put(o.Path, entry{o.After.Mode, s.repo.format.blobID(o.After.Data)})
-		}
-		outcomes = append(outcomes, o)
-	}
-	dirs := folders(files)
+	outcomes = slices.DeleteFunc(outcomes, func(o outcome) bool { return present[o.path] })
+	merged := maps.Clone(files)
 	for i, o := range outcomes {
-		if o.After.Mode != 0 && files.clashes(o.Path, dirs) {
+		if err := cmp.Or(checkPath(o.path), checkPath(o.source())); err != nil {
+			return nil, nil, err
+		} else if isSecret(o.delta) {
+			outcomes[i].result = refused
+		} else if o.result != refused {
+			delete(merged, o.source())
+			merged.put(o.path, o.new)
+		}
+	}
+	dirs := folders(merged)
+	for i, o := range outcomes {
+		if o.new.mode != 0 && merged.clashes(o.path, dirs) {
 			outcomes[i].result = refused
 		}
 	}
-	return outcomes, files, nil
+	return outcomes, merged, nil
 }
 
-// followMoves redirects the edits of files that we have moved, and not changed.
-func (s *Snapshot) followMoves(edits []edit, ours listing) {
-	gone := map[int]entry{}
-	for i, e := range edits {
-		if e.Unique && e.From == "" && e.After.Mode != 0 && len(e.Before.Data) > 0 && ours[e.Path].mode == 0 {
-			gone[i] = entry{e.Before.Mode, s.repo.format.blobID(e.Before.Data)}
-		}
+// sameContent reports whether our file is theirs, or a placeholder for it.
+func (s *Snapshot) sameContent(ours, theirs entry) bool {
+	if kind := s.withheld[ours.id]; kind != "" {
+		text, err := s.placeholderText(kind, theirs.id)
+		return err == nil && ours == entry{theirs.mode, s.repo.format.blobID(text)}
 	}
-	if len(gone) == 0 {
-		return
-	}
-	owners, taken := ours.owners(slices.Collect(maps.Values(gone))), paths(edits)
-	for i, e := range gone {
-		if _, isTaken := slices.BinarySearch(taken, owners[e.id]); owners[e.id] != "" && !isTaken {
-			edits[i].Path = owners[e.id]
-		}
-	}
+	return ours == theirs
 }
 
-// mergeVersions merges the change from base to theirs into ours.
-func (g git) mergeVersions(ctx context.Context, base, ours, theirs version) (version, result, error) {
-	if !ours.Mode.regular() || !theirs.Mode.regular() {
-		switch {
-		case ours.same(theirs) || base.same(theirs):
-			return ours, clean, nil
-		case base.same(ours):
-			return theirs, clean, nil
-		}
-		return version{}, refused, nil
-	}
-	merged := ours
-	if theirs.Mode.stored() != base.Mode.stored() {
-		merged.Mode = theirs.Mode
-	}
-	switch {
-	case bytes.Equal(ours.Data, theirs.Data) || base.Mode.regular() && bytes.Equal(base.Data, theirs.Data):
-		return merged, clean, nil
-	case base.Mode.regular() && bytes.Equal(base.Data, ours.Data):
-		return version{merged.Mode, theirs.Data}, clean, nil
-	case slices.ContainsFunc([][]byte{base.Data, ours.Data, theirs.Data}, isBinary):
-		return version{}, refused, nil
-	}
-	dir, err := os.MkdirTemp(g.dir, "merge")
+// statusUsage is how git ends on an option that it does not know.
+const statusUsage = 129
+
+// mergeTrees has git merge. Its private folder names no merge driver, so none runs.
+func (s *Snapshot) mergeTrees(ctx context.Context, base, ours, theirs string) ([]outcome, error) {
+	dir, err := os.MkdirTemp(s.dir, "merge")
 	if err != nil {
-		return version{}, refused, err
+		return nil, err
 	}
-	defer os.RemoveAll(dir)
-	if err := writeFiles(dir, map[string][]byte{"yours": ours.Data, "base": base.Data, "seconder": theirs.Data}); err != nil {
-		return version{}, refused, err
+	g, err := s.repo.privateGit(dir, s.repo.format, s.objects(), s.stores...)
+	g = g.with("user.name=seconder", "user.email=seconder", "merge.directoryRenames=false")
+	// Git merges only commits, and takes the labels of its conflict markers from their branches.
+	commit := func(args ...string) []byte {
+		id, commitErr := g.run(ctx, nil, append([]string{"commit-tree", "-m", "merge"}, args...)...)
+		err = cmp.Or(err, commitErr)
+		return bytes.TrimSpace(id)
 	}
-	g.dir = dir
-	merged.Data, err = g.run(ctx, nil, "merge-file", "--stdout", "yours", "base", "seconder")
-	if count := exitCode(err); count > 0 && count < 128 {
-		return merged, marked, nil
+	parent := string(commit(base))
+	branches := map[string][]byte{"refs/heads/yours": commit("-p", parent, ours), "refs/heads/seconder": commit("-p", parent, theirs)}
+	if err := cmp.Or(err, writeFiles(dir, branches)); err != nil {
+		return nil, err
 	}
-	return merged, clean, err
+	out, err := g.run(ctx, nil, "merge-tree", "--write-tree", "-z", "--no-messages", "yours", "seconder")
+	if err != nil && (exitCode(err) != 1 || len(out) == 0) {
+		return nil, err
+	}
+	fields := strings.Split(strings.TrimSuffix(string(out), "\x00"), "\x00")
+	collided := map[string][4]entry{} // by stage: 2 is ours, and 3 theirs
+	for _, field := range fields[1:] {
+		meta, path, _ := strings.Cut(field, "\t")
+		words, stages := strings.Fields(meta), collided[path] // mode, id, stage
+		stages[words[2][0]-'0'] = entry{parseMode(words[0]), words[1]}
+		collided[path] = stages
+	}
+	deltas, err := s.deltas(ctx, ours, fields[0], "--find-renames")
+	var outcomes []outcome
+	for _, d := range deltas {
+		o := outcome{delta: d}
+		if stages, ok := collided[d.path]; ok {
+			o.result = s.markable(ctx, stages[2], stages[3], d.new)
+			delete(collided, d.path)
+		}
+		outcomes = append(outcomes, o)
+	}
+	for path := range collided {
+		outcomes = append(outcomes, outcome{delta: delta{path: path}, result: refused})
+	}
+	for i, o := range outcomes {
+		if o.result == refused { // Git adds the branch to the name of a file that is in a folder's way.
+			outcomes[i].path = strings.TrimSuffix(strings.TrimSuffix(o.path, "~yours"), "~seconder")
+		}
+	}
+	return outcomes, err
 }
 
-// isBinary judges as git does, and counts what an LFS pointer stands for as binary.
-func isBinary(data []byte) bool {
-	return bytes.IndexByte(data[:min(len(data), 8000)], 0) >= 0 || isPointer(data)
+// markable tells a conflict that git has marked in text from one between binary files, LFS pointers, links or names.
+func (s *Snapshot) markable(ctx context.Context, ours, theirs, merged entry) result {
+	pointer := false
+	err := s.eachBlob(ctx, []entry{ours, theirs}, maxPointer, func(_ string, data []byte) error {
+		pointer = pointer || isPointer(data)
+		return nil
+	})
+	if err != nil || pointer || !ours.mode.regular() || !theirs.mode.regular() || merged.id == ours.id {
+		return refused
+	}
+	return marked
 }

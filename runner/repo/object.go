@@ -20,9 +20,10 @@ import (
 
 // Limits on what is held in memory or put into a patch.
 const (
-	maxFile  = 100 << 20   // an uncommitted file
-	maxWork  = 256 << 20   // all the files that a builder changed
-	maxBlobs = 2 * maxWork // those, before and after
+	maxFile     = 100 << 20   // an uncommitted file
+	maxWork     = 256 << 20   // all the files that a builder changed
+	maxBlobs    = 2 * maxWork // those, before and after
+	maxInMemory = 8 << 20     // a file whose lines are looked at; a larger one is only passed along
 )
 
 // objectFormat names the hash function of a repository.
@@ -88,6 +89,17 @@ func (s *Snapshot) blobs(ctx context.Context, files []entry) (map[string][]byte,
 
 // eachBlob calls do once with each content among the files, or with its first limit bytes.
 func (s *Snapshot) eachBlob(ctx context.Context, files []entry, limit int, do func(id string, data []byte) error) error {
+	return s.streamBlobs(ctx, files, func(id string, size int64, content io.Reader) error {
+		data := make([]byte, min(size, int64(limit)))
+		if _, err := io.ReadFull(content, data); err != nil {
+			return err
+		}
+		return do(id, data)
+	})
+}
+
+// streamBlobs calls read once with each content among the files.
+func (s *Snapshot) streamBlobs(ctx context.Context, files []entry, read func(id string, size int64, content io.Reader) error) error {
 	seen := map[string]bool{}
 	var ids []byte
 	for _, file := range files {
@@ -98,20 +110,19 @@ func (s *Snapshot) eachBlob(ctx context.Context, files []entry, limit int, do fu
 	if len(seen) == 0 {
 		return nil
 	}
-	return s.git.stream(ctx, ids, func(out *bufio.Reader) error {
+	return s.git.streaming().stream(ctx, ids, func(out *bufio.Reader) error {
 		for range len(seen) {
 			header, err := out.ReadString('\n')
 			words := strings.Fields(header) // id, type, size
 			if err != nil || len(words) != 3 {
 				return fmt.Errorf("the repository lacks an object (%s); in a partial clone, check its file out first", strings.TrimSpace(header))
 			}
-			size, _ := strconv.Atoi(words[2])
-			data := make([]byte, min(size, limit))
-			if _, err := io.ReadFull(out, data); err != nil {
+			size, _ := strconv.ParseInt(words[2], 10, 64)
+			content := &io.LimitedReader{R: out, N: size}
+			if err := read(words[0], size, content); err != nil {
 				return err
 			}
-			_, err = out.Discard(size - len(data) + 1)
-			if err := cmp.Or(err, do(words[0], data)); err != nil {
+			if _, err := out.Discard(int(content.N) + 1); err != nil {
 				return err
 			}
 		}

@@ -1,59 +1,33 @@
 package repo
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/gob"
+	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/google/renameio/v2/maybe"
 	"golang.org/x/sync/errgroup"
 )
 
-// editsSuffix names the file beside a saved patch that holds its edits whole,
-// since the user's git may drop the objects that it was made from.
-const editsSuffix = ".blobs"
+// objectsSuffix names the file beside a saved patch that a merge works from, since the user's git may drop
+// the objects: a line with the ids of the two trees, then a pack of those trees and the blobs in which they differ.
+const objectsSuffix = ".objects"
 
-// edit is a change to one file, with both contents.
-type edit struct {
-	Path          string
-	From          string // the path before a rename
-	Before, After version
-	Unique        bool // no other file had the content of Before, so one that has it now is this file, moved
-}
-
-// edits returns the difference of two trees.
-func (s *Snapshot) edits(ctx context.Context, from, to string) ([]edit, error) {
-	deltas, err := s.deltas(ctx, from, to, "--find-renames")
-	if err != nil {
-		return nil, err
-	}
-	base, err := s.list(ctx, from)
-	if err != nil {
-		return nil, err
-	}
-	var files []entry
-	for _, d := range deltas {
-		files = append(files, d.old, d.new)
-	}
-	blobs, err := s.blobs(ctx, files)
-	edits, owners := make([]edit, len(deltas)), base.owners(files)
-	for i, d := range deltas {
-		edits[i] = edit{d.path, d.from, version{d.old.mode, blobs[d.old.id]}, version{d.new.mode, blobs[d.new.id]}, owners[d.old.id] != ""}
-	}
-	return edits, err
-}
-
-// paths lists the files that the edits touch.
-func paths(edits []edit) []string {
+// paths lists the files that the deltas touch.
+func paths(deltas []delta) []string {
 	var list []string
-	for _, e := range edits {
-		if list = append(list, e.Path); e.From != "" {
-			list = append(list, e.From)
-		}
+	for _, d := range deltas {
+		list = append(list, d.path, d.source())
 	}
 	slices.Sort(list)
 	return slices.Compact(list)
@@ -63,23 +37,71 @@ func paths(edits []edit) []string {
 // patch that git apply takes, and beside it all that Merge and Apply need. It
 // returns the paths that the patch touches.
 func (s *Snapshot) SavePatch(ctx context.Context, to, file string) ([]string, error) {
-	var patch []byte
 	var group errgroup.Group
-	group.Go(func() (err error) {
-		patch, err = s.git.run(ctx, nil, "diff-tree", "-r", "--patch", "--binary", "--full-index", "--find-renames", "--end-of-options", s.Tree, to)
-		return err
+	group.Go(func() error {
+		return s.git.stream(ctx, nil, func(out *bufio.Reader) error { return create(file, out) },
+			"diff-tree", "-r", "--patch", "--binary", "--full-index", "--find-renames", "--end-of-options", s.Tree, to)
 	})
-	edits, err := s.edits(ctx, s.Tree, to)
-	if err = cmp.Or(err, group.Wait()); err == nil {
-		err = save(file+editsSuffix, edits)
+	deltas, err := s.deltas(ctx, s.Tree, to, "--no-renames")
+	wanted, listErr := s.git.run(ctx, nil, "rev-list", "--objects", "--no-object-names", "--filter=blob:none", "--end-of-options", s.Tree, to)
+	for _, d := range deltas {
+		for _, e := range []entry{d.old, d.new} {
+			if e.mode.storable() {
+				wanted = append(wanted, e.id+"\n"...)
+			}
+		}
 	}
-	if err == nil {
-		err = maybe.WriteFile(file, patch, 0o600)
-	}
-	if err != nil {
+	packErr := s.git.streaming().stream(ctx, wanted, func(out *bufio.Reader) error {
+		return create(file+objectsSuffix, io.MultiReader(bytes.NewBufferString(s.Tree+" "+to+"\n"), out))
+	}, "pack-objects", "--quiet", "--stdout", "--depth=0", "--compression=0")
+	if err := cmp.Or(err, listErr, packErr, group.Wait()); err != nil {
 		return nil, fmt.Errorf("save the patch: %w", err)
 	}
-	return paths(edits), nil
+	return paths(deltas), nil
+}
+
+// streaming returns a git that passes large blobs along in pieces. It must not diff them: it would call them binary.
+func (g git) streaming() git {
+	return g.with("core.bigFileThreshold=4m", "core.packedGitWindowSize=8m", "core.packedGitLimit=32m")
+}
+
+// loadPatch adds a saved patch's objects to the snapshot's, and returns the trees before and after it.
+func (s *Snapshot) loadPatch(ctx context.Context, file string) (base, built string, err error) {
+	in, err := os.Open(file + objectsSuffix)
+	if errors.Is(err, fs.ErrNotExist) {
+		return s.loadFormat1Patch(ctx, file)
+	} else if err != nil {
+		return "", "", err
+	}
+	defer in.Close()
+	pack := filepath.Join(s.objects(), "pack", "pack-"+rand.Text()+".pack")
+	if _, err = fmt.Fscanln(in, &base, &built); err == nil {
+		err = create(pack, in)
+	}
+	if err == nil {
+		_, err = s.git.streaming().run(ctx, nil, "index-pack", pack)
+	}
+	if err != nil {
+		return "", "", fmt.Errorf("read %q: %w", in.Name(), err)
+	}
+	return base, built, nil
+}
+
+// create writes a private file, which appears only once it is whole.
+func create(file string, content io.Reader) error {
+	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(filepath.Dir(file), "tmp_")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	_, err = io.Copy(draft, content)
+	if err := cmp.Or(err, draft.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), file)
 }
 
 // save writes a value in gob, which unlike JSON keeps paths and contents byte for byte.

@@ -1,11 +1,12 @@
 package repo
 
 import (
-	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,29 +16,40 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// userFiles is the user's work tree, held for one Apply or Undo.
-type userFiles struct {
-	repo    *Repo
-	root    *os.Root
-	lock    *flock.Flock
-	journal string
-	applied [][]edit // what each Apply did to these files, oldest first
+// fileState is a file of the user's, with all its permissions and its bytes as they are on disk. The zero state is no file.
+type fileState struct {
+	Mode mode
+	ID   string // the hash of its content, and the name of its copy
 }
 
-func (r *Repo) lockFiles(ctx context.Context, journal string) (*userFiles, error) {
-	locks := filepath.Join(cache(r.env), "locks")
-	w := &userFiles{repo: r, lock: flock.New(filepath.Join(locks, digest(r.Top))), journal: journal + "-" + digest(r.Top)}
-	err := os.MkdirAll(locks, 0o700)
-	if err == nil {
+func (f fileState) sameContent(other fileState) bool {
+	return f.ID == other.ID && f.Mode&modeType == other.Mode&modeType
+}
+
+// userFiles is the user's work tree, held for one Apply or Undo.
+type userFiles struct {
+	repo   *Repo
+	root   *os.Root
+	lock   *flock.Flock
+	copies *os.Root // the folder of the undo log, with a copy of each state that it names
+	log    undoLog
+}
+
+// lockFiles waits for the work tree, and opens its undo log among those whose names start with logs.
+func (r *Repo) lockFiles(ctx context.Context, logs string) (w *userFiles, err error) {
+	w = &userFiles{repo: r, lock: flock.New(filepath.Join(lockFolder(r.env), digest(r.Top)))}
+	if err = os.MkdirAll(lockFolder(r.env), 0o700); err == nil {
 		_, err = w.lock.TryLockContext(ctx, 10*time.Millisecond)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("wait for another apply: %w", err)
 	}
-	if w.applied, err = load[[][]edit](w.journal); err == nil || errors.Is(err, fs.ErrNotExist) {
-		w.root, err = os.OpenRoot(r.Top)
+	if w.root, err = os.OpenRoot(r.Top); err != nil {
+		w.lock.Close()
+		return nil, err
 	}
-	if err != nil {
+	if err := w.openLog(logs); err != nil {
+		w.root.Close()
 		w.lock.Close()
 		return nil, err
 	}
@@ -45,28 +57,49 @@ func (r *Repo) lockFiles(ctx context.Context, journal string) (*userFiles, error
 }
 
 func (w *userFiles) close() {
+	w.closeLog()
 	w.root.Close()
 	w.lock.Close()
 }
 
-func (w *userFiles) saveJournal(applied [][]edit) error {
-	if len(applied) == 0 {
-		return os.Remove(w.journal)
+// add keeps a copy of some content, and returns its id.
+func (w *userFiles) add(size int64, content io.Reader) (string, error) {
+	draft := rand.Text()
+	out, err := w.copies.OpenFile(draft, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return "", err
 	}
-	return save(w.journal, applied)
+	id, err := w.repo.format.id("blob", size, io.TeeReader(content, out))
+	if err := cmp.Or(err, out.Close()); err != nil {
+		return "", err
+	}
+	return id, w.copies.Rename(draft, id)
 }
 
-// read takes a folder for no file; refuseBlocked decides whether it is in the way.
-func (w *userFiles) read(path string) (version, error) {
-	v, err := readVersion(w.root, path)
-	if v.Mode&modeType == modeDir {
-		return version{}, err
+// keep returns the state of a file, and keeps a copy of it.
+func (w *userFiles) keep(root *os.Root, path string) (fileState, error) {
+	return stateOf(root, path, w.add)
+}
+
+// state returns the state of one of the user's files.
+func (w *userFiles) state(path string) (fileState, error) {
+	return stateOf(w.root, path, func(size int64, content io.Reader) (string, error) { return w.repo.format.id("blob", size, content) })
+}
+
+// stateOf takes a folder for no file; refuseBlocked decides whether it is in the way.
+func stateOf(root *os.Root, path string, identify func(int64, io.Reader) (string, error)) (f fileState, err error) {
+	f.Mode, err = readFile(root, path, func(size int64, content io.Reader) (err error) {
+		f.ID, err = identify(size, content)
+		return err
+	})
+	if f.Mode&modeType == modeDir {
+		return fileState{}, err
 	}
-	return v, err
+	return f, err
 }
 
 // refuseBlocked refuses the new files that have a link, an ignored file or
-// anything else in their way that the edits do not delete.
+// anything else in their way that the outcomes do not delete.
 func (w *userFiles) refuseBlocked(outcomes []outcome) {
 	for again := true; again; {
 		again = false
@@ -75,10 +108,10 @@ func (w *userFiles) refuseBlocked(outcomes []outcome) {
 			deleted[e.Path] = e.After.Mode == 0
 		}
 		for i, o := range outcomes {
-			isNew := o.After.Mode != 0 && (o.From != "" || o.Before.Mode == 0)
-			if o.result != refused && isNew && !w.isFree(o.Path, deleted) {
+			isNew := o.after.Mode != 0 && (o.from != "" || o.before.Mode == 0)
+			if o.result != refused && isNew && !w.isFree(o.path, deleted) {
 				// A refused rename keeps its source, which may be in another file's way.
-				outcomes[i].result, again = refused, again || o.From != ""
+				outcomes[i].result, again = refused, again || o.from != ""
 			}
 		}
 	}
@@ -98,35 +131,4 @@ func (w *userFiles) isFree(path string, deleted map[string]bool) bool {
 		child := path + "/" + e.Name()
 		return !deleted[child] && !w.isFree(child, deleted)
 	})
-}
-
-// swap makes all the edits, or else puts back those that it made.
-func (w *userFiles) swap(edits []edit) (restored bool, err error) {
-	for i, e := range edits {
-		if err = w.replace(e.Path, e.Before, e.After); err == nil {
-			continue
-		}
-		var stuck error
-		for _, e := range slices.Backward(edits[:i]) {
-			stuck = cmp.Or(stuck, w.replace(e.Path, e.After, e.Before))
-		}
-		if stuck != nil {
-			return false, fmt.Errorf("%w; not all files could be put back (%w), so mend that and run apply --undo", err, stuck)
-		}
-		return true, fmt.Errorf("%w; no file was changed", err)
-	}
-	return false, nil
-}
-
-func (w *userFiles) replace(path string, before, after version) error {
-	now, err := w.read(path)
-	switch {
-	case err != nil:
-		return err
-	case !bytes.Equal(now.Data, before.Data) || now.Mode&modeType != before.Mode&modeType:
-		return fmt.Errorf("%q was edited just now", path)
-	case after.Mode == 0:
-		return remove(w.root, path, w.repo.Prefix)
-	}
-	return writeVersion(w.root, path, after)
 }

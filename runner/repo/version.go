@@ -1,9 +1,7 @@
 package repo
 
 import (
-	"bytes"
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -11,17 +9,13 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 )
 
 // version is one state of a file, with its content. The zero version is no file.
 type version struct {
 	Mode mode
 	Data []byte // of a link, its target
-}
-
-// same reports whether git would see no difference.
-func (v version) same(other version) bool {
-	return v.Mode.stored() == other.Mode.stored() && bytes.Equal(v.Data, other.Data)
 }
 
 // obstacle returns the first thing above a file that is there and is not a folder, or "".
@@ -36,62 +30,73 @@ func obstacle(root *os.Root, file string) string {
 	return ""
 }
 
-// readVersion reads a file, following no link and never waiting. Of a folder or
-// a pipe it gives only the mode.
-func readVersion(root *os.Root, file string) (version, error) {
-	if obstacle(root, file) != "" {
-		return version{}, nil
-	}
+// readFile hands a file's content, or a link's target, to read, and returns its mode.
+// It follows no link and never waits. Of a folder or a pipe it gives only the mode.
+func readFile(root *os.Root, file string, read func(size int64, content io.Reader) error) (mode, error) {
 	info, err := root.Lstat(file)
-	if errors.Is(err, fs.ErrNotExist) {
-		return version{}, nil
+	if obstacle(root, file) != "" || errors.Is(err, fs.ErrNotExist) {
+		return 0, nil
 	} else if err != nil {
-		return version{}, err
+		return 0, err
 	}
-	v := version{Mode: modeOf(info)}
-	switch {
-	case v.Mode == modeLink:
+	m := modeOf(info)
+	if m == modeLink {
 		target, err := root.Readlink(file)
-		return version{modeLink, []byte(target)}, err
-	case !v.Mode.regular():
-		return v, nil
-	case info.Size() > maxBlobs:
-		return v, fmt.Errorf("%q is larger than %d MB", file, maxBlobs>>20)
+		return m, cmp.Or(err, read(int64(len(target)), strings.NewReader(target)))
+	} else if !m.regular() {
+		return m, nil
 	}
 	in, err := root.OpenFile(file, os.O_RDONLY|noWait, 0)
 	if err != nil {
-		return v, err
+		return m, err
 	}
 	defer in.Close()
 	if opened, err := in.Stat(); err != nil || !os.SameFile(info, opened) {
-		return v, cmp.Or(err, fmt.Errorf("%q was replaced while it was read", file))
+		return m, cmp.Or(err, fmt.Errorf("%q was replaced while it was read", file))
 	}
-	v.Data = make([]byte, info.Size())
-	_, err = io.ReadFull(in, v.Data)
+	return m, read(info.Size(), io.LimitReader(in, info.Size()))
+}
+
+// readVersion is readFile for a file that may be held in memory.
+func readVersion(root *os.Root, file string) (v version, err error) {
+	v.Mode, err = readFile(root, file, func(size int64, content io.Reader) (err error) {
+		if size > maxInMemory {
+			return fmt.Errorf("%q is larger than %d MB", file, maxInMemory>>20)
+		}
+		v.Data, err = io.ReadAll(content)
+		return err
+	})
 	return v, err
 }
 
-// writeVersion replaces a file in one step, so also without writing through a hard link.
-func writeVersion(root *os.Root, file string, v version) (err error) {
+// draftOf names the file that writeFile fills before it takes the place of this one.
+func draftOf(file string) string { return path.Join(path.Dir(file), ".seconder-"+digest(file)) }
+
+// writeFile replaces a file in one step, so also without writing through a hard link.
+func writeFile(root *os.Root, file string, m mode, content io.Reader) error {
 	if dir := obstacle(root, file); dir != "" {
 		return fmt.Errorf("%q is not a folder", dir)
 	}
 	if err := root.MkdirAll(path.Dir(file), 0o777); err != nil {
 		return err
 	}
-	draft := path.Join(path.Dir(file), ".seconder-"+rand.Text())
-	if v.Mode == modeLink {
-		err = root.Symlink(string(v.Data), draft)
-	} else if err = root.WriteFile(draft, v.Data, 0o600); err == nil {
-		err = root.Chmod(draft, fs.FileMode(v.Mode&0o777))
+	draft := draftOf(file)
+	if m == modeLink {
+		target, err := io.ReadAll(content)
+		if err := cmp.Or(err, root.Symlink(string(target), draft)); err != nil {
+			return err
+		}
+		return root.Rename(draft, file)
 	}
-	if err == nil {
-		err = root.Rename(draft, file)
-	}
+	out, err := root.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
-		_ = root.Remove(draft)
+		return err
 	}
-	return err
+	_, err = io.Copy(out, content)
+	if err := cmp.Or(err, out.Chmod(fs.FileMode(m&0o777)), out.Close()); err != nil {
+		return err
+	}
+	return root.Rename(draft, file)
 }
 
 // remove deletes a file and, as git does, the folders that this empties, other

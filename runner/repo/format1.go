@@ -1,0 +1,94 @@
+package repo
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// edit is a change to one file as format 1 stores it, with both contents.
+type edit struct {
+	Path          string
+	From          string // the path before a rename
+	Before, After version
+	Unique        bool // no other file had the content of Before, so one that has it now is this file, moved
+}
+
+// loadFormat1Patch is loadPatch for a list of edits. The snapshot's files stand in for those that it does not touch.
+func (s *Snapshot) loadFormat1Patch(ctx context.Context, file string) (base, built string, err error) {
+	edits, err := load[[]edit](file + ".blobs")
+	ours, listErr := s.list(ctx, s.Tree)
+	if err := cmp.Or(err, listErr); err != nil {
+		return "", "", err
+	}
+	before, after, touched, moved := listing{}, listing{}, listing{}, map[string]bool{}
+	for _, e := range edits {
+		source := cmp.Or(e.From, e.Path)
+		if err := cmp.Or(checkPath(e.Path), checkPath(source), s.add(before, source, e.Before), s.add(after, e.Path, e.After)); err != nil {
+			return "", "", err
+		}
+		touched[e.Path], touched[source] = entry{mode: modeFile}, entry{mode: modeFile}
+		moved[before[source].id] = e.Unique && ours[source].mode == 0
+	}
+	dirs := folders(touched)
+	rest := maps.Clone(ours)
+	maps.DeleteFunc(rest, func(path string, e entry) bool {
+		return touched[path].mode != 0 || touched.clashes(path, dirs) || moved[e.id]
+	})
+	maps.Copy(before, rest)
+	maps.Copy(after, rest)
+	base, err = s.build(ctx, before)
+	built, builtErr := s.build(ctx, after)
+	return base, built, cmp.Or(err, builtErr)
+}
+
+// add stores a version, if it is a file, and puts it into a listing.
+func (s *Snapshot) add(files listing, path string, v version) error {
+	id, err := s.store(v.Data)
+	files.put(path, entry{v.Mode.stored(), id})
+	return err
+}
+
+// migrateUndoFiles turns each undo file, a list of edits for each apply, into a log. A file's
+// name has only the digest of its work tree, so tops are the work trees that it may belong to.
+func migrateUndoFiles(logs string, format objectFormat, tops ...string) error {
+	entries, _ := os.ReadDir(filepath.Dir(logs))
+	for _, e := range entries {
+		name, ok := strings.CutPrefix(e.Name(), filepath.Base(logs)+"-")
+		if !ok {
+			continue
+		}
+		applied, err := load[[][]edit](logs + "-" + name)
+		if err != nil {
+			return err
+		}
+		var log undoLog
+		if i := slices.IndexFunc(tops, func(top string) bool { return digest(top) == name }); i >= 0 {
+			found, _ := lstat(tops[i])
+			log.Top, log.Inode = tops[i], found.inode
+		}
+		copies := map[string][]byte{}
+		keep := func(v version) (f fileState) {
+			if v.Mode != 0 {
+				f = fileState{v.Mode, format.blobID(v.Data)}
+				copies[f.ID] = v.Data
+			}
+			return f
+		}
+		for _, e := range slices.Concat(applied...) {
+			log.Applied = append(log.Applied, swap{Path: e.Path, Before: keep(e.Before), After: keep(e.After)})
+		}
+		dir := logs + "." + name
+		if err := cmp.Or(writeFiles(dir, copies), save(filepath.Join(dir, logFile), log)); err != nil {
+			return err
+		}
+		if err := os.Remove(logs + "-" + name); err != nil {
+			return err
+		}
+	}
+	return nil
+}

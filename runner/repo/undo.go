@@ -1,0 +1,172 @@
+package repo
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// ErrNotApplied is Undo's answer for a patch that Apply has not written.
+var ErrNotApplied = errors.New("this patch is not applied here, so there is nothing to undo")
+
+// undoLog is what a run has done to one work tree. Each list has the oldest swap first.
+type undoLog struct {
+	Top     string // the work tree, or "" if that is not known
+	Inode   int64  // of Top
+	Applied []swap
+	Absent  []swap // those that Undo did not find in the files; a stash may bring them back
+	Pending []swap // those that are being made
+}
+
+const logFile = "log"
+
+// moved reports whether the log's work tree is no longer where it was.
+func (l undoLog) moved() bool {
+	found, _ := lstat(l.Top)
+	return l.Top != "" && (found.mode == 0 || found.inode != l.Inode)
+}
+
+// logFolders lists the folders of a run's undo logs.
+func logFolders(logs string) (dirs []string) {
+	entries, _ := os.ReadDir(filepath.Dir(logs))
+	for _, e := range entries {
+		if dir := filepath.Join(filepath.Dir(logs), e.Name()); strings.HasPrefix(dir, logs+".") {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+// openLog reads the work tree's log. If it has none, it takes over that of a work tree that has moved.
+func (w *userFiles) openLog(logs string) (err error) {
+	if err := migrateUndoFiles(logs, w.repo.format, w.repo.Top); err != nil {
+		return err
+	}
+	dir := logs + "." + digest(w.repo.Top)
+	for _, other := range logFolders(logs) {
+		if log, err := load[undoLog](filepath.Join(other, logFile)); err == nil && log.moved() {
+			_ = os.Rename(other, dir) // It fails if this work tree has a log.
+		}
+	}
+	if w.log, err = load[undoLog](filepath.Join(dir, logFile)); errors.Is(err, fs.ErrNotExist) {
+		err = os.MkdirAll(dir, 0o700)
+	}
+	if err == nil {
+		w.copies, err = os.OpenRoot(dir)
+	}
+	return err
+}
+
+func (w *userFiles) saveLog(log undoLog) error {
+	found, _ := lstat(w.repo.Top)
+	log.Top, log.Inode = w.repo.Top, found.inode
+	err := save(filepath.Join(w.copies.Name(), logFile), log)
+	if err == nil {
+		w.log = log
+	}
+	return err
+}
+
+// closeLog deletes the copies that the log does not name, and a log that is empty.
+func (w *userFiles) closeLog() {
+	w.copies.Close()
+	needed := map[string]bool{}
+	for _, s := range slices.Concat(w.log.Applied, w.log.Absent, w.log.Pending) {
+		needed[logFile], needed[s.Before.ID], needed[s.After.ID] = true, true, true
+	}
+	entries, _ := os.ReadDir(w.copies.Name())
+	for _, e := range entries {
+		if !needed[e.Name()] {
+			os.Remove(filepath.Join(w.copies.Name(), e.Name()))
+		}
+	}
+	os.Remove(w.copies.Name())
+}
+
+// Undo takes back every Apply with these logs, and returns the files that it
+// changed. It keeps later edits, or returns a *ConflictError and changes nothing.
+func (r *Repo) Undo(ctx context.Context, logs string) ([]string, error) {
+	w, err := r.lockFiles(ctx, logs)
+	if err != nil {
+		return nil, err
+	}
+	defer w.close()
+	if _, err := w.rollBack(ctx); err != nil {
+		return nil, err
+	}
+	applied, earlier := w.log.Applied, w.log.Absent
+	if len(applied) == 0 {
+		applied, earlier = earlier, nil
+	}
+	if len(applied) == 0 {
+		return nil, ErrNotApplied
+	}
+	outcomes, absent, err := w.reverse(ctx, applied)
+	if err := cmp.Or(err, conflicts(outcomes)); err != nil {
+		return nil, err
+	}
+	swaps := toSwaps(outcomes)
+	if err := w.commit(ctx, swaps, undoLog{Absent: slices.Concat(earlier, absent)}); err != nil {
+		return nil, err
+	}
+	return swapped(swaps), nil
+}
+
+// reverse returns the outcomes that take swaps back from the files as they are now, and the swaps that are not in them.
+func (w *userFiles) reverse(ctx context.Context, swaps []swap) (outcomes []outcome, absent []swap, err error) {
+	places := map[string]int{}
+	for _, s := range slices.Backward(swaps) {
+		if _, seen := places[s.Path]; !seen {
+			now, err := w.state(s.Path)
+			if err != nil {
+				return nil, nil, err
+			}
+			places[s.Path], outcomes = len(outcomes), append(outcomes, outcome{delta: delta{path: s.Path}, before: now, after: now})
+		}
+		o := &outcomes[places[s.Path]]
+		if now := o.after; o.result == clean {
+			if o.after, o.result, err = w.without(ctx, s, now); err != nil {
+				return nil, nil, err
+			} else if o.after == now {
+				absent = append(absent, s)
+			}
+		}
+	}
+	slices.Reverse(absent)
+	outcomes = slices.DeleteFunc(outcomes, func(o outcome) bool { return o.result == clean && o.after == o.before })
+	w.refuseBlocked(outcomes)
+	return outcomes, absent, nil
+}
+
+// without returns a state of a file with one swap taken out of it.
+func (w *userFiles) without(ctx context.Context, s swap, now fileState) (fileState, result, error) {
+	want := s.Before
+	if now.Mode.regular() && want.Mode.regular() {
+		if want.Mode = now.Mode; now.Mode == s.After.Mode {
+			want.Mode = s.Before.Mode
+		}
+	}
+	switch {
+	case now.sameContent(s.After) || now.sameContent(s.Before):
+		return want, clean, nil
+	case !now.Mode.regular() || !s.Before.Mode.regular() || !s.After.Mode.regular():
+		return now, refused, nil
+	}
+	if _, err := w.keep(w.root, s.Path); err != nil || s.Before.ID == s.After.ID {
+		return fileState{want.Mode, now.ID}, clean, err
+	}
+	copyOf := func(f fileState) string { return filepath.Join(w.copies.Name(), f.ID) }
+	merged, err := w.repo.git.run(ctx, nil, "merge-file", "--stdout", copyOf(now), copyOf(s.After), copyOf(s.Before))
+	if exitCode(err) > 0 { // A conflict, or a binary file.
+		return now, refused, nil
+	} else if err == nil {
+		want.ID, err = w.add(int64(len(merged)), bytes.NewReader(merged))
+	}
+	return want, clean, err
+}
