@@ -9,6 +9,7 @@ import (
 
 	"seconder/artifacts"
 	"seconder/artifacts/report"
+	"seconder/runner/internal/workspace"
 	"seconder/runner/prompt"
 	"seconder/runner/repo"
 )
@@ -64,15 +65,15 @@ func (r *Run) build(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer w.close()
+	defer w.Close()
 	before := r.tree
 	if r.settings.Setup != "" {
-		if before, err = w.checkout.Collect(ctx); err != nil {
+		if before, err = w.Checkout.Collect(ctx); err != nil {
 			return err
 		}
 	}
 
-	r.record.Checkout = w.checkout.Work // For the user to look into, should the runner be killed.
+	r.record.Checkout = w.Checkout.Work // For the user to look into, should the runner be killed.
 	if err := r.journal.save(r.record); err != nil {
 		return err
 	}
@@ -80,20 +81,20 @@ func (r *Run) build(ctx context.Context) error {
 	turnErr := r.instruct(ctx, w)
 
 	// Nothing may still be writing while the checkout is read.
-	closeErr := w.box.Close()
+	closeErr := w.Box.Close()
 	ctx = context.WithoutCancel(ctx)
-	if err := w.checkout.Verify(ctx); err != nil {
+	if err := w.Checkout.Verify(ctx); err != nil {
 		r.journal.violate(fmt.Errorf("%w; the builder's work is kept: seconder show %s --patch", err, r.record.ID))
 	}
 	if err := r.keepWork(ctx, w, before); err != nil {
-		r.work.keep = true
-		return fmt.Errorf("collect the patch: %w; the builder's files are in %s", err, w.checkout.Work)
+		w.Keep()
+		return fmt.Errorf("collect the patch: %w; the builder's files are in %s", err, w.Checkout.Work)
 	}
 	return cmp.Or(turnErr, closeErr)
 }
 
-func (r *Run) instruct(ctx context.Context, w *workplace) error {
-	c, err := r.openConversation(ctx, w, "builder-1", "builder", r.models[0])
+func (r *Run) instruct(ctx context.Context, w *workspace.Workspace) error {
+	c, err := r.openConversation(ctx, w, artifacts.Builder, "builder-1", "builder", r.models[0])
 	if err != nil {
 		return err
 	}
@@ -103,8 +104,8 @@ func (r *Run) instruct(ctx context.Context, w *workplace) error {
 }
 
 // keepWork stores the builder's work of all rounds as one patch on the snapshot. Its turn began with the tree before.
-func (r *Run) keepWork(ctx context.Context, w *workplace, before string) error {
-	built, err := w.checkout.Collect(ctx)
+func (r *Run) keepWork(ctx context.Context, w *workspace.Workspace, before string) error {
+	built, err := w.Checkout.Collect(ctx)
 	if err != nil {
 		return err
 	}
@@ -121,10 +122,10 @@ func (r *Run) keepWork(ctx context.Context, w *workplace, before string) error {
 		patch = ""
 	}
 	record := r.record
-	for _, omitted := range w.checkout.Omitted {
+	for _, omitted := range w.Checkout.Omitted {
 		record.Limitations = append(record.Limitations, "Not in the patch: "+omitted.String())
 	}
-	if ignored := w.checkout.Ignored; len(ignored) > 0 && r.settings.Setup == "" {
+	if ignored := w.Checkout.Ignored; len(ignored) > 0 && r.settings.Setup == "" {
 		record.Limitations = append(record.Limitations, fmt.Sprintf("Not in the patch, since git ignores it: %.200s", strings.Join(ignored, ", ")))
 	}
 	r.tree, record.BuiltTree, record.Patch, record.Files = built, built, patch, files

@@ -14,6 +14,7 @@ import (
 	"seconder/gate"
 	"seconder/gate/envfile"
 	"seconder/profiles"
+	"seconder/runner/internal/workspace"
 	"seconder/runner/opencode"
 	"seconder/runner/prompt"
 	"seconder/runner/route"
@@ -22,7 +23,7 @@ import (
 // conversation is one model at work in a workplace, with a profile and a shell route of its own.
 type conversation struct {
 	run         *Run
-	workplace   *workplace
+	workplace   *workspace.Workspace
 	model       opencode.Model
 	name, agent string
 	profile     []byte
@@ -37,13 +38,13 @@ func Profile(role artifacts.Role, agent, shell string, exempt envfile.Exempt) ([
 }
 
 // openConversation goes on with the session that an earlier round stored under key, if there is one.
-func (r *Run) openConversation(ctx context.Context, w *workplace, name, key string, model opencode.Model) (c *conversation, err error) {
+func (r *Run) openConversation(ctx context.Context, w *workspace.Workspace, role artifacts.Role, name, key string, model opencode.Model) (c *conversation, err error) {
 	// No config of the user's can have an agent of this name, so none can add to its permissions.
 	c = &conversation{run: r, workplace: w, model: model, name: name, agent: "seconder-" + strings.ToLower(rand.Text()), session: r.sessions.latest(key)}
-	if c.route, err = route.Open(ctx, r.work.path(fmt.Sprintf("shell-%d-%s", r.record.Round, name)), r.work.binary, c.handleShell); err != nil {
+	if c.route, err = route.Open(ctx, r.work.Path(fmt.Sprintf("shell-%d-%s", r.record.Round, name)), r.work.Binary, c.handleShell); err != nil {
 		return nil, err
 	}
-	if c.profile, err = Profile(w.role, c.agent, c.route.Shell, r.settings.EnvExempt); err != nil {
+	if c.profile, err = Profile(role, c.agent, c.route.Shell, r.settings.EnvExempt); err != nil {
 		c.close()
 		return nil, err
 	}
@@ -55,7 +56,7 @@ func (c *conversation) close() { c.route.Close() }
 // begin takes a round's first turn. Its prompt is complete in itself, so it
 // can do without an earlier session that is too full for it, or is gone.
 func (c *conversation) begin(ctx context.Context, text string) (string, error) {
-	dir := c.workplace.box.Dir
+	dir := c.workplace.Box.Dir
 	if c.session.ID != "" {
 		// Under another containment, the session's folder may be the user's own repository.
 		if c.session.Dir == dir && c.session.Bytes+len(text) <= c.model.PromptBytes*3/2 {
@@ -81,9 +82,9 @@ func (c *conversation) say(ctx context.Context, name, text string) (string, erro
 	c.watchSilence(ctx, stop)
 	r.journal.calling(c.profile)
 	result, err := r.program.Run(ctx, opencode.Turn{
-		Profile: c.profile, Agent: c.agent, Model: c.model, Session: c.session.ID, Auto: c.workplace.role == artifacts.Builder,
-		Title: fmt.Sprintf("seconder %s %s", r.record.ID, c.name), Dir: c.workplace.box.Dir, Prompt: text,
-		Folder: r.roundFolder().Path(name), Launch: c.workplace.box.Agent, Watch: c.observe,
+		Profile: c.profile, Agent: c.agent, Model: c.model, Session: c.session.ID, Auto: c.workplace.Access.Execute,
+		Title: fmt.Sprintf("seconder %s %s", r.record.ID, c.name), Dir: c.workplace.Box.Dir, Prompt: text,
+		Folder: r.roundFolder().Path(name), Launch: c.workplace.Box.Agent, Watch: c.observe,
 	})
 	return result.Answer, cmp.Or(err, c.remember(result.Session))
 }

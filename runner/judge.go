@@ -12,6 +12,7 @@ import (
 
 	"seconder/artifacts"
 	"seconder/artifacts/report"
+	"seconder/runner/internal/workspace"
 	"seconder/runner/prompt"
 )
 
@@ -27,11 +28,11 @@ func (r *Run) judge(ctx context.Context) error {
 	if err := r.storeChange(); err != nil {
 		return err
 	}
-	w, err := r.openWorkplace(ctx, r.judgeRole())
+	w, err := r.pool.Open(ctx, string(r.judgeRole()), r.tree, workspace.Access{})
 	if err != nil {
 		return err
 	}
-	defer w.close()
+	defer w.Close()
 
 	r.journal.phase(r.judgePhase(len(passes)))
 	var group errgroup.Group
@@ -46,7 +47,7 @@ func (r *Run) judge(ctx context.Context) error {
 
 	// What has been paid for is kept, even if the run was stopped meanwhile.
 	findings := mergeFindings(r.record.Findings, questions)
-	anchorErr := r.anchor(context.WithoutCancel(ctx), findings, w.box.Dir)
+	anchorErr := r.anchor(context.WithoutCancel(ctx), findings, w.Box.Dir)
 	r.record.Findings = findings
 	if len(r.changes) > 0 {
 		r.record.Coverage = measureCoverage(r.changes, passes, func(p *pass) bool {
@@ -68,13 +69,13 @@ func (r *Run) judgePhase(passes int) string {
 }
 
 // ask puts a question, and allows one turn to repair the answer.
-func (r *Run) ask(ctx context.Context, w *workplace, number int, q *question) (artifacts.Verdict, error) {
+func (r *Run) ask(ctx context.Context, w *workspace.Workspace, number int, q *question) (artifacts.Verdict, error) {
 	key := fmt.Sprintf("%s, pass %d", q.model.Name, max(q.prompt.Pass, 1))
 	if r.job.Role == artifacts.Builder {
 		key += fmt.Sprintf(", round %d", r.record.Round) // Each build is inspected with fresh eyes.
 	}
-	name := fmt.Sprintf("%s-%d", w.role, number)
-	c, err := r.openConversation(ctx, w, name, key, q.model)
+	name := fmt.Sprintf("%s-%d", r.judgeRole(), number)
+	c, err := r.openConversation(ctx, w, r.judgeRole(), name, key, q.model)
 	if err != nil {
 		return artifacts.Verdict{}, err
 	}

@@ -86,7 +86,7 @@ func (r *Run) checkPlaces(context.Context) error {
 	for _, place := range []struct{ what, path, remedy string }{
 		{"artifacts directory", r.settings.Artifacts, "choose one outside it"},
 		{"the state folder", string(r.runner.Store), "set XDG_STATE_HOME to a folder outside it"},
-		{"the cache folder", r.runner.workRoot(), "set XDG_CACHE_HOME to a folder outside it"},
+		{"the cache folder", string(r.runner.workRoot()), "set XDG_CACHE_HOME to a folder outside it"},
 	} {
 		if place.path != "" && r.repository.Holds(place.path) {
 			return fmt.Errorf("%s %q is inside the repository; %s", place.what, place.path, place.remedy)

@@ -8,31 +8,32 @@ import (
 	"strings"
 
 	"seconder/artifacts"
+	"seconder/runner/internal/workspace"
 	"seconder/runner/sandbox"
 )
 
 // setUp opens a builder's workplace, runs --setup on the user's files, and lays the work so far over them.
-func (r *Run) setUp(ctx context.Context) (*workplace, error) {
-	w, err := r.openWorkplace(ctx, artifacts.Builder)
+func (r *Run) setUp(ctx context.Context) (*workspace.Workspace, error) {
+	w, err := r.pool.Open(ctx, "builder", r.snapshot.Tree, workspace.Access{Write: true, Execute: true})
 	if err != nil {
 		return nil, err
 	}
 	if err = r.runSetup(ctx, w); err == nil && r.tree != r.snapshot.Tree {
-		err = w.checkout.Switch(ctx, r.snapshot.Tree, r.tree)
+		err = w.Checkout.Switch(ctx, r.snapshot.Tree, r.tree)
 	}
 	if err != nil {
-		w.close()
+		w.Close()
 		return nil, err
 	}
 	return w, nil
 }
 
-func (r *Run) runSetup(ctx context.Context, w *workplace) error {
+func (r *Run) runSetup(ctx context.Context, w *workspace.Workspace) error {
 	if r.settings.Setup == "" {
 		return nil
 	}
 	r.journal.phase("setting up: " + r.settings.Setup)
-	status, err := r.logged(ctx, w.box.Setup, r.settings.Setup, artifacts.SetupFile)
+	status, err := r.logged(ctx, w.Box.Setup, r.settings.Setup, artifacts.SetupFile)
 	if err == nil && status != 0 {
 		log := r.roundFolder().Path(artifacts.SetupFile)
 		err = fmt.Errorf("--setup ended with status %d; mend the command. The end of %s:\n%s", status, log, lastLines(logTail(log), 10))
@@ -49,9 +50,9 @@ func (r *Run) prove(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer w.close()
+	defer w.Close()
 	r.journal.phase("proving: " + r.settings.Proof)
-	status, err := r.logged(ctx, w.box.Run, r.settings.Proof, artifacts.ProofFile)
+	status, err := r.logged(ctx, w.Box.Run, r.settings.Proof, artifacts.ProofFile)
 	if err != nil {
 		return fmt.Errorf("run the proof: %w", err)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"seconder/artifacts"
 	"seconder/gate/policy"
+	"seconder/runner/internal/workspace"
 	"seconder/runner/opencode"
 	"seconder/runner/repo"
 	"seconder/runner/sandbox"
@@ -39,7 +40,8 @@ type Run struct {
 	record   *artifacts.Record
 	journal  *journal
 	sessions *sessions
-	work     *workFolder
+	work     *workspace.Folder
+	pool     *workspace.Pool
 }
 
 // Do takes a job to its end, and returns its Record whatever happens. It calls
@@ -76,9 +78,22 @@ func (r *Run) start(ctx context.Context, progress func(artifacts.Event)) (err er
 	if r.journal, err = openJournal(r.folder, r.record, r.settings, progress); err != nil {
 		return err
 	}
-	if r.work, err = r.runner.makeWorkFolder(r.record); err != nil {
+	_ = repo.Reclaim(r.runner.Env) // The next run tries again.
+	root := r.runner.workRoot()
+	root.Reclaim(func(id string) bool { return r.runner.Store.Folder(id).Live() })
+	if r.record.Checkout != "" {
+		if err := root.SetAside(r.record.ID, r.record.Round); err != nil {
+			return err
+		}
+		r.record.Checkout = ""
+	}
+	if r.work, err = root.Make(r.record.ID, r.runner.Self); err != nil {
 		return err
 	}
+	r.pool = &workspace.Pool{Folder: r.work, Repository: r.repository, Snapshot: r.snapshot, Sandbox: sandbox.Spec{
+		Level: r.level, AgentNeeds: []string{r.program.Path, r.work.Dir, string(r.folder)},
+		Readable: r.settings.Readable, Variables: r.settings.Variables, Exempt: r.settings.EnvExempt, Env: r.runner.Env,
+	}}
 	if err := r.folder.Write(artifacts.JobFile, artifacts.Printable(r.job)); err != nil {
 		return err
 	}
@@ -195,7 +210,7 @@ func (r *Run) close() {
 		r.journal.close()
 	}
 	if r.work != nil {
-		r.work.remove()
+		r.work.Close()
 	}
 	if r.release != nil {
 		r.release()

@@ -10,6 +10,7 @@ import (
 
 	"seconder/artifacts"
 	"seconder/gate/environ"
+	"seconder/runner/internal/workspace"
 	"seconder/runner/repo"
 )
 
@@ -28,7 +29,9 @@ func New(self, dir string, env environ.Vars) Runner {
 }
 
 // workRoot holds the checkouts and scratch files of runs, in a folder for each id.
-func (r Runner) workRoot() string { return filepath.Join(r.Env.CacheHome(), "seconder", "work") }
+func (r Runner) workRoot() workspace.Root {
+	return workspace.Root(filepath.Join(r.Env.CacheHome(), "seconder", "work"))
+}
 
 // List returns the runs of the repository, newest first: of every repository if all is set, or outside one.
 func (r Runner) List(ctx context.Context, all bool) ([]artifacts.Record, error) {

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"sync"
 
-	"seconder/artifacts"
 	"seconder/gate"
 	"seconder/gate/realpath"
 	"seconder/gate/rules"
@@ -26,14 +25,14 @@ func allowed(d gate.Decision) bool { return d.Effect == rules.Allow }
 
 // handleShell is the way of every shell call: decided, recorded, and only then run in the sandbox.
 func (c *conversation) handleShell(ctx context.Context, call route.Call) int {
-	box := c.workplace.box
+	box := c.workplace.Box
 	decision := c.decide(ctx, call)
 	decision.Reason = c.model.Redact(decision.Reason)
 	if err := c.run.journal.decided(c.model.Name, "shell", c.model.Redact(call.Command), decision); err != nil || !allowed(decision) {
 		fmt.Fprintln(call.Stderr, "DENY:", decision.Reason)
 		return shim.Refused
 	}
-	if c.workplace.role == artifacts.Builder {
+	if c.workplace.Access.Execute {
 		return runPipeline(ctx, box, [][]string{{"bash", "-c", call.Command}}, nil, call)
 	}
 	// The call's folder could be a bare repository among the files, whose config would name programs.
@@ -45,16 +44,16 @@ func (c *conversation) handleShell(ctx context.Context, call route.Call) int {
 
 func (c *conversation) decide(ctx context.Context, call route.Call) gate.Decision {
 	// The profile sees to this too, but by the folder's name alone.
-	if !realpath.Within(c.workplace.box.Dir, filepath.Clean(call.Dir)) {
+	if !realpath.Within(c.workplace.Box.Dir, filepath.Clean(call.Dir)) {
 		return gate.Refuse("workdir", errors.New("a command must start inside the checkout; leave workdir out"))
 	}
 	return c.gate(call.Dir).Decide(ctx, call.Command)
 }
 
 func (c *conversation) gate(dir string) gate.Gate {
-	r, box := c.run, c.workplace.box
+	r, box := c.run, c.workplace.Box
 	role := rules.Reviewer
-	if c.workplace.role == artifacts.Builder {
+	if c.workplace.Access.Execute {
 		role = rules.Builder
 	}
 	return gate.Gate{

@@ -5,14 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"seconder/artifacts"
 	"seconder/artifacts/report"
 	"seconder/runner/opencode"
-	"seconder/runner/wipe"
 )
 
 // View gathers what a report of the record shows. Only the html view needs the large parts.
@@ -84,12 +81,7 @@ func (r Runner) Drop(ctx context.Context, folder artifacts.Folder) error {
 				folder.ID(), err, folder.Path(artifacts.SessionsFile))
 		}
 	}
-	entries, _ := os.ReadDir(r.workRoot())
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), folder.ID()) {
-			_ = wipe.All(filepath.Join(r.workRoot(), entry.Name())) // What is left is reclaimed later.
-		}
-	}
+	r.workRoot().Remove(folder.ID())
 	return r.Store.Remove(folder)
 }
 

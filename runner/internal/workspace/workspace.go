@@ -1,0 +1,73 @@
+// Package workspace makes the places in which agents and proofs work: each a
+// disposable checkout of a tree, inside a sandbox. Start with Pool.Open.
+package workspace
+
+import (
+	"context"
+
+	"seconder/runner/repo"
+	"seconder/runner/sandbox"
+)
+
+// Access says what may be done in a Workspace, beyond reading it.
+type Access struct {
+	Write   bool // change its files
+	Execute bool // run a shell, and the programs among its files
+}
+
+// Pool opens the Workspaces of one run. It is safe for concurrent use.
+type Pool struct {
+	Folder     *Folder
+	Repository *repo.Repo
+	Snapshot   *repo.Snapshot // holds every tree that a Workspace can be made of
+	Sandbox    sandbox.Spec   // what all the sandboxes share
+}
+
+// Workspace is a checkout inside a sandbox. Close it.
+type Workspace struct {
+	Access   Access
+	Level    sandbox.Level
+	Checkout *repo.Checkout
+	Box      *sandbox.Box
+
+	folder *Folder
+}
+
+// Open checks a tree out. Workspaces that are open at once need different names. The same name
+// gives the same path in every round, which OpenCode needs to go on with a conversation.
+func (p *Pool) Open(ctx context.Context, name, tree string, access Access) (_ *Workspace, err error) {
+	spec := p.Sandbox
+	if access.Execute {
+		if spec.IgnoredDirs, err = p.Repository.IgnoredDirs(ctx); err != nil {
+			return nil, err
+		}
+	}
+	checkout, err := p.Snapshot.Checkout(ctx, p.Folder.Path(name), repo.CheckoutOptions{
+		Tree: tree, ReadOnly: !access.Write,
+		NoLinksOut: spec.Level == sandbox.Reduced, // At that level, nothing keeps the file tools from following a link.
+	})
+	if err != nil {
+		return nil, err
+	}
+	spec.Checkout, spec.Repository, spec.Scratch, spec.ReadOnly = checkout.Work, p.Repository.Top, p.Folder.Path(name+"-scratch"), !access.Write
+	spec.GitReadable, spec.GitWritable, spec.GitHidden = checkout.GitReadable, checkout.GitWritable, checkout.GitHidden
+	box, err := sandbox.Start(ctx, spec)
+	if err != nil {
+		_ = checkout.Release()
+		return nil, err
+	}
+	return &Workspace{Access: access, Level: spec.Level, Checkout: checkout, Box: box, folder: p.Folder}, nil
+}
+
+// Files is where the files of the Workspace with this name are, while it is open.
+func (p *Pool) Files(name string) string { return p.Folder.Path(name + "/work") }
+
+// Keep leaves the files in place after the run, for work that could not be put into a patch.
+func (w *Workspace) Keep() { w.folder.keep.Store(true) }
+
+// Close ends the processes, and gives the checkout back for the next run.
+func (w *Workspace) Close() {
+	if w.Box.Close() == nil && !w.folder.keep.Load() {
+		_ = w.Checkout.Release() // If Release fails, the next run makes a new checkout.
+	}
+}
