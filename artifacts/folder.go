@@ -2,7 +2,10 @@ package artifacts
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -13,6 +16,7 @@ import (
 
 // The files of a run.
 const (
+	headerFile    = "header.json"
 	RecordFile    = "result.json"
 	JobFile       = "job.json"
 	SessionsFile  = "sessions.json"
@@ -23,6 +27,7 @@ const (
 
 // The files of a round, beside one folder for each of OpenCode's turns.
 const (
+	roundFile = "round.json"
 	PlanFile  = "plan.md"
 	DiffFile  = "change.diff"
 	PatchFile = "build.patch"
@@ -55,44 +60,52 @@ func (f Folder) Append(name string) (*os.File, error) {
 	return os.OpenFile(f.Path(name), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 }
 
-// Save stores the run's Record.
-func (f Folder) Save(r *Record) error { return f.Write(RecordFile, r.JSON()) }
+// Tail returns the end of a log, where a test run says what failed, or "" if there is no such file.
+func (f Folder) Tail(name string) string {
+	const size = 16 << 10
+	log, err := os.Open(f.Path(name))
+	if err != nil {
+		return ""
+	}
+	defer log.Close()
+	_, _ = log.Seek(-size, io.SeekEnd) // A shorter log is read from its start.
+	tail, _ := io.ReadAll(io.LimitReader(log, size))
+	return strings.ToValidUTF8(string(tail), "")
+}
+
+// Read decodes a JSON file of the run into the value that a pointer names.
+func (f Folder) Read(name string, pointer any) error {
+	data, err := os.ReadFile(f.Path(name))
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, pointer)
+}
 
 // Record reads the run's Record. A run whose runner has died reads as failed.
 func (f Folder) Record() (*Record, error) {
-	record, err := f.stored()
+	record, err := f.storedRecord()
 	if err != nil || record.Status != Running || f.Live() {
 		return record, err
 	}
-	// The runner may have finished between the two looks.
-	if record, err = f.stored(); err == nil {
-		record.abandon()
-	}
-	return record, err
-}
-
-func (r *Record) abandon() {
-	if r.Status == Running {
-		r.Status, r.Word = Failed, ""
-		r.Error = "the runner died before the run ended; start the run again, or go on with seconder reply"
-		if r.Checkout != "" {
-			r.Error += ". The builder's files so far are in no patch, but stay for a week in " + r.Checkout + " (after a reply, under " + r.ID + ".round-" + strconv.Itoa(r.Round) + " there)"
-		}
-	}
-}
-
-func (f Folder) stored() (*Record, error) {
-	data, err := os.ReadFile(f.Path(RecordFile))
+	history, err := f.History()
 	if err != nil {
+		return nil, err
+	}
+	return history.Record(), nil
+}
+
+func (f Folder) storedRecord() (*Record, error) {
+	var record Record
+	err := f.Read(RecordFile, &record)
+	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
 		return nil, fmt.Errorf("read run %s: %w; seconder drop %[1]s deletes what is left of it", f.ID(), err)
 	}
-	var record Record
-	err = json.Unmarshal(data, &record)
 	if record.Format > Format {
 		return nil, fmt.Errorf("run %s is stored in format %d, and this seconder reads %d; upgrade it", f.ID(), record.Format, Format)
 	}
 	if err != nil || record.ID != f.ID() {
-		return nil, fmt.Errorf("%s is damaged; seconder drop %s deletes the run", f.Path(RecordFile), f.ID())
+		return nil, f.damaged(RecordFile)
 	}
 	// The folder may have been moved, as from a CI job to a laptop.
 	if patch, inside := strings.CutPrefix(record.Patch, record.Artifacts); inside && patch != "" {
@@ -100,4 +113,8 @@ func (f Folder) stored() (*Record, error) {
 	}
 	record.Artifacts = string(f)
 	return &record, nil
+}
+
+func (f Folder) damaged(name string) error {
+	return fmt.Errorf("%s is damaged; seconder drop %s deletes the run", f.Path(name), f.ID())
 }

@@ -1,6 +1,8 @@
 package artifacts
 
 import (
+	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,27 +17,27 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func stored(t *testing.T, store Store, record Record) Folder {
+func stored(t *testing.T, store Store, repository string, round Round) Folder {
 	t.Helper()
 	folder := must(store.Create(""))
-	record.Format, record.ID, record.Artifacts = max(record.Format, Format), folder.ID(), string(folder)
-	record.Patch = folder.Round(1).Path(PatchFile)
-	if err := folder.Save(&record); err != nil {
+	round.Number, round.Candidate = 1, &Candidate{Patch: "round-1/" + PatchFile}
+	history := History{Header: Header{ID: folder.ID(), Repository: repository, Folder: folder}, Rounds: []Round{round}}
+	if err := history.Save(); err != nil {
 		t.Fatal(err)
 	}
 	return folder
 }
 
-func TestARunIsRunningOnlyWhileItIsClaimed(t *testing.T) {
-	folder := stored(t, Store(t.TempDir()), Record{Status: Running})
-	release := must(folder.Claim(t.Context(), time.Second))
+func TestARunIsRunningOnlyWhileItIsLocked(t *testing.T) {
+	folder := stored(t, Store(t.TempDir()), "", Round{Status: Running})
+	unlock := must(folder.Lock(t.Context(), time.Second))
 	if got := must(folder.Record()); got.Status != Running {
-		t.Errorf("a claimed run is %s", got.Status)
+		t.Errorf("a locked run is %s", got.Status)
 	}
-	if _, err := folder.Claim(t.Context(), 20*time.Millisecond); err == nil {
-		t.Error("a run was claimed twice")
+	if _, err := folder.Lock(t.Context(), 20*time.Millisecond); err == nil {
+		t.Error("a run was locked twice")
 	}
-	release()
+	unlock()
 	if got := must(folder.Record()); got.Status != Failed || got.Exit() != 3 {
 		t.Errorf("a run that nobody holds is %s, with exit %d", got.Status, got.Exit())
 	}
@@ -43,23 +45,26 @@ func TestARunIsRunningOnlyWhileItIsClaimed(t *testing.T) {
 
 func TestAMovedStoreStillOpens(t *testing.T) {
 	before, after := filepath.Join(t.TempDir(), "a"), Store(filepath.Join(t.TempDir(), "b"))
-	id := stored(t, Store(before), Record{Status: Finished}).ID()
+	id := stored(t, Store(before), "", Round{Status: Finished}).ID()
 	if err := os.Rename(before, string(after)); err != nil {
 		t.Fatal(err)
 	}
 	folder := must(after.Find(id[:3]))
-	if got, want := must(folder.Record()).Patch, folder.Round(1).Path(PatchFile); got != want {
-		t.Errorf("the patch is %s, want %s", got, want)
+	for _, record := range []*Record{must(folder.Record()), must(folder.History()).Record()} {
+		if want := folder.Round(1).Path(PatchFile); record.Patch != want {
+			t.Errorf("the patch is %s, want %s", record.Patch, want)
+		}
 	}
 }
 
 func TestListShowsWhatItCannotRead(t *testing.T) {
 	store := Store(t.TempDir())
-	stored(t, store, Record{Repository: "/other"})
-	stored(t, store, Record{Repository: "/here", Format: Format + 1})
-	newest := stored(t, store, Record{Repository: "/here", Resumed: time.Now().Add(time.Hour)})
-	if err := stored(t, store, Record{}).Write(RecordFile, []byte("{")); err != nil {
-		t.Fatal(err)
+	stored(t, store, "/other", Round{})
+	newest := stored(t, store, "/here", Round{Asked: time.Now().Add(time.Hour)})
+	for _, record := range []string{"{", fmt.Sprintf(`{"format": %d}`, Format+1)} {
+		if err := stored(t, store, "/here", Round{}).Write(RecordFile, []byte(record)); err != nil {
+			t.Fatal(err)
+		}
 	}
 	records := must(store.List("/here"))
 	if len(records) != 3 || records[0].ID != newest.ID() {
@@ -67,6 +72,25 @@ func TestListShowsWhatItCannotRead(t *testing.T) {
 	}
 	if errors := records[1].Error + records[2].Error; !strings.Contains(errors, "upgrade") || !strings.Contains(errors, "damaged") {
 		t.Errorf("the errors are %q", errors)
+	}
+}
+
+// The Record is derived from the migrated History, so it is whole only if that is.
+func TestARunOfFormat1IsMigratedWhole(t *testing.T) {
+	store := Store(t.TempDir())
+	if err := os.CopyFS(string(store), os.DirFS("../testdata/stored/format-1")); err != nil {
+		t.Fatal(err)
+	}
+	for _, id := range must(store.ids()) {
+		folder := store.Folder(id)
+		want := must(folder.Record())
+		want.Format = Format
+		if err := must(folder.History()).Save(); err != nil {
+			t.Fatal(err)
+		}
+		if got := must(folder.History()).Record(); !bytes.Equal(got.JSON(), want.JSON()) {
+			t.Errorf("got %s\nwant %s", got.JSON(), want.JSON())
+		}
 	}
 }
 

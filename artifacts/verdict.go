@@ -1,5 +1,7 @@
 package artifacts
 
+import "slices"
+
 // Word is the one-word part of a Verdict.
 type Word string
 
@@ -54,4 +56,23 @@ type Finding struct {
 	InPlan   bool   `json:"in_plan,omitempty"` // Path and Line point into the plan, not the repository
 	State    State  `json:"state"`
 	Model    string `json:"model"`
+}
+
+// Stands reports whether the finding has yet to be dealt with.
+func (f Finding) Stands() bool { return f.State != Resolved }
+
+// Standing returns the findings that have yet to be dealt with.
+func Standing(findings []Finding) []Finding {
+	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return !f.Stands() })
+}
+
+// CarriedOver returns the findings of one round as the next begins with them.
+func CarriedOver(findings []Finding) []Finding {
+	findings = slices.Clone(findings)
+	for i := range findings {
+		if findings[i].State == New {
+			findings[i].State = Open
+		}
+	}
+	return findings
 }

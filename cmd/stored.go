@@ -54,7 +54,7 @@ func completeRun(store func() runner.Runner) cobra.CompletionFunc {
 		records, _ := store().List(c.Context(), false)
 		for _, record := range records {
 			if strings.HasPrefix(record.ID, typed) {
-				names = append(names, cobra.CompletionWithDesc(record.ID, report.Plain(string(record.Role)+": "+record.Subject)))
+				names = append(names, cobra.CompletionWithDesc(record.ID, report.Plain(string(record.Role)+": "+record.Title)))
 			}
 		}
 		return names, directive

@@ -1,10 +1,8 @@
 package profiles
 
 import (
-	"fmt"
 	"strings"
 
-	"seconder/artifacts"
 	"seconder/gate/envfile"
 	"seconder/gate/rules"
 )
@@ -24,20 +22,19 @@ const (
 	deny  effect = "deny"
 )
 
-func permissions(role artifacts.Role, exempt envfile.Exempt) ([]rule, error) {
+func permissions(o Options) []rule {
 	// The first rule also takes back what OpenCode allows every agent: its own
 	// folders, which hold keys and plugins. Nothing is left to ask about.
 	list := []rule{{"*", "*", deny}, {"glob", "*", allow}, {"grep", "*", allow}}
-	list = append(list, files("read", exempt)...)
-	switch role {
-	case artifacts.Reviewer, artifacts.Inspector:
-		return append(list, shell(rules.Reviewer)...), nil
-	case artifacts.Builder:
-		list = append(list, files("edit", exempt)...)
+	list = append(list, files("read", o.Exempt)...)
+	if o.Write {
+		list = append(list, files("edit", o.Exempt)...)
 		list = append(list, named("edit", deny, ".git", ".git/*")...)
-		return append(list, shell(rules.Builder)...), nil
 	}
-	return nil, fmt.Errorf("%q is not a role; choose reviewer, inspector or builder", role)
+	if o.Execute {
+		return append(list, shell(rules.Builder)...)
+	}
+	return append(list, shell(rules.Reviewer)...)
 }
 
 // files allows the action on every file of the checkout but its env files.

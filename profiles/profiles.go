@@ -12,13 +12,13 @@ import (
 	"github.com/tidwall/pretty"
 	"github.com/tidwall/sjson"
 
-	"seconder/artifacts"
 	"seconder/gate/envfile"
 )
 
 // Options are all that one profile has and another has not.
 type Options struct {
-	Role artifacts.Role
+	Write   bool // the agent gets the tools that edit files
+	Execute bool // it may give the shell any command, not only those that read
 	// Agent must be unique to the run. OpenCode then fails, rather than going on
 	// under the user's permissions, if it ever runs the session without the profile.
 	Agent  string
@@ -54,13 +54,9 @@ var removed = []string{
 
 // New returns the profile as indented JSON, for OPENCODE_CONFIG_CONTENT.
 func New(o Options) ([]byte, error) {
-	rules, err := permissions(o.Role, o.Exempt)
-	if err != nil {
-		return nil, err
-	}
 	return compose(
 		setting{"shell", o.Shell},
-		setting{"agents", map[string]agent{o.Agent: {"primary", o.System, rules}}},
+		setting{"agents", map[string]agent{o.Agent: {"primary", o.System, permissions(o)}}},
 		setting{"agents.title.disabled", true}, // It would send the prompt to a smaller model.
 	)
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"seconder/artifacts"
 	"seconder/gate/envfile"
 )
 
@@ -17,12 +16,12 @@ var update = flag.Bool("update", false, "rewrite the golden files")
 
 // What OpenCode makes of these files is tested in runner/opencode.
 func TestEachRolesProfileIsItsGoldenFile(t *testing.T) {
-	for _, role := range []artifacts.Role{artifacts.Reviewer, artifacts.Inspector, artifacts.Builder} {
-		got, err := New(Options{Role: role, Agent: "seconder-RUN", Shell: "/RUN/bash", System: "SYSTEM PROMPT"})
+	for role, builds := range map[string]bool{"reviewer": false, "builder": true} {
+		got, err := New(Options{Write: builds, Execute: builds, Agent: "seconder-RUN", Shell: "/RUN/bash", System: "SYSTEM PROMPT"})
 		if err != nil {
 			t.Fatal(err)
 		}
-		golden := filepath.Join("..", "testdata", "profiles", string(role)+".json")
+		golden := filepath.Join("..", "testdata", "profiles", role+".json")
 		if *update {
 			err = os.WriteFile(golden, got, 0o644)
 		}
@@ -34,17 +33,11 @@ func TestEachRolesProfileIsItsGoldenFile(t *testing.T) {
 
 func TestTextStaysText(t *testing.T) {
 	const text = `a.b "{env:HOME}" \{file:/etc/passwd} *#|`
-	profile, err := New(Options{Role: artifacts.Builder, Agent: text, Shell: text, System: text, Exempt: envfile.Exempt{text}})
+	profile, err := New(Options{Write: true, Agent: text, Shell: text, System: text, Exempt: envfile.Exempt{text}})
 	if err != nil || bytes.Contains(profile, []byte("{env:")) || bytes.Contains(profile, []byte("{file:")) {
 		t.Fatalf("OpenCode would expand a reference in %s (%v)", profile, err)
 	}
 	if agents := gjson.GetBytes(profile, "agents").Map(); agents[text].Get("system").Str != text || gjson.GetBytes(profile, "shell").Str != text {
 		t.Errorf("the text has changed in %s", profile)
-	}
-}
-
-func TestAnUnknownRoleHasNoProfile(t *testing.T) {
-	if profile, err := New(Options{Role: "general", Agent: "a"}); err == nil {
-		t.Errorf("got %s", profile)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"seconder/artifacts"
 	"seconder/runner/repo"
@@ -26,16 +25,13 @@ type Applied struct {
 
 // Apply merges a build's patch into the user's files, or takes back all that the run has put there.
 func (r Runner) Apply(ctx context.Context, folder artifacts.Folder, how Merge) (done Applied, err error) {
-	release, err := folder.Claim(ctx, time.Second)
+	history, unlock, err := lockHistory(ctx, folder)
 	if err != nil {
 		return done, err
 	}
-	defer release()
-	record, err := folder.Claimed()
-	if err == nil {
-		err = how.check(record)
-	}
-	if err != nil {
+	defer unlock()
+	candidate, record := history.Delivered()
+	if err := how.check(record); err != nil {
 		return done, err
 	}
 	repository, err := r.target(ctx, record)
@@ -43,11 +39,11 @@ func (r Runner) Apply(ctx context.Context, folder artifacts.Folder, how Merge) (
 		return done, err
 	}
 	done = Applied{Record: record, Repository: repository.Top}
-	journal := folder.Path(artifacts.UndoFile)
+	undoFile := folder.Path(artifacts.UndoFile)
 	if how.Undo {
-		done.Paths, err = repository.Undo(ctx, journal)
+		done.Paths, err = repository.Undo(ctx, undoFile)
 	} else {
-		done.Paths, err = repository.Apply(ctx, record.Patch, journal, how.Conflicts)
+		done.Paths, err = repository.Apply(ctx, record.Patch, undoFile, how.Conflicts)
 	}
 	conflict, _ := errors.AsType[*repo.ConflictError](err)
 	switch {
@@ -61,8 +57,10 @@ func (r Runner) Apply(ctx context.Context, folder artifacts.Folder, how Merge) (
 		return done, err
 	}
 	// A conflict that could not be marked has left some of the work out of the files.
-	record.Applied = !how.Undo && (conflict == nil || len(conflict.Marked) == len(conflict.Paths))
-	return done, errors.Join(err, folder.Save(record))
+	if history.Applied = ""; !how.Undo && (conflict == nil || len(conflict.Marked) == len(conflict.Paths)) {
+		history.Applied = candidate.Patch
+	}
+	return done, errors.Join(err, history.Save())
 }
 
 // target is the repository that the user is in, if it is the run's or shares its history; outside any, the run's own.

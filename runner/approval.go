@@ -36,7 +36,7 @@ func (r Runner) planApproval(repository string, plan *Plan) (Approval, error) {
 		return Approval{}, err
 	}
 	sum := plan.SHA256()
-	return latestApproval(records, "this plan", "seconder review "+plan.Name, func(record *artifacts.Record, round artifacts.Round) bool {
+	return latestApproval(records, "this plan", "seconder review "+plan.Name, func(record *artifacts.Record, round artifacts.RoundSummary) bool {
 		return record.Role == artifacts.Reviewer && round.PlanSHA256 == sum
 	})
 }
@@ -67,19 +67,19 @@ func (r Runner) CheckChange(ctx context.Context, config *policy.Config, ref stri
 		return Approval{}, err
 	}
 	remedy := strings.TrimSuffix("seconder inspect --base "+ref, " --base ")
-	return latestApproval(records, "this change", remedy, func(record *artifacts.Record, round artifacts.Round) bool {
-		judged := round.Tree
+	return latestApproval(records, "this change", remedy, func(record *artifacts.Record, round artifacts.RoundSummary) bool {
+		inspected := round.Tree
 		if record.Role == artifacts.Builder {
-			judged = round.BuiltTree
+			inspected = round.BuiltTree
 		}
 		// An objection to a part holds for the whole; an approval does not.
-		return round.Base == base && judged == snapshot.Tree && (len(record.Paths) == 0 || round.Verdict != artifacts.Approved)
+		return round.Base == base && inspected == snapshot.Tree && (len(record.Paths) == 0 || round.Verdict != artifacts.Approved)
 	})
 }
 
 // latestApproval looks at the latest verdict, of any round of any run, that is about the subject.
-func latestApproval(records []artifacts.Record, subject, remedy string, about func(*artifacts.Record, artifacts.Round) bool) (Approval, error) {
-	var latest artifacts.Round
+func latestApproval(records []artifacts.Record, subject, remedy string, about func(*artifacts.Record, artifacts.RoundSummary) bool) (Approval, error) {
+	var latest artifacts.RoundSummary
 	var id string
 	for i := range records {
 		record := &records[i]
@@ -103,26 +103,26 @@ func latestApproval(records []artifacts.Record, subject, remedy string, about fu
 	return Approval{}, fmt.Errorf("%w: the latest verdict on %s is %s; seconder show %s has the reasons", ErrNoApproval, subject, latest.Verdict, id)
 }
 
-// checkApproval holds a build to the plan that the run named by --approval approved.
-func (r *Run) checkApproval(ctx context.Context) error {
+// buildApproval holds a build to the plan that the run named by --approval approved, and returns that run's id.
+func (r Runner) buildApproval(ctx context.Context, in input) (string, error) {
+	plan := in.job.Plan
 	// A reply on the same plan was checked in its first round.
-	if r.job.Approval == "" || r.record.PlanSHA256 == r.job.Plan.SHA256() {
-		return nil
+	if in.job.Approval == "" || in.past.PlanSHA256 == plan.SHA256() {
+		return in.past.Approval, nil
 	}
-	folder, err := r.runner.Find(ctx, r.job.Approval)
+	folder, err := r.Find(ctx, in.job.Approval)
 	if err != nil {
-		return err
+		return "", err
 	}
 	review, err := folder.Record()
 	switch {
 	case err != nil:
-		return err
+		return "", err
 	case review.Role != artifacts.Reviewer || review.Exit() != 0:
-		return fmt.Errorf("%w: run %s did not approve a plan; seconder show %[2]s says how it ended", ErrNoApproval, review.ID)
-	case review.PlanSHA256 != r.job.Plan.SHA256():
-		return fmt.Errorf("%w: the plan has changed since run %s approved it; run seconder review %s", ErrNoApproval, review.ID, r.job.Plan.Name)
+		return "", fmt.Errorf("%w: run %s did not approve a plan; seconder show %[2]s says how it ended", ErrNoApproval, review.ID)
+	case review.PlanSHA256 != plan.SHA256():
+		return "", fmt.Errorf("%w: the plan has changed since run %s approved it; run seconder review %s", ErrNoApproval, review.ID, plan.Name)
 	}
-	r.job.Approval, r.record.Approval = review.ID, review.ID
-	_, err = r.runner.planApproval(review.Repository, r.job.Plan)
-	return cmp.Or(checkRelated(ctx, r.repository, review), err)
+	_, err = r.planApproval(review.Repository, plan)
+	return review.ID, cmp.Or(checkRelated(ctx, in.repository, review), err)
 }

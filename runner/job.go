@@ -1,12 +1,12 @@
 package runner
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
+	"strings"
 	"time"
 
 	"seconder/artifacts"
@@ -26,6 +26,7 @@ type Job struct {
 	NoInspect bool `json:"no_inspect,omitempty"`
 
 	Reply   artifacts.Folder `json:"reply,omitempty"` // the run that this job adds a round to
+	From    string           `json:"from,omitempty"`  // the base commit, if an earlier round has fixed it
 	Message string           `json:"message,omitempty"`
 }
 
@@ -34,9 +35,6 @@ func Defaults() policy.Run {
 	return policy.Run{Format: "text", Timeout: policy.DefaultTimeout, Silence: 10 * time.Minute, MaxPasses: 8}
 }
 
-// InspectedRounds is how many rounds build --inspect may take, unless --rounds says otherwise.
-const InspectedRounds = 3
-
 // Reply returns the job that adds a round to the named run. A plan that came from a file is read again.
 func (r Runner) Reply(ctx context.Context, name, message string) (Job, error) {
 	var job Job
@@ -44,10 +42,18 @@ func (r Runner) Reply(ctx context.Context, name, message string) (Job, error) {
 	if err != nil {
 		return job, err
 	}
-	if err := readJSON(folder.Path(artifacts.JobFile), &job); err != nil {
+	past, err := folder.Record()
+	if err != nil {
+		return job, err
+	}
+	if err := folder.Read(artifacts.JobFile, &job); err != nil {
 		return job, fmt.Errorf("run %s cannot be continued: %w; start a new one", folder.ID(), err)
 	}
-	job.Reply, job.Message = folder, message
+	job.Reply, job.Message, job.Approval = folder, message, cmp.Or(past.Approval, job.Approval)
+	job.Flags.Models = strings.Split(past.Model, ", ") // A default that has changed since must not get the conversation.
+	if job.Role == artifacts.Inspector {
+		job.From = past.Base // It is the same change, even if the user has committed it since.
+	}
 	job.Flags.Format, job.Flags.Wait = "", 0 // They were about that one command.
 	if job.Plan == nil || job.Plan.Path == "" {
 		return job, nil
@@ -60,10 +66,6 @@ func (r Runner) Reply(ctx context.Context, name, message string) (Job, error) {
 	return job, err
 }
 
-func readJSON[T any](path string, into *T) error {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(data, into)
+func (job Job) save(run artifacts.Folder) error {
+	return run.Write(artifacts.JobFile, artifacts.Printable(job))
 }

@@ -1,30 +1,22 @@
 package runner
 
 import (
-	"bytes"
-	"crypto/sha256"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"seconder/gate/envfile"
 	"seconder/gate/realpath"
+	"seconder/runner/internal/steps"
 )
 
 // MaxPlanBytes bounds a plan, a task and a reply.
 const MaxPlanBytes = 1 << 20
 
 // Plan is what is to be reviewed or built.
-type Plan struct {
-	Name  string `json:"name"`           // as the user gave it
-	Path  string `json:"path,omitempty"` // where a later round reads it again; "" for stdin or a task
-	Bytes []byte `json:"bytes"`
-}
+type Plan = steps.Plan
 
 // ReadPlan reads the named file, or stdin for "-".
 func (r Runner) ReadPlan(name string, stdin io.Reader) (*Plan, error) {
@@ -67,22 +59,3 @@ func NewPlan(name string, source io.Reader) (*Plan, error) {
 	}
 	return plan, nil
 }
-
-// Text is the plan as a model gets it, or "" if there is none.
-func (p *Plan) Text() string {
-	if p == nil {
-		return ""
-	}
-	text, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), p.Bytes) // It replaces what it cannot decode.
-	return string(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")))
-}
-
-// SHA256 is the hash of the plan's exact bytes, or "" if there is none.
-func (p *Plan) SHA256() string {
-	if p == nil {
-		return ""
-	}
-	return hash(p.Bytes)
-}
-
-func hash(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }

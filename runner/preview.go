@@ -1,13 +1,15 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"seconder/artifacts"
-
+	"seconder/runner/internal/agent"
+	"seconder/runner/internal/steps"
 	"seconder/runner/prompt"
 )
 
@@ -20,6 +22,8 @@ type Preview struct {
 	System      string              `json:"system"`
 	Prompts     []string            `json:"prompts"` // one for each pass
 	Coverage    *artifacts.Coverage `json:"coverage,omitempty"`
+
+	unwritten []prompt.Prompt // A run needs a Preview only as a check, so the Prompts are written out last.
 }
 
 // Recipient is a model, and where its requests go.
@@ -30,27 +34,47 @@ type Recipient struct {
 
 // Preview checks a job as Do would, but calls no model and stores nothing.
 func (r Runner) Preview(ctx context.Context, job Job) (*Preview, error) {
-	run, err := r.prepare(ctx, job)
+	history, unlock, err := r.resume(ctx, job)
 	if err != nil {
 		return nil, err
 	}
-	defer run.close()
-	preview := &Preview{DryRun: true, Role: job.Role, Containment: string(run.level), System: prompt.System(job.Role)}
-	for _, model := range slices.Concat(run.models, run.judges) {
-		preview.Recipients = appendNew(preview.Recipients, Recipient{model.Name, model.Recipient})
+	defer unlock()
+	in, work, err := r.prepare(ctx, job, history.Record())
+	if err != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
 	}
-	if job.Role == artifacts.Builder {
-		preview.Prompts = []string{run.buildPrompt().String()}
-		return preview, nil
+	p := work.preview
+	p.DryRun, p.Role, p.Containment = true, job.Role, string(in.engine.level)
+	for _, sections := range p.unwritten {
+		if text := sections.String(); !slices.Contains(p.Prompts, text) {
+			p.Prompts = append(p.Prompts, text)
+		}
 	}
-	questions, passes, err := run.questions()
+	return &p, in.snapshot.Close()
+}
+
+// newPreview describes prompts that go to the first of the agents.
+func newPreview(agents []agent.Agent, prompts ...prompt.Prompt) Preview {
+	p := Preview{System: agents[0].System, unwritten: prompts}
+	for _, a := range agents {
+		for _, model := range a.Models {
+			if to := (Recipient{model.Name, model.Recipient}); !slices.Contains(p.Recipients, to) {
+				p.Recipients = append(p.Recipients, to)
+			}
+		}
+	}
+	return p
+}
+
+// previewReview returns an error if the questions do not fit the agents' contexts.
+func previewReview(subject steps.Subject, agents []agent.Agent, brief steps.Brief) (Preview, error) {
+	questions, coverage, err := steps.Questions(subject, agents, brief)
+	p := newPreview(agents)
 	for _, q := range questions {
-		preview.Prompts = appendNew(preview.Prompts, q.prompt.String())
+		p.unwritten = append(p.unwritten, q.Prompt)
 	}
-	if job.Role == artifacts.Inspector {
-		preview.Coverage = measureCoverage(run.changes, passes, func(*pass) bool { return true })
-	}
-	return preview, err
+	p.Coverage = coverage
+	return p, err
 }
 
 func (p *Preview) String() string {

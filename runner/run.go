@@ -4,218 +4,133 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
-	"slices"
-	"strings"
+	"fmt"
 	"time"
 
 	"seconder/artifacts"
-	"seconder/gate/policy"
+	"seconder/gate"
+	"seconder/runner/internal/agent"
+	"seconder/runner/internal/steps"
 	"seconder/runner/internal/workspace"
-	"seconder/runner/opencode"
 	"seconder/runner/repo"
 	"seconder/runner/sandbox"
 )
 
-// Run is a Job that has been prepared.
-type Run struct {
-	runner   Runner
-	job      Job
-	config   *policy.Config
-	settings policy.Run
-	program  *opencode.Program
-	models   []opencode.Model // of the job's own role
-	judges   []opencode.Model // those that give a verdict
-	level    sandbox.Level
-
-	repository  *repo.Repo
-	snapshot    *repo.Snapshot
-	base        string        // the commit that the snapshot is compared with
-	tree        string        // the snapshot's, with the builder's work so far
-	changes     []repo.Change // to be inspected
-	conventions string
-
-	folder   artifacts.Folder
-	release  func()
-	record   *artifacts.Record
-	journal  *journal
-	sessions *sessions
-	work     *workspace.Folder
-	pool     *workspace.Pool
-}
-
-// Do takes a job to its end, and returns its Record whatever happens. It calls
+// Do takes a Job to its end, and returns its Record whatever happens. It calls
 // started once the run is stored, and progress for each event from then on.
 func (r Runner) Do(ctx context.Context, job Job, started func(*artifacts.Record), progress func(artifacts.Event)) *artifacts.Record {
-	run, err := r.prepare(ctx, job)
+	record, err := r.do(ctx, job, started, progress)
 	if err != nil {
-		return Failure(job.Role, err)
+		return Failure(job.Role, cmp.Or(context.Cause(ctx), err))
 	}
-	defer run.close()
-	if err := run.start(ctx, progress); err != nil {
-		return Failure(job.Role, err)
-	}
-	started(run.record)
-	return run.execute(ctx)
+	return record
 }
 
-// start stores the run as running.
-func (r *Run) start(ctx context.Context, progress func(artifacts.Event)) (err error) {
-	if r.folder == "" {
-		if r.folder, err = r.runner.Store.Create(r.settings.Artifacts); err != nil {
-			return err
+// do returns an error if the run did not start.
+func (r Runner) do(ctx context.Context, job Job, started func(*artifacts.Record), progress func(artifacts.Event)) (*artifacts.Record, error) {
+	history, unlock, err := r.resume(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	in, work, err := r.prepare(ctx, job, history.Record())
+	if err != nil {
+		return nil, err
+	}
+	defer in.snapshot.Close()
+	if history.Folder == "" {
+		if history.Folder, err = r.Store.Create(in.settings.Artifacts); err != nil {
+			return nil, err
 		}
-		if r.release, err = r.folder.Claim(ctx, time.Second); err != nil {
-			return err
+		if unlock, err = history.Folder.Lock(ctx, time.Second); err != nil {
+			return nil, err
 		}
-		r.record.ID, r.record.Role, r.record.Started = r.folder.ID(), r.job.Role, time.Now().UTC()
-	} else {
-		r.record.Resumed = time.Now().UTC()
+		defer unlock()
+		history.ID, history.Repository = history.Folder.ID(), in.repository.Top
 	}
-	if r.sessions, err = loadSessions(r.folder); err != nil {
-		return err
+	services, err := r.services(in, history.Folder)
+	if err != nil {
+		return nil, err
 	}
-	if r.journal, err = openJournal(r.folder, r.record, r.settings, progress); err != nil {
-		return err
+	defer services.Workspaces.Folder.Close()
+
+	ctx, stop := watch(ctx, history.Folder, in.settings.Timeout)
+	defer stop(nil)
+	recorder := &recorder{
+		history: history, services: services, job: job, stop: stop, started: started, progress: progress,
+		common: artifacts.Round{Asked: time.Now().UTC(), Model: joinNames(in.models), Containment: string(in.engine.level)},
 	}
-	_ = repo.Reclaim(r.runner.Env) // The next run tries again.
-	root := r.runner.workRoot()
-	root.Reclaim(func(id string) bool { return r.runner.Store.Folder(id).Live() })
-	if r.record.Checkout != "" {
-		if err := root.SetAside(r.record.ID, r.record.Round); err != nil {
-			return err
-		}
-		r.record.Checkout = ""
-	}
-	if r.work, err = root.Make(r.record.ID, r.runner.Self); err != nil {
-		return err
-	}
-	r.pool = &workspace.Pool{Folder: r.work, Repository: r.repository, Snapshot: r.snapshot, Sandbox: sandbox.Spec{
-		Level: r.level, AgentNeeds: []string{r.program.Path, r.work.Dir, string(r.folder)},
-		Readable: r.settings.Readable, Variables: r.settings.Variables, Exempt: r.settings.EnvExempt, Env: r.runner.Env,
-	}}
-	if err := r.folder.Write(artifacts.JobFile, artifacts.Printable(r.job)); err != nil {
-		return err
-	}
-	return r.beginRound()
+	work.do(ctx, recorder)
+	return recorder.finish(), nil
 }
 
-// execute takes one round, and more while a builder has rounds left and faults to mend.
-func (r *Run) execute(ctx context.Context) *artifacts.Record {
-	ctx, stop := r.journal.watch(ctx)
-	defer stop()
-	if err := r.program.CheckRipgrep(); err != nil {
-		r.journal.phase(err.Error())
+// resume locks the run that a reply continues. For a new run it returns an empty History.
+func (r Runner) resume(ctx context.Context, job Job) (_ *artifacts.History, unlock func(), err error) {
+	if job.Reply == "" {
+		return &artifacts.History{Header: artifacts.Header{Role: job.Role, Repository: r.Dir}}, func() {}, nil
 	}
-
-	r.endRound(ctx, r.round(ctx))
-	for range r.settings.Rounds - 1 {
-		if !r.builderCanFix() {
-			break
-		}
-		r.job.Message = ""
-		r.journal.phase(r.setback())
-		err := r.beginRound()
-		if err == nil {
-			err = r.round(ctx)
-		}
-		r.endRound(ctx, err)
+	history, unlock, err := lockHistory(ctx, job.Reply)
+	if err == nil && history.Record().Status == artifacts.Violation {
+		unlock()
+		return nil, nil, fmt.Errorf("run %s ended in a violation and cannot be continued; start a new one", history.ID)
 	}
-
-	if err := r.journal.save(r.record); err != nil {
-		r.fail(ctx, err)
-	}
-	if r.folder.Stopped() && r.record.Status == artifacts.Failed {
-		// Its id and its files are about to go, so nothing may point to them.
-		return &artifacts.Record{Format: artifacts.Format, Role: r.job.Role, Status: artifacts.Failed, Error: r.record.Error}
-	}
-	return r.record
+	return history, unlock, err
 }
 
-// round has the steps of one round.
-func (r *Run) round(ctx context.Context) error {
-	if r.job.Role != artifacts.Builder {
-		return r.judge(ctx)
+// lockHistory reads a run in order to change it.
+func lockHistory(ctx context.Context, folder artifacts.Folder) (_ *artifacts.History, unlock func(), err error) {
+	if unlock, err = folder.Lock(ctx, time.Second); err != nil {
+		return nil, nil, err
 	}
-	if err := r.build(ctx); err != nil || len(r.record.Files) == 0 {
-		return err
+	history, err := folder.History()
+	if err != nil {
+		unlock()
 	}
-	if err := r.prove(ctx); err != nil || r.proofFailed() || !r.settings.Inspect {
-		return err
-	}
-	return r.inspectBuild(ctx)
+	return history, unlock, err
 }
 
-// beginRound binds the Record to this round, and clears what spoke of the last.
-func (r *Run) beginRound() error {
-	record := r.record
-	record.Format, record.Round, record.Ended = artifacts.Format, record.Round+1, time.Time{}
-	record.Status, record.Error, record.Cause = artifacts.Running, "", ""
-	record.Verdict = artifacts.Verdict{Findings: carryOver(record.Findings)}
-	record.Reviews, record.Coverage, record.Proof = nil, nil, nil
-	record.Model = strings.Join(modelNames(r.models), ", ")
-	record.Repository, record.Artifacts, record.Subject = r.repository.Top, string(r.folder), r.subject()
-	record.Head, record.Tree, record.PlanSHA256 = r.snapshot.Head, r.snapshot.Tree, r.job.Plan.SHA256()
-	record.Containment, record.Base = string(r.level), ""
-	if r.job.Role == artifacts.Inspector {
-		record.Base, record.Paths = r.base, r.paths()
+// services sets up what the steps of a run use, but for the Log, which each round has of its own.
+func (r Runner) services(in input, run artifacts.Folder) (steps.Env, error) {
+	sessions, err := agent.LoadSessions(run)
+	if err != nil {
+		return steps.Env{}, err
 	}
-	if err := os.MkdirAll(string(r.roundFolder()), 0o700); err != nil {
-		return err
-	}
-	if r.job.Plan != nil {
-		if err := r.roundFolder().Write(artifacts.PlanFile, r.job.Plan.Bytes); err != nil {
-			return err
+	root, s := r.workRoot(), in.settings
+	_ = repo.Reclaim(r.Env) // If it fails, the next run tries again.
+	root.Reclaim(func(id string) bool { return r.Store.Folder(id).Live() })
+	if in.past.Checkout != "" {
+		// A builder's files that never got into a patch are not this round's to delete.
+		if err := root.SetAside(run.ID(), in.past.Round); err != nil {
+			return steps.Env{}, err
 		}
 	}
-	return r.journal.save(record)
+	folder, err := root.Make(run.ID(), r.Self)
+	if err != nil {
+		return steps.Env{}, err
+	}
+	return steps.Env{
+		Snapshot: in.snapshot,
+		Agents: &agent.Driver{
+			Program: in.engine.program, Slots: in.engine.slots, Sessions: sessions, Folder: folder,
+			Budget: &agent.Budget{MaxSteps: s.MaxSteps, MaxCost: s.MaxCost},
+			Gate:   gate.Gate{Config: in.config, Env: r.Env}, Exempt: s.EnvExempt, Silence: s.Silence,
+		},
+		Workspaces: &workspace.Pool{Folder: folder, Repository: in.repository, Snapshot: in.snapshot, Sandbox: sandbox.Spec{
+			Level: in.engine.level, AgentNeeds: []string{in.engine.program.Path, folder.Dir, string(run)},
+			Readable: s.Readable, Variables: s.Variables, Exempt: s.EnvExempt, Env: r.Env,
+		}},
+	}, nil
 }
 
-func (r *Run) endRound(ctx context.Context, err error) {
-	record := r.record
-	record.Status, record.Ended = artifacts.Finished, time.Now().UTC()
-	if err = cmp.Or(r.journal.violation(), err); err != nil {
-		r.fail(ctx, err)
-	}
-	round := artifacts.Round{
-		Round: record.Round, Message: r.job.Message, Status: record.Status, Error: record.Error,
-		Verdict: record.Word, Summary: record.Summary, Open: len(unresolved(record.Findings)),
-		PlanSHA256: record.PlanSHA256, Base: record.Base, Tree: record.Tree, Proof: record.Proof, Ended: record.Ended,
-	}
-	if r.job.Role == artifacts.Builder {
-		round.BuiltTree = r.tree
-	}
-	record.Rounds = append(slices.Clip(record.Rounds), round)
-}
-
-// fail also takes the verdict away: only a finished run has one.
-func (r *Run) fail(ctx context.Context, err error) {
-	record := r.record
-	record.Status, record.Error, record.Word = artifacts.Failed, err.Error(), ""
-	switch cause := context.Cause(ctx); {
-	case r.journal.violation() != nil:
-		record.Status = artifacts.Violation
-	case cause != nil && !errors.Is(err, cause):
-		record.Error = cause.Error() // The error says only that something was cut short.
-	case cause == nil && !r.journal.calledModel():
-		record.Cause = artifacts.BadInput
-	}
-}
-
-func (r *Run) roundFolder() artifacts.Folder { return r.folder.Round(r.record.Round) }
-
-// close lets go of the run and of its Snapshot.
-func (r *Run) close() {
-	if r.journal != nil {
-		r.journal.close()
-	}
-	if r.work != nil {
-		r.work.Close()
-	}
-	if r.release != nil {
-		r.release()
-	}
-	if r.snapshot != nil {
-		_ = r.snapshot.Close()
-	}
+// watch returns the context of a run, which the time-out and seconder drop end.
+func watch(ctx context.Context, run artifacts.Folder, timeout time.Duration) (context.Context, context.CancelCauseFunc) {
+	ctx, stop := context.WithCancelCause(ctx)
+	timer := time.AfterFunc(timeout, func() { stop(fmt.Errorf("timed out after %s; allow more with --timeout", timeout)) })
+	context.AfterFunc(ctx, func() { timer.Stop() })
+	agent.Every(ctx, 100*time.Millisecond, func() {
+		if run.Stopped() {
+			stop(errors.New("stopped and deleted by seconder drop"))
+		}
+	})
+	return ctx, stop
 }

@@ -1,6 +1,6 @@
-// Package runner takes a Job through the steps of a run. Start with Runner.Do
-// in run.go, which has them in order. The other methods of Runner work on
-// stored runs.
+// Package runner takes a Job through the rounds of a run. Start with Runner.Do;
+// review.go, inspect.go and build.go each tell what one role does. The other
+// methods of Runner work on stored runs.
 package runner
 
 import (

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 
 	"seconder/artifacts"
 	"seconder/artifacts/report"
+	"seconder/runner/internal/agent"
 	"seconder/runner/opencode"
 )
 
@@ -20,7 +22,7 @@ func View(record *artifacts.Record, format string) report.Run {
 	}
 	folder := artifacts.Folder(record.Artifacts)
 	round := folder.Round(record.Round)
-	view.ProofLog = logTail(round.Path(artifacts.ProofFile))
+	view.ProofLog = proofLog(record)
 	if format != "html" {
 		return view
 	}
@@ -36,6 +38,14 @@ func View(record *artifacts.Record, format string) report.Run {
 	return view
 }
 
+// proofLog returns the end of what the proof printed. It lies beside the patch.
+func proofLog(record *artifacts.Record) string {
+	if record.Proof == nil {
+		return ""
+	}
+	return artifacts.Folder(filepath.Dir(record.Patch)).Tail(artifacts.ProofFile)
+}
+
 // Patch reads a build's patch.
 func Patch(record *artifacts.Record) ([]byte, error) {
 	if record.Patch == "" {
@@ -44,14 +54,14 @@ func Patch(record *artifacts.Record) ([]byte, error) {
 	return os.ReadFile(record.Patch)
 }
 
-// Follow shows a run's progress until the run or ctx ends, and returns its Record as it then is.
+// Follow shows a run's progress until the run or ctx ends, and returns how its latest command then stands.
 func Follow(ctx context.Context, folder artifacts.Folder, progress func(artifacts.Event)) (*artifacts.Record, error) {
 	first, err := folder.Record()
-	if err != nil || first.Status != artifacts.Running {
-		return first, err
+	if err != nil {
+		return nil, err
 	}
 	tick := time.Tick(20 * time.Millisecond)
-	for offset, live := int64(0), true; live; {
+	for offset, live := int64(0), first.Status == artifacts.Running; live; {
 		select {
 		case <-tick:
 		case <-ctx.Done():
@@ -65,17 +75,21 @@ func Follow(ctx context.Context, folder artifacts.Folder, progress func(artifact
 			}
 		}
 	}
-	return folder.Record()
+	last, err := folder.Record()
+	if err != nil {
+		return nil, err
+	}
+	return last.LatestCommand(), nil
 }
 
 // Drop stops a run if it is running, and deletes it with its OpenCode sessions.
 func (r Runner) Drop(ctx context.Context, folder artifacts.Folder) error {
 	if err := folder.Stop(); !errors.Is(err, os.ErrNotExist) {
-		release, err := folder.Claim(ctx, time.Minute)
+		unlock, err := folder.Lock(ctx, time.Minute)
 		if err != nil {
 			return err
 		}
-		defer release()
+		defer unlock()
 		if err := r.forget(ctx, folder); err != nil {
 			return fmt.Errorf("delete the OpenCode sessions of run %s, which is stopped but kept: %w; to drop it without them, delete %s",
 				folder.ID(), err, folder.Path(artifacts.SessionsFile))
@@ -86,17 +100,13 @@ func (r Runner) Drop(ctx context.Context, folder artifacts.Folder) error {
 }
 
 func (r Runner) forget(ctx context.Context, folder artifacts.Folder) error {
-	sessions, err := loadSessions(folder)
-	if err != nil || len(sessions.all) == 0 {
+	sessions, err := agent.LoadSessions(folder)
+	if err != nil || len(sessions.IDs()) == 0 {
 		return err
 	}
 	program, err := opencode.Find(ctx, r.Env)
 	if err != nil {
 		return err
 	}
-	var ids []string
-	for _, s := range sessions.all {
-		ids = append(ids, s.ID)
-	}
-	return program.Forget(ctx, ids...)
+	return program.Forget(ctx, sessions.IDs()...)
 }

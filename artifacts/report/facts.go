@@ -26,6 +26,7 @@ func factsOf(r *artifacts.Record) []fact {
 		{"Approval", r.Approval, normal},
 		{"Usage", spent(r), normal},
 		{"Run", runName(r), normal},
+		falseStartFact(r),
 		{"Artifacts", r.Artifacts, normal},
 	})
 	return slices.DeleteFunc(facts, func(f fact) bool { return f.value == "" })
@@ -67,7 +68,7 @@ func coverageFact(c *artifacts.Coverage) fact {
 
 func proofFact(r *artifacts.Record) fact {
 	switch {
-	case proofFailed(r):
+	case r.Proof.Failed():
 		return fact{"Proof", fmt.Sprintf("failed with exit %d: %s", r.Proof.Exit, r.Proof.Command), bad}
 	case r.Proof != nil && r.Status == artifacts.Finished:
 		return fact{"Proof", "passed: " + r.Proof.Command, good}
@@ -85,6 +86,14 @@ func containmentFact(r *artifacts.Record) fact {
 		return fact{"Containment", "none: commands ran without a sandbox", warn}
 	}
 	return fact{"Containment", r.Containment, normal}
+}
+
+func falseStartFact(r *artifacts.Record) fact {
+	round, ok := r.FalseStart()
+	if !ok {
+		return fact{}
+	}
+	return fact{fmt.Sprint("Round ", round.Round), "did not start: " + round.Error, warn}
 }
 
 func runName(r *artifacts.Record) string {
@@ -150,7 +159,7 @@ const proofHeading = "End of the proof's output"
 
 // proofTail returns the last lines that a failed proof printed.
 func proofTail(run Run) string {
-	if !proofFailed(run.Record) {
+	if !run.Record.Proof.Failed() {
 		return ""
 	}
 	var lines []string

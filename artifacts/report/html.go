@@ -177,7 +177,7 @@ func (p *page) rounds(r *artifacts.Record) {
 	}
 	p.line(`<h2>Rounds</h2><table class="card rounds">`)
 	for _, round := range r.Rounds {
-		result := outcomeOf(&artifacts.Record{Status: round.Status, Verdict: artifacts.Verdict{Word: round.Verdict}, Proof: round.Proof})
+		result := outcomeOf(&artifacts.Record{Status: round.Status, Assessment: artifacts.Assessment{Verdict: artifacts.Verdict{Word: round.Verdict}}, Proof: round.Proof})
 		if result == noVerdict { // a builder's round that nobody inspected
 			result = outcome{"FINISHED", faint}
 		}

@@ -32,7 +32,7 @@ func List(w io.Writer, records []artifacts.Record, style Style, now time.Time) e
 		rows = append(rows, row{[5]cell{
 			{oneLine(r.ID), note}, {job(r.Role), normal}, {result.word, result.tone},
 			{ago(r.Asked(), now), normal}, {dollars(r.Usage.Cost), normal},
-		}, cell{oneLine(r.Subject), normal}})
+		}, cell{oneLine(r.Title), normal}})
 	}
 	var rooms [5]int
 	for _, row := range rows {

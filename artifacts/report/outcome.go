@@ -30,7 +30,7 @@ func outcomeOf(r *artifacts.Record) outcome {
 		return outcome{"FAILED", bad}
 	case r.Exit() == 0:
 		return outcome{cmp.Or(string(r.Word), "BUILT"), good}
-	case proofFailed(r):
+	case r.Proof.Failed():
 		return outcome{"PROOF FAILED", bad}
 	case r.Role == artifacts.Builder && len(r.Files) == 0:
 		return outcome{"NO CHANGE", bad}
@@ -41,8 +41,6 @@ func outcomeOf(r *artifacts.Record) outcome {
 	}
 	return noVerdict
 }
-
-func proofFailed(r *artifacts.Record) bool { return r.Proof != nil && r.Proof.Exit != 0 }
 
 // job names a role by the command that starts it.
 func job(role artifacts.Role) string {
@@ -59,10 +57,10 @@ func job(role artifacts.Role) string {
 
 // title says what the run was about.
 func title(r *artifacts.Record) string {
-	if r.Subject == "" {
+	if r.Title == "" {
 		return job(r.Role)
 	}
-	return job(r.Role) + ": " + r.Subject
+	return job(r.Role) + ": " + r.Title
 }
 
 // trouble says why a run has no result, or is "" if it has one.
@@ -153,12 +151,12 @@ func replyPurpose(r *artifacts.Record) string {
 // planFile is the plan of a review as an argument. One that came from a pipe lives on in the run's folder.
 func planFile(r *artifacts.Record) string {
 	switch {
-	case r.Subject == "-", strings.HasPrefix(r.Subject, "/dev/"):
+	case r.Title == "-", strings.HasPrefix(r.Title, "/dev/"):
 		return artifacts.Folder(r.Artifacts).Round(r.Round).Path(artifacts.PlanFile)
-	case strings.HasPrefix(r.Subject, "-"):
-		return "./" + r.Subject
+	case strings.HasPrefix(r.Title, "-"):
+		return "./" + r.Title
 	}
-	return r.Subject
+	return r.Title
 }
 
 // quote makes word one argument of a command that the user will paste into a shell.

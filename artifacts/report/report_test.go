@@ -110,7 +110,7 @@ func TestNextCommandCanBePasted(t *testing.T) {
 		"-p.md":         "seconder build ./-p.md --approval",
 		"-":             filepath.Join("round-1", "plan.md"),
 	} {
-		run := changed(approvedPlan(), func(r *artifacts.Record) { r.Subject = subject })
+		run := changed(approvedPlan(), func(r *artifacts.Record) { r.Title = subject })
 		contains(t, render(t, "text", run, Style{Width: 20}), want)
 	}
 }

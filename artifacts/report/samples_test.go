@@ -64,7 +64,7 @@ const samplePlan = `# Let cache entries expire
 func record(role artifacts.Role, subject string) *artifacts.Record {
 	return &artifacts.Record{
 		Format: artifacts.Format, ID: "k3f9a2c1", Role: role, Round: 1, Model: "acme/large", Status: artifacts.Finished,
-		Repository: "/home/user/shop", Subject: subject, Tree: strings.Repeat("7c", 20),
+		Repository: "/home/user/shop", Subject: artifacts.Subject{Title: subject, Tree: strings.Repeat("7c", 20)},
 		Usage:   artifacts.Usage{Steps: 9, Tokens: 48210, Cost: 0.1432},
 		Started: noon, Ended: noon.Add(83 * time.Second), Artifacts: "/home/user/.local/state/seconder/k3f9a2c1",
 	}
@@ -76,7 +76,7 @@ func approvedPlan() Run {
 	r.Verdict = artifacts.Verdict{Word: artifacts.Approved, Summary: "The plan fits the code.", Findings: []artifacts.Finding{{
 		ID: "F1", Severity: artifacts.Low, Title: "Entries that nobody asks for are never dropped",
 		Evidence: "Only Get looks at a deadline.", Recommendation: "Add a sweep.",
-		Path: r.Subject, Line: 4, InPlan: true, Quote: "Drop expired entries in Get.", Anchored: true, State: artifacts.New,
+		Path: r.Title, Line: 4, InPlan: true, Quote: "Drop expired entries in Get.", Anchored: true, State: artifacts.New,
 	}}}
 	return Run{Record: r, Plan: samplePlan}
 }
@@ -114,7 +114,7 @@ func inspection() Run {
 			},
 		},
 	}
-	r.Rounds = []artifacts.Round{
+	r.Rounds = []artifacts.RoundSummary{
 		{Round: 1, Status: artifacts.Finished, Verdict: artifacts.Revise, Summary: "Entries never expire.", Open: 3},
 		{Round: 2, Message: "I set the deadline and added Sweep.", Status: artifacts.Finished, Verdict: artifacts.Revise, Summary: r.Summary, Open: 5},
 	}

@@ -94,7 +94,7 @@ func (b *bench) turn(role artifacts.Role, name string) Turn {
 	model, err := b.find().Model(b.Context(), name)
 	b.check(err)
 	agent := "seconder-" + newSession()
-	profile, err := profiles.New(profiles.Options{Role: role, Agent: agent, Shell: b.shell, System: "You are under test."})
+	profile, err := profiles.New(profiles.Options{Write: role == artifacts.Builder, Execute: role == artifacts.Builder, Agent: agent, Shell: b.shell, System: "You are under test."})
 	b.check(err)
 	b.folder, b.events = b.TempDir(), nil
 	return Turn{

@@ -1,73 +1,104 @@
-// Package prompt writes what the models are told: System for a role, and the
-// String of a Review or a Build for one turn.
+// Package prompt writes what the models are told: the standing instructions of
+// each kind of agent, and a Prompt for each turn.
 //
 // Text from plans, repositories and other models is fenced as material. That
 // helps a model to tell it from instructions; it cannot force it to.
 package prompt
 
 import (
+	"cmp"
 	"crypto/sha256"
-	_ "embed"
 	"fmt"
+	"slices"
 	"strings"
-
-	"seconder/artifacts"
 )
 
-var (
-	//go:embed reviewer.md
-	reviewer string
-	//go:embed inspector.md
-	inspector string
-	//go:embed judge.md
-	judge string
-	//go:embed builder.md
-	builder string
-	//go:embed verdict.md
-	verdictForm string
+// Prompt is the sections of one message, in order.
+type Prompt []Section
+
+// Section is a paragraph, with the material that it introduces, if any.
+type Section struct {
+	Lead      string
+	Tag, Text string // a Section with a Tag and no Text is left out
+	Priority  Priority
+}
+
+// Priority says which Sections give way when a Prompt is too long.
+type Priority int
+
+// The priorities. A Required Section is never cut.
+const (
+	Required Priority = iota
+	Important
+	Helpful
 )
 
-// System is the standing instruction of a role.
-func System(role artifacts.Role) string {
-	switch role {
-	case artifacts.Builder:
-		return builder
-	case artifacts.Inspector:
-		return inspector + "\n" + judge
+func say(text string) Section { return Section{Lead: text} }
+
+func fence(lead, tag, text string) Section { return Section{Lead: lead, Tag: tag, Text: text} }
+
+func (s Section) at(priority Priority) Section {
+	s.Priority = priority
+	return s
+}
+
+func (s Section) empty() bool { return s.Lead == "" || s.Tag != "" && s.Text == "" }
+
+// String puts a hash of the text into the tag, so that the text cannot hold its own closing tag.
+func (s Section) String() string {
+	if s.Tag == "" {
+		return strings.TrimSuffix(s.Lead, "\n") + "\n"
 	}
-	return reviewer + "\n" + judge
+	tag := fmt.Sprintf("%s-%.8x", s.Tag, sha256.Sum256([]byte(s.Text)))
+	return fmt.Sprintf("%s\n<%s>\n%s\n</%[2]s>\n", s.Lead, tag, strings.TrimSuffix(s.Text, "\n"))
 }
 
-// Repair asks once more for a verdict that could not be used.
-func Repair(fault error) string {
-	return fmt.Sprintf("Your verdict could not be used: %v. Give it again. Keep every finding that you stand by, "+
-		"at its true severity, and let the verdict follow from them.\n\n%s", fault, verdictForm)
-}
-
-// page collects the paragraphs of a prompt.
-type page struct{ strings.Builder }
-
-func (p *page) say(text string) { p.WriteString(text + "\n\n") }
-
-// fence adds text under a lead-in, or nothing if there is no text. The tag
-// carries a hash of the text, so the text cannot hold its own closing tag.
-func (p *page) fence(lead, name, text string) {
-	if text == "" {
-		return
-	}
-	sum := sha256.Sum256([]byte(text))
-	tag := fmt.Sprintf("%s-%x", name, sum[:8])
-	fmt.Fprintf(p, "%s\n<%s>\n%s\n</%[2]s>\n\n", lead, tag, strings.TrimSuffix(text, "\n"))
-}
-
-func describe(findings []artifacts.Finding) string {
-	var text strings.Builder
-	for _, f := range findings {
-		fmt.Fprintf(&text, "%s (%s) %s\n", f.ID, f.Severity, f.Title)
-		if f.Path != "" {
-			fmt.Fprintf(&text, "  at %s:%d\n", f.Path, f.Line)
+func (p Prompt) String() string {
+	var paragraphs []string
+	for _, s := range p {
+		if !s.empty() {
+			paragraphs = append(paragraphs, s.String())
 		}
-		fmt.Fprintf(&text, "  evidence: %s\n  recommendation: %s\n", f.Evidence, f.Recommendation)
 	}
-	return text.String()
+	return strings.Join(paragraphs, "\n")
+}
+
+// Size is at least the length of the Prompt's String.
+func (p Prompt) Size() (size int) {
+	const markup = len("\n<-0123456789abcdef>\n\n</-0123456789abcdef>\n\n")
+	for _, s := range p {
+		if !s.empty() {
+			size += len(s.Lead) + 2*len(s.Tag) + len(s.Text) + markup
+		}
+	}
+	return size
+}
+
+// Within cuts the Sections that are not Required: each to an eighth of the budget, and then,
+// the least important first, as far as the whole needs. The result can still be too long.
+func (p Prompt) Within(budget int) Prompt {
+	p = slices.Clone(p)
+	var optional []*Section
+	for i := range p {
+		if s := &p[i]; s.Priority != Required {
+			s.Text, optional = clip(s.Text, budget/8), append(optional, s)
+		}
+	}
+	slices.SortStableFunc(optional, func(a, b *Section) int { return cmp.Compare(b.Priority, a.Priority) })
+	for _, s := range optional {
+		s.Text = clip(s.Text, len(s.Text)+budget-p.Size())
+	}
+	return p
+}
+
+// clip returns at most size bytes of text, and says in them that there was more.
+func clip(text string, size int) string {
+	const note = "\n(The rest is left out.)"
+	switch {
+	case len(text) <= size:
+		return text
+	case size <= len(note):
+		return ""
+	}
+	return strings.ToValidUTF8(text[:size-len(note)], "") + note
 }

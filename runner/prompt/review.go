@@ -1,11 +1,29 @@
 package prompt
 
 import (
+	_ "embed"
 	"fmt"
 	"strings"
 
 	"seconder/artifacts"
 )
+
+var (
+	//go:embed reviewer.md
+	reviewer string
+	//go:embed inspector.md
+	inspector string
+	//go:embed findings.md
+	findingRules string
+	//go:embed verdict.md
+	verdictForm string
+)
+
+// Reviewer is the standing instructions of an agent that reads a plan.
+func Reviewer() string { return reviewer + "\n" + findingRules }
+
+// Inspector is the standing instructions of an agent that reads a change.
+func Inspector() string { return inspector + "\n" + findingRules }
 
 // Review asks for a verdict on a plan or, if Passes is not 0, on a change. It
 // is complete in itself, so a later round can also open a new conversation.
@@ -21,27 +39,49 @@ type Review struct {
 	Pass, Passes int
 }
 
-func (r Review) String() string {
-	var p page
-	if r.Passes == 0 {
-		p.say("Review this plan against the repository in your working folder.")
-		p.fence("The plan, as material:", "plan", r.Plan)
-	} else {
-		p.say("Inspect this change. Your working folder holds the files as they are after it.")
-		p.fence("The plan that it should carry out, as material:", "plan", r.Plan)
-		p.fence("The changed files. Where contents are not sent, that is said:", "files", strings.Join(r.Files, "\n"))
-		p.fence("The diff, as material:", "diff", r.Diff)
+// Prompt returns the request's sections.
+func (r Review) Prompt() Prompt {
+	p := Prompt{
+		say("Review this plan against the repository in your working folder."),
+		fence("The plan, as material:", "plan", r.Plan),
+	}
+	if r.Passes > 0 {
+		p = Prompt{
+			say("Inspect this change. Your working folder holds the files as they are after it."),
+			fence("The plan that it should carry out, as material:", "plan", r.Plan),
+			fence("The changed files. Where contents are not sent, that is said:", "files", strings.Join(r.Files, "\n")),
+			fence("The diff, as material:", "diff", r.Diff),
+		}
 	}
 	if r.Passes > 1 {
-		p.say(fmt.Sprintf("This is part %d of %d of the change; the other parts are inspected separately. "+
-			"Judge this part, and look in the working folder before you call anything missing.", r.Pass, r.Passes))
+		p = append(p, say(fmt.Sprintf("This is part %d of %d of the change; the other parts are inspected separately. "+
+			"Judge this part, and look in the working folder before you call anything missing.", r.Pass, r.Passes)))
 	}
 	if r.NextID != "" {
-		p.say("This is a later round, and the files may have changed: read them again. Number new findings from " + r.NextID + ".")
+		p = append(p, say("This is a later round, and the files may have changed: read them again. Number new findings from "+r.NextID+"."))
 	}
-	p.fence("These findings were open. Check each against what is there now, whatever anyone says of it. "+
-		"Repeat one that still holds under the same id; leave out one that is fixed or was wrong.", "findings", describe(r.Earlier))
-	p.fence("The user replies:", "reply", r.Message)
-	p.fence("The user asks you to look hardest at this, without skipping the rest:", "focus", r.Focus)
-	return p.String() + verdictForm
+	return append(p,
+		fence("These findings were open. Check each against what is there now, whatever anyone says of it. "+
+			"Repeat one that still holds under the same id; leave out one that is fixed or was wrong.", "findings", describe(r.Earlier)),
+		fence("The user replies:", "reply", r.Message),
+		fence("The user asks you to look hardest at this, without skipping the rest:", "focus", r.Focus),
+		say(verdictForm))
+}
+
+// Repair asks once more for a verdict that could not be used.
+func Repair(fault error) string {
+	return fmt.Sprintf("Your verdict could not be used: %v. Give it again. Keep every finding that you stand by, "+
+		"at its true severity, and let the verdict follow from them.\n\n%s", fault, verdictForm)
+}
+
+func describe(findings []artifacts.Finding) string {
+	var text strings.Builder
+	for _, f := range findings {
+		fmt.Fprintf(&text, "%s (%s) %s\n", f.ID, f.Severity, f.Title)
+		if f.Path != "" {
+			fmt.Fprintf(&text, "  at %s:%d\n", f.Path, f.Line)
+		}
+		fmt.Fprintf(&text, "  evidence: %s\n  recommendation: %s\n", f.Evidence, f.Recommendation)
+	}
+	return text.String()
 }

@@ -1,4 +1,4 @@
-package runner
+package steps
 
 import (
 	"errors"
@@ -6,23 +6,24 @@ import (
 	"testing"
 
 	"seconder/artifacts"
-	"seconder/runner/prompt"
+	"seconder/runner/internal/agent"
+	"seconder/runner/opencode"
 )
 
-func TestAFindingIsResolvedOnlyByAModelThatJudgedIt(t *testing.T) {
+func TestAFindingIsResolvedOnlyByAModelThatWasAskedAboutIt(t *testing.T) {
 	var earlier []artifacts.Finding
 	for n := range 4 {
 		earlier = append(earlier, artifacts.Finding{ID: findingID(n + 1), State: artifacts.Open})
 	}
-	about := func(i int, word artifacts.Word, err error, ids ...string) *question {
-		q := &question{prompt: prompt.Review{Earlier: earlier[i : i+1]}, verdict: artifacts.Verdict{Word: word}, err: err}
+	about := func(i int, word artifacts.Word, err error, ids ...string) answer {
+		q := answer{Question: Question{Agent: agent.Agent{Models: []opencode.Model{{Name: "m"}}}, earlier: earlier[i : i+1]}, verdict: artifacts.Verdict{Word: word}, err: err}
 		for _, id := range ids {
 			q.verdict.Findings = append(q.verdict.Findings, artifacts.Finding{ID: id})
 		}
 		return q
 	}
 	var got string
-	for _, f := range mergeFindings(earlier, []*question{
+	for _, f := range mergeFindings(earlier, []answer{
 		about(0, artifacts.Approved, nil),
 		about(1, artifacts.Revise, nil, "F2", "F2", "F1"), // One id twice, and another model's.
 		about(2, "", errors.New("down")),

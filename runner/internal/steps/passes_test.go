@@ -1,4 +1,4 @@
-package runner
+package steps
 
 import (
 	"flag"

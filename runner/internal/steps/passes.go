@@ -1,4 +1,4 @@
-package runner
+package steps
 
 import (
 	"fmt"
@@ -12,17 +12,18 @@ import (
 
 // pass is as much of a change as one prompt holds.
 type pass struct {
-	paths []string
-	lines []string // one for each path, for the model
-	diffs []string
-	size  int
+	number int
+	paths  []string
+	lines  []string // one for each path, for the model
+	diffs  []string
+	size   int
 }
 
 // splitChange packs the changes, in order, into at most limit passes of room
 // bytes. A file too long for one pass runs over several. One that does not fit
 // whole into those that are left is in none.
 func splitChange(changes []repo.Change, room, limit int) []*pass {
-	passes := []*pass{{}}
+	passes := []*pass{{number: 1}}
 	for _, change := range changes {
 		line := describeChange(change)
 		const partNote = len(", part 1000 of 1000\n")
@@ -38,7 +39,7 @@ func splitChange(changes []repo.Change, room, limit int) []*pass {
 		}
 		for i, piece := range pieces {
 			if i > 0 || !fits(piece) {
-				passes = append(passes, &pass{})
+				passes = append(passes, &pass{number: len(passes) + 1})
 			}
 			p, note := passes[len(passes)-1], ""
 			if len(pieces) > 1 {
@@ -79,6 +80,9 @@ func describeChange(change repo.Change) string {
 
 // measureCoverage counts a file as shown if it was in some pass, and every pass that held it got an answer.
 func measureCoverage(changes []repo.Change, passes []*pass, answered func(*pass) bool) *artifacts.Coverage {
+	if len(changes) == 0 {
+		return nil
+	}
 	shown := map[string]bool{}
 	for _, p := range passes {
 		ok := answered(p)

@@ -1,4 +1,4 @@
-package runner
+package steps
 
 import (
 	"context"
@@ -7,11 +7,12 @@ import (
 	"strings"
 
 	"seconder/artifacts"
+	"seconder/runner/repo"
 )
 
 // anchor looks each open finding's quote up in the files, or else in the plan,
-// and moves the finding to the line where it is. The files lay under dir for the model.
-func (r *Run) anchor(ctx context.Context, findings []artifacts.Finding, dir string) error {
+// and moves the finding to the line where it is. The model saw the files under dir.
+func anchor(ctx context.Context, snapshot *repo.Snapshot, subject Subject, findings []artifacts.Finding, dir string) error {
 	var paths []string
 	for i := range findings {
 		if f := &findings[i]; f.Path != "" && !f.InPlan {
@@ -20,7 +21,7 @@ func (r *Run) anchor(ctx context.Context, findings []artifacts.Finding, dir stri
 		}
 	}
 	slices.Sort(paths)
-	files, err := r.snapshot.Read(ctx, r.tree, slices.Compact(paths))
+	files, err := snapshot.Read(ctx, subject.Tree, slices.Compact(paths))
 	if err != nil {
 		return err
 	}
@@ -28,10 +29,10 @@ func (r *Run) anchor(ctx context.Context, findings []artifacts.Finding, dir stri
 	for name, data := range files {
 		texts[name] = squeeze(string(data))
 	}
-	plan := squeeze(r.job.Plan.Text())
+	plan := squeeze(subject.Plan.Text())
 	for i := range findings {
 		f := &findings[i]
-		if f.State == artifacts.Resolved {
+		if !f.Stands() {
 			continue
 		}
 		file, exists := texts[f.Path]
@@ -39,7 +40,7 @@ func (r *Run) anchor(ctx context.Context, findings []artifacts.Finding, dir stri
 		// A quote that is in the plan does not vouch for the file that the finding names.
 		if line == 0 && (!exists || f.InPlan) {
 			if line = plan.find(f.Quote, f.Line); line > 0 {
-				f.Path, f.InPlan = r.job.Plan.Name, true
+				f.Path, f.InPlan = subject.Plan.Name, true
 			}
 		}
 		if f.Anchored = line > 0; f.Anchored {

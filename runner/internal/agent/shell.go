@@ -1,4 +1,4 @@
-package runner
+package agent
 
 import (
 	"context"
@@ -24,15 +24,15 @@ const notStarted = 127
 func allowed(d gate.Decision) bool { return d.Effect == rules.Allow }
 
 // handleShell is the way of every shell call: decided, recorded, and only then run in the sandbox.
-func (c *conversation) handleShell(ctx context.Context, call route.Call) int {
-	box := c.workplace.Box
+func (c *Conversation) handleShell(ctx context.Context, call route.Call) int {
+	box := c.workspace.Box
 	decision := c.decide(ctx, call)
 	decision.Reason = c.model.Redact(decision.Reason)
-	if err := c.run.journal.decided(c.model.Name, "shell", c.model.Redact(call.Command), decision); err != nil || !allowed(decision) {
+	if err := c.driver.Log.decided(c.model.Name, "shell", c.model.Redact(call.Command), decision); err != nil || !allowed(decision) {
 		fmt.Fprintln(call.Stderr, "DENY:", decision.Reason)
 		return shim.Refused
 	}
-	if c.workplace.Access.Execute {
+	if c.workspace.Access.Execute {
 		return runPipeline(ctx, box, [][]string{{"bash", "-c", call.Command}}, nil, call)
 	}
 	// The call's folder could be a bare repository among the files, whose config would name programs.
@@ -42,25 +42,22 @@ func (c *conversation) handleShell(ctx context.Context, call route.Call) int {
 	}, call)
 }
 
-func (c *conversation) decide(ctx context.Context, call route.Call) gate.Decision {
+func (c *Conversation) decide(ctx context.Context, call route.Call) gate.Decision {
 	// The profile sees to this too, but by the folder's name alone.
-	if !realpath.Within(c.workplace.Box.Dir, filepath.Clean(call.Dir)) {
+	if !realpath.Within(c.workspace.Box.Dir, filepath.Clean(call.Dir)) {
 		return gate.Refuse("workdir", errors.New("a command must start inside the checkout; leave workdir out"))
 	}
 	return c.gate(call.Dir).Decide(ctx, call.Command)
 }
 
-func (c *conversation) gate(dir string) gate.Gate {
-	r, box := c.run, c.workplace.Box
-	role := rules.Reviewer
-	if c.workplace.Access.Execute {
-		role = rules.Builder
+func (c *Conversation) gate(dir string) gate.Gate {
+	g, box := c.driver.Gate, c.workspace.Box
+	if g.Role = rules.Reviewer; c.workspace.Access.Execute {
+		g.Role = rules.Builder
 	}
-	return gate.Gate{
-		Role: role, Config: r.config, Env: r.runner.Env,
-		InRun: true, Loopback: box.Loopback, Contained: r.level == sandbox.Full,
-		Place: shell.Place{Dir: dir, Root: box.Dir, Home: box.Home, OwnHome: true, Temp: []string{box.Temp}, Open: box.Open},
-	}
+	g.InRun, g.Loopback, g.Contained = true, box.Loopback, c.workspace.Level == sandbox.Full
+	g.Place = shell.Place{Dir: dir, Root: box.Dir, Home: box.Home, OwnHome: true, Temp: []string{box.Temp}, Open: box.Open}
+	return g
 }
 
 // runPipeline joins the programs with pipes, and returns the status of the last, as a shell would.

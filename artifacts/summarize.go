@@ -1,0 +1,55 @@
+package artifacts
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Summarize derives the Record of a run. A later round that failed before any model was called
+// changes nothing but the list of rounds, and one that made no patch leaves the earlier patch in place.
+func Summarize(header Header, rounds []Round) *Record {
+	r := &Record{Format: Format, ID: header.ID, Role: header.Role, Repository: header.Repository, Artifacts: string(header.Folder)}
+	for _, round := range rounds {
+		r.Started, r.Usage, r.Refusals = cmp.Or(r.Started, round.Asked), r.Usage.Plus(round.Usage), r.Refusals+round.Refusals
+		if !round.Asked.Equal(r.Started) {
+			r.Resumed = round.Asked
+		}
+		if round.Status != Running {
+			r.Rounds = append(r.Rounds, round.summary())
+		}
+		if round.Cause == "" || r.Round == 0 || r.Cause != "" {
+			r.describe(header, round)
+		}
+	}
+	return r
+}
+
+// describe makes the Record speak of a round, keeping the findings and the patch of earlier ones.
+func (r *Record) describe(header Header, round Round) {
+	r.Round, r.Status, r.Error, r.Cause, r.Ended = round.Number, round.Status, round.Error, round.Cause, round.Ended
+	r.Subject, r.Model, r.Containment, r.Checkout = round.Subject, round.Model, round.Containment, round.Checkout
+	r.ProfileSHA256 = cmp.Or(round.ProfileSHA256, r.ProfileSHA256)
+	r.Assessment = Assessment{Verdict: Verdict{Findings: CarriedOver(r.Findings)}}
+	if round.Assessment != nil {
+		r.Assessment = *round.Assessment
+	}
+	if c := round.Candidate; c != nil {
+		r.Summary, r.Limitations = cmp.Or(c.Report, r.Summary), slices.Concat(c.Limitations, r.Limitations)
+		r.Patch, r.Files, r.BuiltTree, r.Proof, r.Applied = "", c.Files, c.Tree, c.Proof, false
+		if c.Patch != "" {
+			r.Patch, r.Applied = header.Folder.Path(c.Patch), header.Applied == c.Patch
+		}
+	}
+	if round.Status != Finished {
+		r.Word = ""
+	}
+}
+
+func (round Round) summary() RoundSummary {
+	var r Record
+	r.describe(Header{}, round)
+	return RoundSummary{
+		Round: r.Round, Message: round.Message, Status: r.Status, Error: r.Error, Cause: r.Cause, Verdict: r.Word, Summary: r.Summary,
+		Open: round.Open, PlanSHA256: r.PlanSHA256, Base: r.Base, Tree: r.Tree, BuiltTree: r.BuiltTree, Proof: r.Proof, Ended: r.Ended,
+	}
+}

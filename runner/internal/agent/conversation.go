@@ -1,0 +1,169 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"seconder/artifacts"
+	"seconder/gate"
+	"seconder/runner/internal/workspace"
+	"seconder/runner/opencode"
+	"seconder/runner/route"
+)
+
+// Conversation is one Agent at work in a Workspace, with a profile and a shell route of its own. Close it.
+type Conversation struct {
+	driver    *Driver
+	workspace *workspace.Workspace
+	model     opencode.Model
+	name      string // of the folder of its first turn
+	alias     string // the Agent's name in the profile
+	profile   []byte
+	route     *route.Route
+	session   session
+	heard     atomic.Int64 // when OpenCode last showed life, in Unix nanoseconds
+}
+
+// Open prepares a conversation. Number tells it from the Agent's others in this round.
+// If an earlier round had one on the same topic, it goes on with that.
+func (d *Driver) Open(ctx context.Context, w *workspace.Workspace, a Agent, number int, topic string) (_ *Conversation, err error) {
+	c := &Conversation{
+		driver: d, workspace: w, model: a.Model(), name: fmt.Sprintf("%s-%d", a.Name, number), session: session{Key: topic},
+		// No config of the user's can have an agent of this name, so none can add to its permissions.
+		alias: "seconder-" + strings.ToLower(rand.Text()),
+	}
+	if !a.Fresh {
+		c.session = d.Sessions.latest(topic)
+	}
+	if c.route, err = route.Open(ctx, d.Folder.Path(fmt.Sprintf("shell-%d-%s", d.Log.Round, c.name)), d.Folder.Binary, c.handleShell); err != nil {
+		return nil, err
+	}
+	if c.profile, err = a.Profile(c.alias, c.route.Shell, d.Exempt); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// Close ends the shell calls that are still running.
+func (c *Conversation) Close() { c.route.Close() }
+
+// Begin takes the round's first turn, and returns the answer. The prompt must be complete
+// in itself: if the earlier session is too full for it, or is gone, a new one begins.
+func (c *Conversation) Begin(ctx context.Context, prompt string) (string, error) {
+	dir := c.workspace.Box.Dir
+	if c.session.ID != "" {
+		// Under another containment, the session's folder may be the user's own repository.
+		if c.session.Dir == dir && c.session.Bytes+len(prompt) <= c.model.PromptBytes*3/2 {
+			if answer, err := c.turn(ctx, c.name, prompt); !errors.Is(err, opencode.ErrSessionGone) {
+				return answer, err
+			}
+		}
+		c.driver.Log.Phase("the conversation so far cannot go on, so a new one begins")
+	}
+	c.session = session{Key: c.session.Key, Dir: dir}
+	return c.turn(ctx, c.name, prompt)
+}
+
+// Continue takes a further turn. Purpose is one word that names the turn's folder, such as "repair".
+func (c *Conversation) Continue(ctx context.Context, purpose, prompt string) (string, error) {
+	return c.turn(ctx, c.name+"-"+purpose, prompt)
+}
+
+func (c *Conversation) turn(ctx context.Context, name, prompt string) (string, error) {
+	d := c.driver
+	release, err := d.Slots.take(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer release()
+	if c.checkBudget(); ctx.Err() != nil {
+		return "", context.Cause(ctx)
+	}
+	c.session.Bytes += len(prompt)
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	c.watchSilence(ctx, stop)
+	d.Log.calling(c.profile)
+	result, err := d.Program.Run(ctx, opencode.Turn{
+		Profile: c.profile, Agent: c.alias, Model: c.model, Session: c.session.ID, Auto: c.workspace.Access.Write,
+		Title: fmt.Sprintf("seconder %s %s", d.Log.Run.ID(), c.name), Dir: c.workspace.Box.Dir, Prompt: prompt,
+		Folder: d.Log.Folder().Path(name), Launch: c.workspace.Box.Agent, Watch: c.observe,
+	})
+	return result.Answer, cmp.Or(err, c.remember(result.Session))
+}
+
+// checkBudget stops the run if no model may be asked for more.
+func (c *Conversation) checkBudget() {
+	if err := c.driver.Budget.check(); err != nil {
+		c.driver.Log.Stop(err)
+	}
+}
+
+// watchSilence ends a turn in which nothing happens. A command that takes long is not silence.
+func (c *Conversation) watchSilence(ctx context.Context, stop context.CancelCauseFunc) {
+	limit := c.driver.Silence
+	c.heard.Store(time.Now().UnixNano())
+	Every(ctx, 100*time.Millisecond, func() {
+		if c.route.Busy() {
+			c.heard.Store(time.Now().UnixNano())
+		} else if time.Since(time.Unix(0, c.heard.Load())) > limit {
+			stop(fmt.Errorf("%s was silent for %s; check the provider, or allow more with --silence", c.model.Name, limit))
+		}
+	})
+}
+
+// remember stores the id of OpenCode's session, for reply and drop.
+func (c *Conversation) remember(id string) error {
+	if id == "" {
+		return nil
+	}
+	c.session.ID = id
+	return c.driver.Sessions.put(c.session)
+}
+
+// observe follows OpenCode's events as they come.
+func (c *Conversation) observe(event opencode.Event) {
+	c.heard.Store(time.Now().UnixNano())
+	if event.Session != c.session.ID {
+		_ = c.remember(event.Session) // If this fails, the end of the turn tries again and reports it.
+	}
+	switch event.Kind {
+	case opencode.StepFinished:
+		c.session.Bytes = max(c.session.Bytes, event.Tokens*opencode.BytesPerToken)
+		usage := artifacts.Usage{Steps: 1, Tokens: event.Tokens, Cost: event.Cost}
+		c.driver.Budget.spend(usage)
+		if c.driver.Log.stepped(c.model.Name, usage); event.More {
+			c.checkBudget()
+		}
+	case opencode.Retried:
+		c.driver.Log.Note(artifacts.Event{Model: c.model.Name, Kind: artifacts.Retry, Text: event.Reason})
+	case opencode.ToolCalled:
+		c.observeCall(event)
+	}
+}
+
+func (c *Conversation) observeCall(event opencode.Event) {
+	log, input := c.driver.Log, c.model.Redact(event.Input)
+	refused := func(rule, reason string) {
+		_ = log.decided(c.model.Name, event.Tool, input, gate.Refuse(rule, errors.New(reason))) // On an error it stops the run.
+	}
+	switch {
+	case event.Refused:
+		refused("profile", "the profile does not permit this call")
+	case !event.Ran && event.Tool == "shell":
+		refused("opencode", "OpenCode did not run this: "+event.Reason)
+	case !event.Ran:
+		log.Note(artifacts.Event{Model: c.model.Name, Kind: artifacts.Tool, Tool: event.Tool, Text: input})
+	case c.route.Claim(event.Input):
+	case event.Unfinished && c.route.Intact(): // Our shell was killed before it could ask, so it ran nothing.
+	default:
+		log.Violate(fmt.Errorf("a shell call got past the gate: %.200q; look at what it did before you trust this machine's files", input))
+	}
+}

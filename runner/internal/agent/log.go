@@ -1,0 +1,118 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"sync"
+	"time"
+
+	"seconder/artifacts"
+	"seconder/gate"
+)
+
+// Log records what happens in one round, and stops the run when it must not go on. It is safe for concurrent use.
+type Log struct {
+	Run      artifacts.Folder
+	Round    int
+	Earlier  artifacts.Usage // of the rounds before
+	Progress func(artifacts.Event)
+	Stop     context.CancelCauseFunc
+
+	mu    sync.Mutex
+	tally Tally
+}
+
+// Tally is what a Log has counted.
+type Tally struct {
+	Usage         artifacts.Usage
+	Refusals      int
+	ProfileSHA256 string // of the first turn; "" if no model was called
+	Violation     error
+}
+
+// decision is one line of the gate's log.
+type decision struct {
+	Time     time.Time `json:"time"`
+	Round    int       `json:"round"`
+	Model    string    `json:"model"`
+	Tool     string    `json:"tool"`
+	Command  string    `json:"command"`
+	Decision string    `json:"decision"`
+	Rule     string    `json:"rule"`
+	Reason   string    `json:"reason"`
+}
+
+// Folder holds the files of the round.
+func (l *Log) Folder() artifacts.Folder { return l.Run.Round(l.Round) }
+
+// Tally returns the counts so far.
+func (l *Log) Tally() Tally {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.tally
+}
+
+func (l *Log) count(update func(*Tally)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	update(&l.tally)
+}
+
+// Phase says what the runner begins to do.
+func (l *Log) Phase(text string) { l.Note(artifacts.Event{Kind: artifacts.Phase, Text: text}) }
+
+// Note adds an event to the timeline, and shows it.
+func (l *Log) Note(event artifacts.Event) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	event.Text = fmt.Sprintf("%.2000s", event.Text) // The whole text is in OpenCode's events.
+	event.Time, event.Round, event.Usage = time.Now().UTC(), l.Round, l.Earlier.Plus(l.tally.Usage)
+	_ = appendJSON(l.Run, artifacts.TimelineFile, event) // No result rests on the timeline.
+	l.Progress(event)
+}
+
+// Violate voids the run and stops it. Unlike a context's cause, it also counts if the run was already stopping.
+func (l *Log) Violate(err error) {
+	l.count(func(t *Tally) { t.Violation = cmp.Or(t.Violation, err) })
+	l.Stop(err)
+}
+
+// decided records the Decision on a call. If it returns an error, the call must not run.
+func (l *Log) decided(model, tool, command string, d gate.Decision) error {
+	err := appendJSON(l.Run, artifacts.DecisionsFile, decision{time.Now().UTC(), l.Round, model, tool, command, d.Effect.String(), d.Rule, d.Reason})
+	if err != nil {
+		err = fmt.Errorf("record the gate's decision: %w", err)
+		l.Stop(err)
+		return err
+	}
+	event := artifacts.Event{Model: model, Kind: artifacts.Shell, Tool: tool, Text: command, Rule: d.Rule}
+	if !allowed(d) {
+		event.Kind, event.Reason = artifacts.Refusal, d.Reason
+		l.count(func(t *Tally) { t.Refusals++ })
+	}
+	l.Note(event)
+	return nil
+}
+
+// calling notes that a model is about to be called.
+func (l *Log) calling(profile []byte) {
+	l.count(func(t *Tally) { t.ProfileSHA256 = cmp.Or(t.ProfileSHA256, fmt.Sprintf("%x", sha256.Sum256(profile))) })
+}
+
+// stepped counts a step that a model has finished.
+func (l *Log) stepped(model string, usage artifacts.Usage) {
+	l.count(func(t *Tally) { t.Usage = t.Usage.Plus(usage) })
+	l.Note(artifacts.Event{Model: model, Kind: artifacts.Step})
+}
+
+// appendJSON adds a line in one write, so that lines which are added at once do not mix.
+func appendJSON[T any](folder artifacts.Folder, name string, line T) error {
+	file, err := folder.Append(name)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(json.NewEncoder(file).Encode(line), file.Close())
+}

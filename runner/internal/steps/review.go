@@ -1,0 +1,120 @@
+package steps
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"seconder/artifacts"
+	"seconder/artifacts/report"
+	"seconder/runner/internal/agent"
+	"seconder/runner/internal/workspace"
+	"seconder/runner/prompt"
+)
+
+// answer is what came of a Question: a verdict or an error.
+type answer struct {
+	Question
+	verdict artifacts.Verdict
+	err     error
+}
+
+// Review has agents give their verdicts on the Subject's changes, or on its plan if there are none.
+// With an error, the Assessment still holds what those that answered have found.
+func Review(ctx context.Context, env Env, subject Subject, agents []agent.Agent, brief Brief) (*artifacts.Assessment, error) {
+	questions, _, err := Questions(subject, agents, brief)
+	if err != nil {
+		return nil, err
+	}
+	if err := storeDiff(env, subject); err != nil {
+		return nil, err
+	}
+	w, err := env.Workspaces.Open(ctx, agents[0].Name, subject.Tree, agents[0].Access)
+	if err != nil {
+		return nil, err
+	}
+	defer w.Close()
+
+	passes := passesOf(questions)
+	env.Log.Phase(describeReview(subject, agents, len(passes)))
+	answers := make([]answer, len(questions))
+	var group sync.WaitGroup
+	for i, q := range questions {
+		group.Go(func() {
+			verdict, err := ask(ctx, env, w, i+1, q)
+			answers[i] = answer{q, verdict, err}
+		})
+	}
+	group.Wait()
+
+	assessment, err := assess(answers, measureCoverage(subject.Changes, passes, func(p *pass) bool {
+		return slices.ContainsFunc(answers, func(a answer) bool { return a.pass == p && a.err == nil })
+	}))
+	assessment.Findings = mergeFindings(artifacts.CarriedOver(brief.Findings), answers)
+	// What has been paid for is kept, even if the run was stopped meanwhile.
+	return assessment, cmp.Or(err, anchor(context.WithoutCancel(ctx), env.Snapshot, subject, assessment.Findings, w.Box.Dir))
+}
+
+func passesOf(questions []Question) (passes []*pass) {
+	for _, q := range questions {
+		passes = appendNew(passes, q.pass)
+	}
+	return passes
+}
+
+// storeDiff keeps the change that is inspected, for the reports.
+func storeDiff(env Env, subject Subject) error {
+	if len(subject.Changes) == 0 {
+		return nil
+	}
+	var diff []byte
+	for _, change := range subject.Changes {
+		diff = append(diff, change.Diff...)
+	}
+	return env.Log.Folder().Write(artifacts.DiffFile, diff)
+}
+
+func describeReview(subject Subject, agents []agent.Agent, passes int) string {
+	what := "reviewing the plan"
+	if len(subject.Changes) > 0 {
+		what = "inspecting " + report.Count(len(subject.Changes), "file")
+	}
+	if passes > 1 {
+		what += fmt.Sprintf(" in %d passes", passes)
+	}
+	var names []string
+	for _, a := range agents {
+		names = append(names, a.Model().Name)
+	}
+	return what + " with " + strings.Join(names, ", ")
+}
+
+// ask puts a question, and allows one turn to repair the answer.
+func ask(ctx context.Context, env Env, w *workspace.Workspace, number int, q Question) (artifacts.Verdict, error) {
+	model := q.Agent.Model().Name
+	c, err := env.Agents.Open(ctx, w, q.Agent, number, fmt.Sprintf("%s, pass %d", model, q.pass.number))
+	if err != nil {
+		return artifacts.Verdict{}, err
+	}
+	defer c.Close()
+
+	text, err := c.Begin(ctx, q.Prompt.String())
+	if err != nil {
+		return artifacts.Verdict{}, err
+	}
+	verdict, fault := artifacts.ParseVerdict(text)
+	if fault == nil {
+		return verdict, nil
+	}
+	env.Log.Phase(fmt.Sprintf("asking %s to repair its verdict: %v", model, fault))
+	if text, err = c.Continue(ctx, "repair", prompt.Repair(fault)); err != nil {
+		return artifacts.Verdict{}, err
+	}
+	if verdict, fault = artifacts.ParseVerdict(text); fault != nil {
+		return artifacts.Verdict{}, fmt.Errorf("no valid verdict after one repair turn: %w; run it again, or choose another --model", fault)
+	}
+	return verdict, nil
+}

@@ -1,0 +1,56 @@
+// Package steps has the things that a round can do: Review, Build and Prove.
+// Each takes a Subject and returns a value. None sees the Record, and none asks
+// which role it serves.
+package steps
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"seconder/runner/internal/agent"
+	"seconder/runner/internal/workspace"
+	"seconder/runner/repo"
+)
+
+// Env is the services that a step may use.
+type Env struct {
+	Log        *agent.Log
+	Agents     *agent.Driver
+	Workspaces *workspace.Pool
+	Snapshot   *repo.Snapshot // reads and stores the trees of every Subject
+}
+
+// Subject is what a step works on: a tree, with a plan for it or the changes that led to it from a base.
+type Subject struct {
+	Base, Tree string // git ids; of a build, Base is the user's files and Tree has the work so far
+	Changes    []repo.Change
+	Plan       *Plan
+}
+
+// Plan is what is to be reviewed or built.
+type Plan struct {
+	Name  string `json:"name"`           // as the user gave it
+	Path  string `json:"path,omitempty"` // where a later round reads it again; "" for stdin or a task
+	Bytes []byte `json:"bytes"`
+}
+
+// Text is the plan as a model gets it, or "" if there is none.
+func (p *Plan) Text() string {
+	if p == nil {
+		return ""
+	}
+	text, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), p.Bytes) // It replaces what it cannot decode.
+	return strings.ReplaceAll(string(text), "\r\n", "\n")
+}
+
+// SHA256 is the hash of the plan's exact bytes, or "" if there is none.
+func (p *Plan) SHA256() string {
+	if p == nil {
+		return ""
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(p.Bytes))
+}

@@ -1,0 +1,139 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"seconder/artifacts"
+	"seconder/runner/internal/agent"
+	"seconder/runner/internal/steps"
+)
+
+// recorder appends the rounds of one command to a run's History. Nothing else changes that while a run is running.
+type recorder struct {
+	services steps.Env
+	job      Job
+	common   artifacts.Round // what all the command's rounds share
+	stop     context.CancelCauseFunc
+	started  func(*artifacts.Record)
+	progress func(artifacts.Event)
+
+	mu      sync.Mutex
+	history *artifacts.History
+	taken   int // rounds of this command
+}
+
+// roundFunc does the work of a round, and returns it with the results filled in, also with an error.
+// It may save the round before that, so that a result outlasts a runner that is killed.
+type roundFunc func(env steps.Env, round artifacts.Round, save saveFunc) (artifacts.Round, error)
+
+type saveFunc func(artifacts.Round) error
+
+// round takes a round on a Subject, and returns the run's Record after it.
+func (r *recorder) round(ctx context.Context, subject artifacts.Subject, plan *Plan, do roundFunc) *artifacts.Record {
+	round := r.common
+	round.Number, round.Status, round.Subject = len(r.history.Rounds)+1, artifacts.Running, subject
+	if r.taken++; r.taken == 1 {
+		round.Message = r.job.Message
+	}
+	log := &agent.Log{Run: r.history.Folder, Round: round.Number, Earlier: r.history.Record().Usage, Progress: r.progress, Stop: r.stop}
+	env, driver := r.services, *r.services.Agents
+	driver.Log, env.Log, env.Agents = log, log, &driver
+	save := func(round artifacts.Round) error {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.history.Put(counted(round, log.Tally()))
+		return r.history.Save()
+	}
+
+	err := save(round)
+	if err == nil && plan != nil {
+		err = log.Folder().Write(artifacts.PlanFile, plan.Bytes)
+	}
+	if err == nil && r.taken == 1 {
+		err = r.announce(env)
+	}
+	if err == nil {
+		running, done := context.WithCancel(ctx)
+		agent.Every(running, time.Second, func() { r.refresh(log) })
+		round, err = do(env, round, save)
+		done()
+	}
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.history.Put(ended(ctx, round, log.Tally(), err, r.taken == 1))
+	return r.history.Record()
+}
+
+// announce tells the caller that the run has started.
+func (r *recorder) announce(env steps.Env) error {
+	if r.job.Reply == "" {
+		if err := r.job.save(r.history.Folder); err != nil {
+			return err
+		}
+	}
+	r.started(r.history.Record())
+	if err := env.Agents.Program.CheckRipgrep(); err != nil {
+		env.Log.Phase(err.Error())
+	}
+	return nil
+}
+
+// refresh keeps the stored usage current, for list and in case the runner is killed.
+func (r *recorder) refresh(log *agent.Log) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if round, tally := r.history.Rounds[log.Round-1], log.Tally(); round.Status == artifacts.Running && round.Usage != tally.Usage {
+		r.history.Put(counted(round, tally))
+		_ = r.history.Save() // A lasting fault shows when the run ends.
+	}
+}
+
+func counted(round artifacts.Round, tally agent.Tally) artifacts.Round {
+	round.Usage, round.Refusals, round.ProfileSHA256 = tally.Usage, tally.Refusals, tally.ProfileSHA256
+	return round
+}
+
+// ended gives a round its status. Only a command's first round can fail for bad input.
+func ended(ctx context.Context, round artifacts.Round, tally agent.Tally, err error, first bool) artifacts.Round {
+	round = counted(round, tally)
+	round.Status, round.Ended = artifacts.Finished, time.Now().UTC()
+	if err = cmp.Or(tally.Violation, err); err == nil {
+		return round
+	}
+	round.Status, round.Error = artifacts.Failed, err.Error()
+	switch cause := context.Cause(ctx); {
+	case tally.Violation != nil:
+		round.Status = artifacts.Violation
+	case cause != nil && !errors.Is(err, cause):
+		round.Error = cause.Error() // The error says only that something was cut short.
+	case cause == nil && first && round.ProfileSHA256 == "":
+		round.Cause = artifacts.BadInput
+	}
+	return round
+}
+
+// finish stores the run as ended, and returns how the command ended.
+func (r *recorder) finish() *artifacts.Record {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	err := r.history.Save()
+	record := r.history.Record()
+	// The flags of a reply hold for later ones, unless they kept it from starting.
+	if _, falseStart := record.FalseStart(); err == nil && r.job.Reply != "" && !falseStart {
+		err = r.job.save(r.history.Folder)
+	}
+	if record = record.LatestCommand(); err != nil && record.Status != artifacts.Violation {
+		record.Status, record.Word, record.Error = artifacts.Failed, "", fmt.Sprintf("the result could not be kept: %v; make room, and run it again", err)
+	}
+	if r.history.Folder.Stopped() && record.Status == artifacts.Failed {
+		// Its id and its files are about to go, so nothing may point to them.
+		return &artifacts.Record{Format: artifacts.Format, Role: record.Role, Status: artifacts.Failed, Error: record.Error}
+	}
+	return record
+}
