@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"seconder/gate/policy"
 	"seconder/runner"
+	"seconder/runner/settings"
 )
 
 func checkCommand(sys System) *cobra.Command {
@@ -34,7 +34,7 @@ func checkCommand(sys System) *cobra.Command {
 			}
 			return store().CheckPlan(ctx, plan)
 		}
-		config, err := policy.Load(sys.Env, sys.path(configFile))
+		config, err := settings.Load(sys.Env, sys.path(configFile))
 		if err != nil {
 			return runner.Approval{}, err
 		}

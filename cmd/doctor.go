@@ -6,10 +6,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"seconder/runner/doctor"
+	"seconder/runner/settings"
 )
 
 func doctorCommand(sys System) *cobra.Command {
 	o, format := doctor.Options{Self: sys.Self, Env: sys.Env}, ""
+	var flags settings.Settings
 	c := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the set-up, and test the promises on this machine",
@@ -20,7 +22,7 @@ func doctorCommand(sys System) *cobra.Command {
 		RunE: func(c *cobra.Command, _ []string) error {
 			ctx, stop := interruptible(c.Context())
 			defer stop()
-			o.Config = sys.path(o.Config)
+			o.Config, o.Flags = sys.path(o.Config), flags.Given(c.Flags().Changed)
 			result := doctor.Examine(ctx, o)
 			if ctx.Err() != nil {
 				return errors.New("interrupted; start it again")
@@ -31,9 +33,9 @@ func doctorCommand(sys System) *cobra.Command {
 			return exit(1)
 		},
 	}
-	c.Flags().StringArrayVarP(&o.Flags.Models, "model", "m", nil, "check this `PROVIDER/MODEL[#variant]` in place of the configured ones")
+	c.Flags().StringArrayVarP(&flags.Models, "model", "m", nil, "check this `PROVIDER/MODEL[#variant]` in place of the configured ones")
 	configFlag(c, &o.Config)
-	choiceFlag(c, &o.Flags.Containment, "containment", "test the sandbox at this `LEVEL`, by default a build's", "full", "reduced", "none")
+	choiceFlag(c, &flags.Containment, "containment", "test the sandbox at this `LEVEL`, by default a build's", "full", "reduced", "none")
 	formatFlag(c, &format, "text", "json")
 	return c
 }

@@ -18,8 +18,9 @@ import (
 
 	"seconder/gate"
 	"seconder/gate/hook"
-	"seconder/gate/policy"
 	"seconder/gate/rules"
+	"seconder/internal/config"
+	"seconder/runner/settings"
 )
 
 // maxGateInput is far over the limit on a command, because a hook event for another tool may hold a whole file.
@@ -34,7 +35,7 @@ type gateOptions struct {
 }
 
 func gateCommand(sys System) *cobra.Command {
-	o := &gateOptions{sys: sys, Options: gate.Options{Dir: sys.Dir, Env: sys.Env}}
+	o := &gateOptions{sys: sys, Options: gate.Options{Dir: sys.Dir, Env: sys.Env, Load: settings.LoadPolicy}}
 	c := &cobra.Command{
 		Use:   "gate [flags] [--] [COMMAND...]",
 		Short: "Decide whether a command may run; never run it",
@@ -139,6 +140,6 @@ func (o *gateOptions) printConfig() error {
 	if o.format == "json" {
 		return json.NewEncoder(o.sys.Stdout).Encode(values)
 	}
-	_, err = io.WriteString(o.sys.Stdout, policy.Table(values))
+	_, err = io.WriteString(o.sys.Stdout, config.Table(values))
 	return err
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"seconder/artifacts"
-	"seconder/gate/policy"
 	"seconder/runner"
+	"seconder/runner/settings"
 )
 
 func profileCommand(sys System) *cobra.Command {
@@ -25,11 +25,11 @@ func profileCommand(sys System) *cobra.Command {
 		if !slices.Contains(c.ValidArgs, args[0]) {
 			return fmt.Errorf("no role %q; choose reviewer, inspector or builder", args[0])
 		}
-		config, err := policy.Load(sys.Env, sys.path(configFile))
+		config, err := settings.Load(sys.Env, sys.path(configFile))
 		if err != nil {
 			return err
 		}
-		profile, err := runner.Profile(artifacts.Role(args[0]), "seconder-RUN", "/RUN/bash", config.RunFor("").EnvExempt)
+		profile, err := runner.Profile(artifacts.Role(args[0]), "seconder-RUN", "/RUN/bash", config.Policy.Run.EnvExempt)
 		if err == nil {
 			_, err = sys.Stdout.Write(profile)
 		}

@@ -13,8 +13,8 @@ import (
 
 	"seconder/artifacts"
 	"seconder/artifacts/report"
-	"seconder/gate/policy"
 	"seconder/runner"
+	"seconder/runner/settings"
 )
 
 // runOptions are the flags that review, inspect, build and reply share.
@@ -22,7 +22,7 @@ type runOptions struct {
 	sys    System
 	runner runner.Runner
 	role   artifacts.Role
-	flags  policy.Run
+	flags  settings.Settings // what the flags hold; complete adds how the config says to show and await the run
 	config string
 	dryRun bool
 }
@@ -30,7 +30,7 @@ type runOptions struct {
 // newRun makes c start the job that describe returns. However it fails, it answers in the format asked for.
 func newRun(sys System, role artifacts.Role, c *cobra.Command, describe func(context.Context, []string) (runner.Job, error)) *runOptions {
 	o := &runOptions{sys: sys, runner: sys.runner(), role: role}
-	defaults, f := runner.Defaults(), c.Flags()
+	defaults, f := settings.Defaults(), c.Flags()
 	f.StringArrayVarP(&o.flags.Models, "model", "m", nil, "`PROVIDER/MODEL[#variant]`; repeat it for several reviewers side by side")
 	f.StringVar(&o.flags.Focus, "focus", "", "`TEXT` that says what to look at hardest")
 	formatFlag(c, &o.flags.Format, report.Formats...)
@@ -67,7 +67,7 @@ func newRun(sys System, role artifacts.Role, c *cobra.Command, describe func(con
 		if err != nil {
 			return o.fail(err)
 		}
-		return o.start(c.Context(), job, o.flags.Wait > 0 || c.Flags().Changed("wait"))
+		return o.start(c.Context(), job)
 	}
 	return o
 }
@@ -84,7 +84,7 @@ func formatAmong(args []string) string {
 
 // complete adds the flags to the job, and takes from the config how to show and await it.
 func (o *runOptions) complete(job *runner.Job, given *pflag.FlagSet) error {
-	// Zero means "not set" from here on, so it must not pass for a value: --proof "$UNSET" would prove nothing.
+	// An unset variable must not pass for a value: --proof "$UNSET" would prove nothing.
 	var err error
 	given.Visit(func(f *pflag.Flag) {
 		value := strings.TrimSpace(f.Value.String())
@@ -94,30 +94,24 @@ func (o *runOptions) complete(job *runner.Job, given *pflag.FlagSet) error {
 		}
 	})
 	o.role, o.flags.Artifacts = job.Role, o.sys.path(o.flags.Artifacts)
-	if err = cmp.Or(err, o.flags.Validate()); err != nil {
+	flags := o.flags.Given(given.Changed)
+	if err = cmp.Or(err, flags.Validate()); err != nil {
 		return err
 	}
-	job.Flags, job.Config = o.flags.Or(job.Flags), cmp.Or(o.sys.path(o.config), job.Config)
-	if given.Changed("inspect") {
-		job.NoInspect = !o.flags.Inspect
-	}
+	job.Flags, job.Config = flags.Or(job.Flags), cmp.Or(o.sys.path(o.config), job.Config)
 	// A worker and each reply read it again, and would find a pipe empty.
 	if info, err := os.Stat(job.Config); err == nil && job.Config != os.DevNull && (!info.Mode().IsRegular() || strings.HasPrefix(job.Config, "/dev/")) {
 		return fmt.Errorf("--config %s is not a regular file; save the settings in one", job.Config)
 	}
-	config, err := policy.Load(o.sys.Env, job.Config)
+	config, err := settings.Load(o.sys.Env, job.Config)
 	if err != nil {
 		return err
 	}
-	configured := config.RunFor(string(job.Role))
-	o.flags.Format = cmp.Or(o.flags.Format, configured.Format)
-	if !given.Changed("wait") {
-		o.flags.Wait = configured.Wait
-	}
+	o.flags = config.For(string(job.Role), flags)
 	return nil
 }
 
-func (o *runOptions) start(ctx context.Context, job runner.Job, detach bool) error {
+func (o *runOptions) start(ctx context.Context, job runner.Job) error {
 	ctx, stop := interruptible(ctx)
 	defer stop()
 	if o.dryRun {
@@ -134,7 +128,7 @@ func (o *runOptions) start(ctx context.Context, job runner.Job, detach bool) err
 	}
 	var record *artifacts.Record
 	var err error
-	if !detach {
+	if !o.flags.Detach {
 		record = o.runner.Do(ctx, job, announce, progress.Show)
 	} else if record, err = o.runner.Detach(job); err == nil && record.ID != "" {
 		announce(record)
@@ -150,8 +144,8 @@ func (o *runOptions) start(ctx context.Context, job runner.Job, detach bool) err
 }
 
 func (o *runOptions) fail(err error) error {
-	if config, err := policy.Load(o.sys.Env, ""); err == nil && o.config == "" {
-		o.flags.Format = cmp.Or(o.flags.Format, config.RunFor(string(o.role)).Format)
+	if config, err := settings.Load(o.sys.Env, ""); err == nil && o.config == "" {
+		o.flags.Format = cmp.Or(o.flags.Format, config.For(string(o.role), settings.Options{}).Format)
 	}
 	return conclude(o.sys, o.flags.Format, runner.Failure(o.role, err))
 }
@@ -163,6 +157,6 @@ func (o *runOptions) buildFlags(c *cobra.Command) {
 	f.StringVar(&o.flags.Proof, "proof", "", "run `CMD` on the patch; the build fails if it does")
 	f.BoolVar(&o.flags.Inspect, "inspect", false, "have the patch inspected, and send faults back to the builder")
 	f.StringVar(&o.flags.InspectModel, "inspect-model", "", "inspect with this `MODEL` (default the builder's)")
-	f.IntVar(&o.flags.Rounds, "rounds", 0, fmt.Sprintf("let the builder try `N` times (default 1, or %d with --inspect)", runner.InspectedRounds))
+	f.IntVar(&o.flags.Rounds, "rounds", 0, fmt.Sprintf("let the builder try `N` times (default 1, or %d with --inspect)", settings.InspectedRounds))
 	choiceFlag(c, &o.flags.Containment, "containment", "the sandbox's `LEVEL`, by default the best that works here", "full", "reduced", "none")
 }

@@ -20,7 +20,7 @@ type cover struct {
 func (g Gate) except(line string, commands []shell.Command) (cover, rules.Decision) {
 	c := cover{commands, make([]*policy.Exception, len(commands))}
 	for _, exception := range g.Config.Exceptions {
-		if exception.Effect == rules.Allow {
+		if exception.Action.Effect() == rules.Allow {
 			c.extend(exception)
 		} else if subject, ok := c.denied(exception, line); ok {
 			return c, g.note(subject, excepted(exception))
@@ -30,7 +30,7 @@ func (g Gate) except(line string, commands []shell.Command) (cover, rules.Decisi
 }
 
 func excepted(e *policy.Exception) rules.Decision {
-	return rules.Decision{Effect: e.Effect, Rule: "exception", Reason: "Exception rule: " + e.Reason}
+	return rules.Decision{Effect: e.Action.Effect(), Rule: "exception", Reason: "Exception rule: " + e.Reason}
 }
 
 // extend covers each command that an allow exception matches. What a wrapper

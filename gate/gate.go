@@ -78,7 +78,7 @@ func (g Gate) evaluate(ctx context.Context, line string, commands []shell.Comman
 	}
 
 	// 4. One request to the judge, if the policy has a question left.
-	d := rules.Decision{Effect: g.Config.OnPass, Rule: "on_pass", Reason: "Command passed configured checks"}
+	d := rules.Decision{Effect: g.Config.OnPass.Effect(), Rule: "on_pass", Reason: "Command passed configured checks"}
 	if cover.whole() { // Only its redirects are left.
 		d = cover.allowance()
 	}

@@ -26,14 +26,14 @@ type openCommand struct {
 func (in *inspection) object(d rules.Decision) { in.objection = stricter(in.objection, d) }
 
 func (g Gate) scope() rules.Scope {
-	return rules.Scope{Role: g.Role, Place: g.Place, Loopback: g.Loopback, Exempt: g.Config.RunFor("").EnvExempt}
+	return rules.Scope{Role: g.Role, Place: g.Place, Loopback: g.Loopback, Exempt: g.Config.Run.EnvExempt}
 }
 
 func (g Gate) inspect(line string, c cover) (in inspection) {
 	if g.Role == rules.Reviewer {
 		return g.review(line, c)
 	}
-	for i, report := range script.Inspect(c.commands, g.Place, g.Config.Limits) {
+	for i, report := range script.Inspect(c.commands, g.Place, g.Config.Scripts.Limits()) {
 		in.object(g.rule(c, i))
 		if c.covers(i) {
 			for j := 0; j < len(report.Commands) && g.InRun; j++ {

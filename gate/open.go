@@ -17,6 +17,7 @@ import (
 	"seconder/gate/rules"
 	"seconder/gate/shell"
 	"seconder/gate/strict"
+	"seconder/internal/config"
 )
 
 // Options describe a gate outside a run.
@@ -31,6 +32,9 @@ type Options struct {
 	Env      environ.Vars
 	Ask      strict.Ask // reaches the host's model
 	Explain  io.Writer  // as a Gate's
+
+	// Load stands in for policy.Load, so that a caller can check the keys of a run too.
+	Load func(env environ.Vars, file string) (*policy.Config, error)
 }
 
 // A Switch turns a check on or off, whatever the policy says.
@@ -60,7 +64,7 @@ func (o Options) decide(ctx context.Context, line func(Gate) string) (d Decision
 }
 
 // Values lists the policy in force, with the origin of each value.
-func (o Options) Values() ([]policy.Value, error) {
+func (o Options) Values() ([]config.Value, error) {
 	switch g, err := o.open(); {
 	case err != nil:
 		return nil, err
@@ -101,14 +105,17 @@ func (g Gate) line(args []string) string {
 }
 
 func (o Options) config(root string) (*policy.Config, error) {
-	config, err := policy.Load(o.Env, o.File)
+	if o.Load == nil {
+		o.Load = policy.Load
+	}
+	c, err := o.Load(o.Env, o.File)
 	if err == nil {
-		err = config.TightenFrom(root)
+		err = c.TightenFrom(root)
 	}
 	for i := 0; i < len(o.Switches) && err == nil; i++ {
-		err = config.Switch(o.Switches[i].Key, o.Switches[i].On, o.Switches[i].Flag)
+		err = c.Switch(o.Switches[i].Key, o.Switches[i].On, o.Switches[i].Flag)
 	}
-	return config, err
+	return c, err
 }
 
 func (o Options) strict(projects []string) (strict.Gate, error) {
@@ -117,7 +124,7 @@ func (o Options) strict(projects []string) (strict.Gate, error) {
 	}
 	p, err := policy.LoadStrict(o.Env, o.Host, o.File, projects...)
 	if err == nil && o.Shell != "" {
-		err = p.SetShell(o.Shell)
+		p.SetShell(o.Shell)
 	}
 	return strict.Gate{Policy: p, Ask: o.Ask}, err
 }

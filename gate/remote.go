@@ -56,5 +56,5 @@ func (g Gate) onError(d rules.Decision, err error) rules.Decision {
 	if err == nil {
 		return d
 	}
-	return stricter(g.note(err.Error(), rules.Decision{Effect: g.Config.OnError, Rule: "on_error", Reason: err.Error()}), d)
+	return stricter(g.note(err.Error(), rules.Decision{Effect: g.Config.OnError.Effect(), Rule: "on_error", Reason: err.Error()}), d)
 }

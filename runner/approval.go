@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"seconder/artifacts"
-	"seconder/gate/policy"
 	"seconder/runner/repo"
+	"seconder/runner/settings"
 )
 
 // ErrNoApproval marks an error that says why something is not approved.
@@ -42,12 +42,12 @@ func (r Runner) planApproval(repository string, plan *Plan) (Approval, error) {
 }
 
 // CheckChange finds the approval of all that now differs from HEAD, or from the merge base with ref.
-func (r Runner) CheckChange(ctx context.Context, config *policy.Config, ref string) (Approval, error) {
+func (r Runner) CheckChange(ctx context.Context, config *settings.Config, ref string) (Approval, error) {
 	repository, err := repo.Open(ctx, r.Dir, r.Env)
 	if err != nil {
 		return Approval{}, err
 	}
-	repository.Exempt = config.RunFor("").EnvExempt
+	repository.Exempt = config.Policy.Run.EnvExempt
 	base, err := repository.Base(ctx, ref)
 	if err != nil {
 		return Approval{}, err

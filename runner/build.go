@@ -13,9 +13,6 @@ import (
 	"seconder/runner/prompt"
 )
 
-// InspectedRounds is how many rounds build --inspect may take, unless --rounds says otherwise.
-const InspectedRounds = 3
-
 // build has a builder make a patch, proves it and has it inspected. While the proof fails
 // or the inspector objects, and rounds are left, the builder hears why and goes on.
 func (r Runner) build(ctx context.Context, in input) (work, error) {

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,7 +39,7 @@ func (r Runner) prepareBuild(ctx context.Context, in input) (b building, err err
 		builder: agentsOf(artifacts.Builder, in.models)[0],
 		task:    steps.Task{Commands: steps.Commands{Setup: s.Setup, Proof: s.Proof}, Focus: s.Focus},
 		brief:   in.brief(),
-		rounds:  cmp.Or(s.Rounds, 1),
+		rounds:  s.Rounds,
 	}.after(in.past, in.job.Message)
 	if b.about.Approval, err = r.buildApproval(ctx, in); err != nil {
 		return b, err
@@ -58,7 +57,7 @@ func (r Runner) prepareBuild(ctx context.Context, in input) (b building, err err
 			return b, err
 		}
 	}
-	b.inspectors, b.rounds = agentsOf(artifacts.Inspector, models), cmp.Or(s.Rounds, InspectedRounds)
+	b.inspectors = agentsOf(artifacts.Inspector, models)
 	b.inspectors[0].Fresh = true
 	// Built on a clean repository, the patch is the whole change that check asks about.
 	if uncommitted, err := in.snapshot.Diff(ctx, in.base, in.snapshot.Tree, nil); err == nil && len(uncommitted) == 0 {

@@ -7,32 +7,24 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
-	"time"
 
 	"seconder/artifacts"
-	"seconder/gate/policy"
+	"seconder/runner/settings"
 )
 
 // Job is what the user asked for. It is stored with the run, so that a reply goes on under the same terms.
 type Job struct {
-	Role     artifacts.Role `json:"role"`
-	Plan     *Plan          `json:"plan,omitempty"`
-	Base     string         `json:"base,omitempty"`     // the ref of inspect --base
-	Paths    []string       `json:"paths,omitempty"`    // absolute
-	Approval string         `json:"approval,omitempty"` // the run that must have approved the plan
-	Config   string         `json:"config,omitempty"`   // absolute; "" is the user's own
-	Flags    policy.Run     `json:"flags"`
-	// NoInspect is --inspect=false, which Flags cannot tell from no flag.
-	NoInspect bool `json:"no_inspect,omitempty"`
+	Role     artifacts.Role   `json:"role"`
+	Plan     *Plan            `json:"plan,omitempty"`
+	Base     string           `json:"base,omitempty"`     // the ref of inspect --base
+	Paths    []string         `json:"paths,omitempty"`    // absolute
+	Approval string           `json:"approval,omitempty"` // the run that must have approved the plan
+	Config   string           `json:"config,omitempty"`   // absolute; "" is the user's own
+	Flags    settings.Options `json:"flags"`
 
 	Reply   artifacts.Folder `json:"reply,omitempty"` // the run that this job adds a round to
 	From    string           `json:"from,omitempty"`  // the base commit, if an earlier round has fixed it
 	Message string           `json:"message,omitempty"`
-}
-
-// Defaults holds the settings that neither a flag nor a config file gives.
-func Defaults() policy.Run {
-	return policy.Run{Format: "text", Timeout: policy.DefaultTimeout, Silence: 10 * time.Minute, MaxPasses: 8}
 }
 
 // Reply returns the job that adds a round to the named run. A plan that came from a file is read again.
@@ -46,15 +38,22 @@ func (r Runner) Reply(ctx context.Context, name, message string) (Job, error) {
 	if err != nil {
 		return job, err
 	}
-	if err := folder.Read(artifacts.JobFile, &job); err != nil {
+	stored := struct {
+		*Job
+		NoInspect bool `json:"no_inspect"` // how format 1 stored --inspect=false
+	}{Job: &job}
+	if err := folder.Read(artifacts.JobFile, &stored); err != nil {
 		return job, fmt.Errorf("run %s cannot be continued: %w; start a new one", folder.ID(), err)
+	}
+	if stored.NoInspect {
+		job.Flags.Inspect = new(false)
 	}
 	job.Reply, job.Message, job.Approval = folder, message, cmp.Or(past.Approval, job.Approval)
 	job.Flags.Models = strings.Split(past.Model, ", ") // A default that has changed since must not get the conversation.
 	if job.Role == artifacts.Inspector {
 		job.From = past.Base // It is the same change, even if the user has committed it since.
 	}
-	job.Flags.Format, job.Flags.Wait = "", 0 // They were about that one command.
+	job.Flags.Format, job.Flags.Wait = nil, nil // They were about that one command.
 	if job.Plan == nil || job.Plan.Path == "" {
 		return job, nil
 	}

@@ -12,14 +12,15 @@ import (
 	"seconder/runner/opencode"
 	"seconder/runner/repo"
 	"seconder/runner/sandbox"
+	"seconder/runner/settings"
 )
 
 // input is what a Job needs that has been looked up for it. Nothing changes it afterwards.
 type input struct {
 	job      Job
 	past     *artifacts.Record // of the earlier rounds; empty for a new run
-	config   *policy.Config
-	settings policy.Run
+	config   *settings.Config
+	settings settings.Settings
 
 	engine Engine
 	models []opencode.Model
@@ -45,9 +46,10 @@ func (r Runner) prepare(ctx context.Context, job Job, past *artifacts.Record) (i
 	if in.base, err = findBase(ctx, in.repository, job); err != nil {
 		return in, w, err
 	}
-	if in.config, in.settings, err = r.configure(ctx, in.repository, in.base, job); err != nil {
+	if in.config, err = r.configure(ctx, in.repository, in.base, job.Config); err != nil {
 		return in, w, err
 	}
+	in.settings = in.config.For(string(job.Role), job.Flags)
 	in.repository.Exempt = in.settings.EnvExempt
 	if err := r.checkPlaces(in.repository, in.settings.Artifacts); err != nil {
 		return in, w, err
@@ -86,20 +88,18 @@ func (r Runner) prepare(ctx context.Context, job Job, past *artifacts.Record) (i
 	return in, w, err
 }
 
-// configure lays the flags over the repository's config, the user's and the defaults.
-// The repository's is read from the base: a change must not choose the terms of its own inspection.
-func (r Runner) configure(ctx context.Context, repository *repo.Repo, base string, job Job) (*policy.Config, policy.Run, error) {
-	config, err := policy.Load(r.Env, job.Config)
+// configure reads the user's config and the repository's. That is read from
+// the base: a change must not choose the terms of its own inspection.
+func (r Runner) configure(ctx context.Context, repository *repo.Repo, base, file string) (*settings.Config, error) {
+	config, err := settings.Load(r.Env, file)
 	if err != nil {
-		return nil, policy.Run{}, err
+		return nil, err
 	}
 	toml, err := repository.Committed(ctx, base, policy.RepositoryFile)
-	if err == nil {
-		err = config.Tighten(policy.RepositoryFile, toml)
+	if err != nil {
+		return nil, err
 	}
-	s := job.Flags.Or(config.RunFor(string(job.Role))).Or(Defaults())
-	s.Inspect = (s.Inspect || job.Flags.InspectModel != "") && !job.NoInspect
-	return config, s, err
+	return config, config.Tighten(policy.RepositoryFile, toml)
 }
 
 // checkPlaces keeps seconder's own files out of the repository, where they would become part of the next change.

@@ -113,7 +113,7 @@ func (r Runner) services(in input, run artifacts.Folder) (steps.Env, error) {
 		Agents: &agent.Driver{
 			Program: in.engine.program, Slots: in.engine.slots, Sessions: sessions, Folder: folder,
 			Budget: &agent.Budget{MaxSteps: s.MaxSteps, MaxCost: s.MaxCost},
-			Gate:   gate.Gate{Config: in.config, Env: r.Env}, Exempt: s.EnvExempt, Silence: s.Silence,
+			Gate:   gate.Gate{Config: in.config.Policy, Env: r.Env}, Exempt: s.EnvExempt, Silence: s.Silence,
 		},
 		Workspaces: &workspace.Pool{Folder: folder, Repository: in.repository, Snapshot: in.snapshot, Sandbox: sandbox.Spec{
 			Level: in.engine.level, AgentNeeds: []string{in.engine.program.Path, folder.Dir, string(run)},

@@ -15,7 +15,7 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"seconder/artifacts"
-	"seconder/gate/policy"
+	"seconder/runner/settings"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -139,11 +139,11 @@ func TestProofShowsTheEndOfItsLog(t *testing.T) {
 	}
 }
 
-// The policy has a list of its own, since the gate may not import this package.
+// The settings list the formats in a struct tag.
 func TestAConfigTakesExactlyTheseFormats(t *testing.T) {
 	last := len(Formats) - 1
 	want := "must be " + strings.Join(Formats[:last], ", ") + " or " + Formats[last] + ", not"
-	if err := (policy.Run{Format: "?"}).Validate(); err == nil || !strings.Contains(err.Error(), want) {
+	if err := (settings.Options{Format: new("?")}).Validate(); err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("got %v, want %q", err, want)
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"seconder/gate/policy"
+	"seconder/runner/settings"
 )
 
 func main() {
@@ -27,7 +27,7 @@ func run(args []string) error {
 	if len(args) != 2 || args[0] == "" {
 		return errors.New("usage: go run ./cmd/embed-policy POLICY BINARY")
 	}
-	if _, err := policy.Load(os.Environ(), args[0]); err != nil {
+	if _, err := settings.Load(os.Environ(), args[0]); err != nil {
 		return err
 	}
 	text, err := os.ReadFile(args[0])

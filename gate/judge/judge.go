@@ -91,10 +91,10 @@ func (o *Opinion) weigh(q question, value float64, required policy.Proxy) {
 // questions are in the order in which their denials count.
 func questions(config *policy.Config, askProxy bool) (all []question) {
 	judge, required := config.Judge, config.Proxy
-	if judge.Harm {
+	if judge.Harm.Enabled {
 		all = append(all, question{
-			policy.HarmQuestion, judge.HarmInstructions, "It would do such harm", "It would do no such harm",
-			judge.HarmThreshold, failed("Harm", judge.HarmThreshold),
+			policy.HarmQuestion, judge.Harm.Instructions, "It would do such harm", "It would do no such harm",
+			judge.Harm.Threshold, failed("Harm", judge.Harm.Threshold),
 		})
 	}
 	if askProxy {

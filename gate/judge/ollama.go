@@ -93,7 +93,7 @@ func post(ctx context.Context, judge policy.Judge, body []byte) (map[string]answ
 	invalid := json.Unmarshal(data, &reply)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		err = fmt.Errorf("no answer within %v; raise timeout_ms, or keep_alive if the model was loading", judge.Timeout)
+		err = fmt.Errorf("no answer within %v; raise timeout_ms, or keep_alive if the model was loading", judge.Timeout.Duration())
 	case err != nil:
 		err = fmt.Errorf("%w; is Ollama running at ollama_url?", err)
 	case status == http.StatusNotFound:
@@ -109,7 +109,7 @@ func post(ctx context.Context, judge policy.Judge, body []byte) (map[string]answ
 }
 
 func exchange(ctx context.Context, judge policy.Judge, body []byte) (status int, reply []byte, err error) {
-	ctx, cancel := context.WithTimeout(ctx, judge.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, judge.Timeout.Duration())
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimRight(judge.URL, "/")+"/v1/systemone", bytes.NewReader(body))
 	if err != nil {

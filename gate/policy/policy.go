@@ -1,4 +1,4 @@
-// Package policy reads the files that configure the gate and a run. Start with
+// Package policy reads the files that configure the gate. Start with
 // Load for the user's config.toml, then Config.Tighten for a repository's
 // .seconder.toml; LoadStrict reads a host's auto-mode-gate.json files.
 //
@@ -14,11 +14,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"seconder/gate/environ"
 	"seconder/gate/rules"
 	"seconder/gate/script"
+	"seconder/internal/config"
 )
 
 // RepositoryFile is the name of a repository's policy, at the top of its work tree.
@@ -32,27 +32,26 @@ var embedded string
 // Embedded reports whether this binary holds its policy, and so reads no policy file.
 func Embedded() bool { return embedded != "" }
 
-// Config is the policy in force. It is safe for concurrent reading.
-type Config struct {
-	OnError, OnPass rules.Effect
-	Exceptions      []*Exception // in the order in which they are tried
-	Limits          script.Limits
-	Judge           Judge
-	Proxy           Proxy
-
-	outcomes [len(outcomeKeys)]rules.Effect
-	runs     [len(runTables)]Run
-	settings settings
+// RunKeys reads the keys of a run, which stand in the same files as the policy.
+type RunKeys interface {
+	// Read takes its keys from the user's file, or from a repository's.
+	Read(file *config.File, repository bool) error
+	Values() []config.Value
 }
 
 // Load returns the policy in file, or if file is "" in the user's config.toml, which may be absent.
-func Load(env environ.Vars, file string) (*Config, error) {
-	c := defaults(env.Home())
+// Of the keys of a run it checks only env_exempt.
+func Load(env environ.Vars, file string) (*Config, error) { return LoadWith(env, file, nil) }
+
+// LoadWith is Load, but hands the keys of a run to rest, now and in Tighten.
+func LoadWith(env environ.Vars, file string, rest RunKeys) (*Config, error) {
+	c := defaults()
+	c.rest = rest
 	if Embedded() {
 		if file != "" {
 			return nil, fmt.Errorf("this binary holds its policy, and does not read %s", file)
 		}
-		return c, c.read("embedded policy", []byte(embedded), false)
+		return c, c.read("embedded policy", []byte(embedded), c)
 	}
 	name := cmp.Or(file, filepath.Join(env.ConfigHome(), "seconder", "config.toml"))
 	if file == "" && !filepath.IsAbs(name) {
@@ -62,17 +61,24 @@ func Load(env environ.Vars, file string) (*Config, error) {
 	if _, err := os.Lstat(name); file == "" && errors.Is(err, fs.ErrNotExist) {
 		return c, nil
 	}
-	data, err := readFile(name, maxTOMLBytes)
+	data, err := config.Read(name)
 	if err != nil {
 		return nil, err
 	}
-	return c, c.read(name, data, false)
+	return c, c.read(name, data, c)
 }
 
 // Tighten adds a repository's policy, of which name is only shown. A key that
 // could loosen c is an error, after which c must not be used.
 func (c *Config) Tighten(name string, toml []byte) error {
-	return c.read(name, toml, true)
+	if len(toml) == 0 {
+		return nil
+	}
+	wanted := new(Config)
+	if err := c.read(name, toml, wanted); err != nil {
+		return err
+	}
+	return c.origins.Tighten(c, wanted, defaults())
 }
 
 // TightenFrom adds the policy in the work tree at root, if there is one.
@@ -81,7 +87,7 @@ func (c *Config) TightenFrom(root string) error {
 		return nil
 	}
 	name := filepath.Join(root, RepositoryFile)
-	data, err := readRegular(name, maxTOMLBytes)
+	data, err := config.ReadRegular(name)
 	if err != nil {
 		return err
 	}
@@ -90,60 +96,62 @@ func (c *Config) TightenFrom(root string) error {
 
 // Switch overrides a key such as harm.enabled for the flag of that name.
 func (c *Config) Switch(key string, on bool, flag string) error {
-	if err := c.settings.apply(entry{key: key, value: on, origin: origin{file: flag}}, false); err != nil {
-		return err
+	for _, field := range config.Fields(c) {
+		if enabled, ok := field.Pointer().(*bool); ok && field.Key == key {
+			*enabled, c.origins[enabled] = on, config.Origin{Key: key, At: flag}
+			return c.consistent()
+		}
 	}
-	return c.complete()
+	return fmt.Errorf("%s: the policy has no switch %s", flag, key)
 }
 
 // Outcome returns what a script problem of this kind leads to, the key that
 // says so, and whether a file set that key.
 func (c *Config) Outcome(kind script.Kind) (effect rules.Effect, key string, set bool) {
-	key = outcomeKeys[kind]
-	return c.outcomes[kind], key, c.settings.find(key).isSet()
+	s := &c.Scripts
+	action := [...]*Action{script.Truncated: &s.OnTruncated, script.Unreadable: &s.OnUnreadable, script.DynamicChild: &s.OnDynamicChild, script.Limit: &s.OnLimit}[kind]
+	key = [...]string{script.Truncated: "on_truncated", script.Unreadable: "on_unreadable", script.DynamicChild: "on_dynamic_child", script.Limit: "on_limit"}[kind]
+	return action.Effect(), "script_inspection." + key, c.origins.Has(action)
 }
 
-// Values lists the policy in force. Of the run tables it lists what a file has set.
-func (c *Config) Values() []Value {
-	values := slices.DeleteFunc(slices.Clone(c.settings), c.inherited).values()
-	for i, exception := range c.Exceptions {
-		values = append(values, exception.settings.numbered(i)...)
-	}
-	for i, question := range c.Judge.Custom {
-		values = append(values, question.settings.numbered(i)...)
+// Values lists the keys in force.
+func (c *Config) Values() []config.Value {
+	values := c.origins.Values(config.Fields(c))
+	if c.rest != nil {
+		values = append(values, c.rest.Values()...)
 	}
 	return values
 }
 
-func (c *Config) read(name string, data []byte, repository bool) error {
-	entries, err := parseTOML(name, data)
+// read decodes the user's file into c itself, and a repository's into another Config.
+func (c *Config) read(name string, data []byte, into *Config) error {
+	file, err := config.TOML(name, data)
 	if err != nil {
 		return err
 	}
-	if entries, err = c.takeLists(entries, repository); err != nil {
-		return err
+	if err = file.Decode(into, c.origins, check); c.rest == nil {
+		file.Skip("run", "proof")
+	} else if err == nil {
+		err = c.rest.Read(file, into != c)
 	}
-	if i := slices.IndexFunc(entries, func(e entry) bool { return e.key == "proof" }); i >= 0 && repository {
-		entries[i].key = everyRole + "proof" // Often a repository's only key, so it needs no table.
+	if err == nil {
+		err = file.Done()
 	}
-	for _, e := range spreadOverRoles(entries) {
-		if err := c.settings.apply(e, repository); err != nil {
-			return err
-		}
+	for _, exception := range into.Exceptions {
+		err = cmp.Or(err, exception.complete(c.origins, into != c))
 	}
-	return c.complete()
+	return cmp.Or(err, into.completeQuestions(c.origins), c.consistent())
 }
 
-// complete checks what no single key can be checked for.
-func (c *Config) complete() error {
-	switch preflight := c.Proxy.Preflight; {
+// consistent checks what no single key can be checked for.
+func (c *Config) consistent() error {
+	switch preflight := &c.Proxy.Preflight; {
 	case c.Proxy.Enabled && c.Proxy.Required == "":
-		return c.settings.fault("proxy.required_proxy", "is empty, but the proxy check is on")
+		return c.origins[&c.Proxy.Required].Fault("is empty, but the proxy check is on")
 	case preflight.Enabled && preflight.CheckURL == "":
-		return c.settings.fault("proxy.preflight.check_url", "is empty, but the preflight is on")
-	case len(c.Judge.Custom) > MaxQuestions-c.builtInQuestions():
-		return c.Judge.Custom[len(c.Judge.Custom)-1].at.fault(questionsKey,
-			fmt.Errorf("the judge takes %d questions at most, built-in ones included", MaxQuestions))
+		return c.origins[&preflight.CheckURL].Fault("is empty, but the preflight is on")
+	case c.questionCount() > MaxQuestions:
+		return c.origins[&c.Custom].Fault(fmt.Sprintf("the judge takes %d questions at most, built-in ones included", MaxQuestions))
 	}
 	return nil
 }

@@ -8,12 +8,12 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"pgregory.net/rapid"
 
 	"seconder/gate/rules"
 	"seconder/gate/script"
+	"seconder/internal/config"
 )
 
 func TestMain(m *testing.M) {
@@ -22,8 +22,8 @@ func TestMain(m *testing.M) {
 }
 
 func load(user, repository string) (*Config, error) {
-	c := defaults("/home/u")
-	if err := c.read("config.toml", []byte(user), false); err != nil {
+	c := defaults()
+	if err := c.read("config.toml", []byte(user), c); err != nil {
 		return nil, err
 	}
 	return c, c.Tighten(".seconder.toml", []byte(repository))
@@ -103,16 +103,16 @@ deny_reason = "d"
 
 func TestEveryKeyReachesItsField(t *testing.T) {
 	c := mustLoad(t, everyKey, "")
-	question, exception := c.Judge.Custom[0], c.Exceptions[0]
+	exception := c.Exceptions[0]
 	truncated, _, _ := c.Outcome(script.Truncated)
 	unreadable, _, _ := c.Outcome(script.Unreadable)
 	for _, pair := range [][2]any{
-		{c.Judge, Judge{"http://127.0.0.1:1/", "m", "5m", 1500 * time.Millisecond, true, "h", 0.5, []string{"one\ntwo"}, 1, c.Judge.Custom}},
-		{c.Proxy, Proxy{true, "socks5://gw:1080", "p", 0.1, 0.2, []string{"via "}, Preflight{Timeout: 7 * time.Millisecond, TTL: 8 * time.Second}}},
-		{c.Limits, script.Limits{MaxFileBytes: 16, MaxTotalBytes: 32, MaxScripts: 2}},
-		{[]rules.Effect{c.OnError, c.OnPass, truncated, unreadable}, []rules.Effect{rules.Deny, rules.Ask, rules.Deny, rules.Allow}},
-		{*question, Question{"prod", "i", "d", 0.3, question.listed}},
-		{[]any{exception.Effect, exception.Reason, exception.Matches("  a b"), exception.Matches("ab")}, []any{rules.Deny, "r", true, false}},
+		{c.Judge, Judge{"http://127.0.0.1:1/", "m", 1500, "5m", c.Harm, []string{"one\ntwo"}, 1, []*Question{{"prod", "i", 0.3, "d"}}}},
+		{[]any{c.Harm.Enabled, c.Harm.Threshold, c.Harm.Instructions}, []any{true, 0.5, "h"}},
+		{c.Proxy, Proxy{true, "socks5://gw:1080", 0.1, 0.2, "p", []string{"via "}, Preflight{Timeout: 7, TTLSeconds: 8}}},
+		{c.Scripts.Limits(), script.Limits{MaxFileBytes: 16, MaxTotalBytes: 32, MaxScripts: 2}},
+		{[]rules.Effect{c.OnError.Effect(), c.OnPass.Effect(), truncated, unreadable}, []rules.Effect{rules.Deny, rules.Ask, rules.Deny, rules.Allow}},
+		{[]any{exception.Action.Effect(), exception.Reason, exception.Matches("  a b"), exception.Matches("ab")}, []any{rules.Deny, "r", true, false}},
 	} {
 		if !reflect.DeepEqual(pair[0], pair[1]) {
 			t.Errorf("got  %+v\nwant %+v", pair[0], pair[1])
@@ -136,7 +136,7 @@ proxy = { preflight = { ttl_seconds = 5 } }
 custom_questions = []
 exceptions = [{ action = "allow", pattern = "a" },
   { action = "deny", pattern = "b" }]`, "")
-	if !c.Judge.Harm || c.Proxy.Preflight.TTL != 5*time.Second || len(c.Exceptions) != 2 || c.Exceptions[1].Reason != "b" {
+	if !c.Harm.Enabled || c.Proxy.Preflight.TTLSeconds != 5 || len(c.Exceptions) != 2 || c.Exceptions[1].Reason != "b" {
 		t.Errorf("got %v", c.Values())
 	}
 }
@@ -147,10 +147,16 @@ func TestFaultsNameFileLineAndKey(t *testing.T) {
 		questions += "[[custom_questions]]\nname = 'q" + strconv.Itoa(i) + "'\ninstructions = 'i'\n"
 	}
 	for text, want := range map[string]string{
-		"\n\non_eror = 'ask'":                        "config.toml:3: on_eror: unknown key; the keys here are ollama_url, ",
-		"On_Error = 'ask'":                           "config.toml:1: On_Error: unknown key",
-		"'harm.enabled' = true":                      `config.toml:1: "harm.enabled": unknown key`,
-		"[harm]\non_error = 'deny'":                  "config.toml:2: harm.on_error: unknown key; did you mean on_error?",
+		"\n\non_eror = 'ask'":       "config.toml:3: on_eror: unknown key; the keys here are ollama_url, ",
+		"On_Error = 'ask'":          "config.toml:1: On_Error: unknown key",
+		"'harm.enabled' = true":     `config.toml:1: "harm.enabled": unknown key`,
+		"[harm]\non_error = 'deny'": "config.toml:2: harm.on_error: unknown key; did you mean on_error?",
+		"hram.x = 1":                "config.toml:1: hram.x: unknown key; the keys here are ollama_url, ",
+		"[exceptions]":              "config.toml:1: exceptions",
+		"exceptions = { action = 'allow', pattern = 'a' }": "config.toml:1: exceptions",
+		"exceptions = [{ action = 'deny',\npattern = 1 }]": "config.toml:2: exceptions[1].pattern: ",
+		"exceptions = ['a']":                         "config.toml:1: exceptions: must be a list of tables",
+		"on_error = 'deny'\nON_ERROR = 'allow'":      "config.toml:2: ON_ERROR: unknown key",
 		"[hram]":                                     "config.toml:1: hram: unknown key",
 		"harm = true":                                "config.toml:1: harm: must be one table",
 		"[[harm]]\nenabled = true":                   "config.toml:1: harm: must be one table",
@@ -170,98 +176,43 @@ func TestFaultsNameFileLineAndKey(t *testing.T) {
 		"[proxy]\ntrusted_prefixes = ['']":           "config.toml:2: proxy.trusted_prefixes: must be text that is not empty",
 		"[proxy]\nenabled=true\nrequired_proxy = ''": "config.toml:3: proxy.required_proxy: is empty",
 
-		"[exceptions]\naction = 'deny'":                                   "config.toml:1: exceptions: each of these starts with a line [[exceptions]]",
-		"exceptions.action = 'deny'":                                      "config.toml:1: exceptions.action: each of these starts",
-		"\n[[exceptions]]\npattern = 'a'":                                 "config.toml:2: exceptions.action: is missing",
-		"[[exceptions]]\naction = 'allow'\npattern = ''":                  "config.toml:3: exceptions.pattern: must be text that is not empty",
-		"[[exceptions]]\naction = 'deny'\npattern = '^rm'":                "config.toml:3: exceptions.pattern: may be meant either way",
-		"[[exceptions]]\naction = 'deny'\nmatch = 'regex'\npattern = '('": "config.toml:4: exceptions.pattern: error parsing regexp",
-		"[[exceptions]]\naction = 'deny'\npatern = 'a'":                   "config.toml:3: exceptions.patern: unknown key",
-		"[[custom_questions]]\nname = 'harm'":                             "config.toml:2: custom_questions.name: must be a new name",
+		"[exceptions]\naction = 'deny'":                                   "config.toml:1: exceptions: must be a list of tables, each of which starts with a line [[exceptions]]",
+		"exceptions.action = 'deny'":                                      "config.toml:1: exceptions.action: ",
+		"\n[[exceptions]]\npattern = 'a'":                                 "config.toml:2: exceptions[1]: needs an action and a pattern",
+		"[[exceptions]]\naction = 'allow'\npattern = ''":                  "config.toml:3: exceptions[1].pattern: must be text that is not empty",
+		"[[exceptions]]\naction = 'deny'\npattern = '^rm'":                "config.toml:3: exceptions[1].pattern: may be meant either way",
+		"[[exceptions]]\naction = 'deny'\nmatch = 'regex'\npattern = '('": "config.toml:4: exceptions[1].pattern: error parsing regexp",
+		"[[exceptions]]\naction = 'deny'\npatern = 'a'":                   "config.toml:3: exceptions[1].patern: unknown key",
+		"[[custom_questions]]\nname = 'harm'":                             "config.toml:2: custom_questions[1].name: is taken",
 		questions:                                                         "custom_questions: the judge takes 64 questions at most",
-		strings.Repeat("#", maxTOMLBytes+1):                               "config.toml: larger than the limit of 1024 KiB",
-
-		"[run]\nmodel = 'gpt'":               "config.toml:2: run.model: must be a model as PROVIDER/MODEL",
-		"[run.builder]\ntimeout = 15":        `config.toml:2: run.builder.timeout: must be a time such as "90s"`,
-		"[run]\ntimeout = '-1m'":             "config.toml:2: run.timeout: must be a time",
-		"[run]\nformat = 'xml'":              "config.toml:2: run.format: must be text, json, github, sarif or html",
-		"[run]\nmax_steps = 1.5":             "config.toml:2: run.max_steps: must be a whole number",
-		"[run]\nmax_cost = inf":              "config.toml:2: run.max_cost: must be a number of dollars",
-		"[run]\nreadable = ['lib']":          "config.toml:2: run.readable: must be an absolute path",
-		"[run]\nvariables = ['A B']":         "config.toml:2: run.variables: must be NAME or NAME=value",
-		"[run]\nenv_exempt = ['[']":          "config.toml:2: run.env_exempt: must be a pattern",
-		"[run.builder]\nartifacts = '/runs'": "config.toml:2: run.builder.artifacts: unknown key; did you mean run.artifacts?",
-		"[run.tester]":                       "config.toml:1: run.tester: unknown key",
+		strings.Repeat("#", config.MaxTOMLBytes+1):                        "config.toml: larger than the limit of 1024 KiB",
+		"[run]\nenv_exempt = ['[']":                                       "config.toml:2: run.env_exempt: must be a pattern",
 	} {
 		_, err := load(text, "")
 		wantError(t, text, err, want)
 	}
 }
 
-func TestARoleOverlaysRun(t *testing.T) {
-	c := mustLoad(t, `[run.builder]
-model = "b/m#high"
-inspect = false
-[run]
-model = ["a/one", "a/two"]
-inspect = true
-timeout = "90s"
-artifacts = "~/runs"
-variables = ["A", "B=1"]
-env_exempt = [".env.test"]`, "")
-	want := Run{Models: []string{"a/one", "a/two"}, Inspect: true, Timeout: 90 * time.Second, Artifacts: "/home/u/runs", EnvExempt: []string{".env.test"}, Variables: []string{"A", "B=1"}}
-	if got := c.RunFor("reviewer"); !reflect.DeepEqual(got, want) || !reflect.DeepEqual(c.RunFor(""), want) {
-		t.Errorf("reviewer: got %+v", got)
-	}
-	want.Models, want.Inspect = []string{"b/m#high"}, false
-	if got := c.RunFor("builder"); !reflect.DeepEqual(got, want) {
-		t.Errorf("builder: got %+v", got)
-	}
-}
-
-func TestFlagsAreCheckedAndComeFirst(t *testing.T) {
-	flags := Run{MaxSteps: 3, Artifacts: "out", Timeout: time.Minute}
-	if got := flags.Or(Run{MaxSteps: 9, Proof: "make"}); got.MaxSteps != 3 || got.Proof != "make" || flags.Validate() != nil {
-		t.Errorf("got %+v, %v", got, flags.Validate())
-	}
-	wantError(t, "steps", Run{MaxSteps: -1}.Validate(), "--max-steps must be a whole number")
-	wantError(t, "model", Run{Models: []string{"gpt"}}.Validate(), "--model must be a model")
-}
-
 func TestARepositoryTightens(t *testing.T) {
 	c := mustLoad(t, `on_error = "deny"
-exceptions = [{ action = "allow", pattern = "make" }]
-[run]
-containment = "none"
-max_cost = 1
-[run.builder]
-max_steps = 90
-[run.reviewer]
-max_steps = 5`, `proof = "make test"
-on_error = "ask"
+exceptions = [{ action = "allow", pattern = "make" }]`, `on_error = "ask"
 on_pass = "ask"
-exceptions = [{ action = "deny", pattern = "make deploy" }]
-[run]
-containment = "reduced"
-max_steps = 50
-max_cost = 2
-timeout = "5m"`)
-	want := Run{Proof: "make test", Containment: "reduced", MaxSteps: 50, MaxCost: 1, Timeout: 5 * time.Minute}
-	if got := c.RunFor("builder"); !reflect.DeepEqual(got, want) || c.RunFor("reviewer").MaxSteps != 5 {
-		t.Errorf("got %+v", got)
-	}
-	if c.OnError != rules.Deny || c.OnPass != rules.Ask || c.Exceptions[0].Effect != rules.Deny {
-		t.Errorf("got %v", c.Values())
-	}
-	if got := mustLoad(t, "run.proof = 'make test'", "run.builder.proof = 'true'").RunFor("builder").Proof; got != "make test" {
-		t.Errorf("the repository's proof %q replaced the user's", got)
+exceptions = [{ action = "deny", pattern = "make deploy" }]`)
+	table := strings.Join(strings.Fields(config.Table(c.Values())), " ")
+	for _, want := range []string{
+		`config.toml:1 on_error = "deny"`, `.seconder.toml:2 on_pass = "ask"`,
+		`.seconder.toml:3 exceptions[1].pattern = "make deploy"`, `config.toml:2 exceptions[2].action = "allow"`,
+	} {
+		if !strings.Contains(table, want) {
+			t.Errorf("no %s in %s", want, table)
+		}
 	}
 }
 
 func TestARepositoryCannotLoosen(t *testing.T) {
 	for _, text := range []string{
 		"on_error = 'allow'", "script_inspection.on_limit = 'allow'", "harm.deny_threshold = 0.9", "proxy.compliance_threshold = 0.1",
-		"exceptions = [{ action = 'allow', pattern = 'sudo' }]", "run.containment = 'reduced'", "run.builder.containment = 'none'", "run.timeout = '1h'",
+		"exceptions = [{ action = 'allow', pattern = 'sudo' }]",
 	} {
 		_, err := load("", text)
 		wantError(t, text, err, "a repository can only tighten")
@@ -273,11 +224,13 @@ func TestARepositoryCannotLoosen(t *testing.T) {
 // A new key is the user's alone until it is added here.
 func TestARepositorySetsNoOtherKey(t *testing.T) {
 	const open = " on_error on_pass special_instructions_deny_threshold deny_threshold network_threshold compliance_threshold" +
-		" on_truncated on_unreadable on_dynamic_child on_limit containment proof timeout max_steps max_cost "
-	for _, s := range defaults("").settings {
-		if _, name := splitKey(s.key); !strings.Contains(open, " "+name+" ") {
-			_, err := load("", s.key+" = true")
-			wantError(t, s.key, err, ".seconder.toml:1: "+s.key+": a repository cannot set this key")
+		" on_truncated on_unreadable on_dynamic_child on_limit "
+	for line := range strings.Lines(config.Table(defaults().Values())) {
+		text := strings.TrimPrefix(line, "default  ")
+		key, _, _ := strings.Cut(text, " ")
+		if !strings.Contains(open, " "+key[strings.LastIndex(key, ".")+1:]+" ") {
+			_, err := load("", text)
+			wantError(t, text, err, ".seconder.toml:1: "+key+": a repository cannot set this key")
 		}
 	}
 }
@@ -302,7 +255,7 @@ func TestOnlyTheUsersOwnFileMayBeAbsent(t *testing.T) {
 
 	write(t, filepath.Join(home, ".config/seconder/config.toml"), "on_error = 'allow'")
 	t.Chdir(home)
-	if c, err := Load(nil, ""); err != nil || c.OnError != rules.Ask {
+	if c, err := Load(nil, ""); err != nil || c.OnError != "ask" {
 		t.Errorf("with no HOME, the working folder's file was read: %v", err)
 	}
 }

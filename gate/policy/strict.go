@@ -1,15 +1,16 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"seconder/gate/environ"
+	"seconder/internal/config"
 )
 
 // The modes of a Strict policy.
@@ -19,30 +20,31 @@ const (
 	Enforce = "enforce"
 )
 
-// Strict is the policy of the strict role, from auto-mode-gate.json files.
+// Strict is the policy of the strict role, in the shape of auto-mode-gate.json.
 type Strict struct {
-	Host    string // opencode, pi or ""
-	Mode    string
-	Shell   string // bash, powershell or cmd; with none, nothing is allowed
-	Trusted []string
-	LogPath string
+	Host    string          `json:"-"` // opencode, pi or ""
+	Mode    string          `json:"mode" oneof:"off shadow enforce"`
+	Shell   string          `json:"shell" oneof:"bash powershell cmd"` // with none, nothing is allowed
+	Trusted []string        `json:"trustedExecutablePaths" is:"path on any system"`
+	LogPath string          `json:"logPath" is:"path"`
+	Judge   PermissionJudge `json:"permissionJudge"`
 
-	Judge             bool
-	Provider, ModelID string
-	JudgeTimeout      time.Duration
+	origins config.Origins
+}
 
-	settings settings
+// PermissionJudge is the host's model that may allow a git command which only reads.
+type PermissionJudge struct {
+	Enabled bool `json:"enabled"`
+	Model   struct {
+		Provider string `json:"provider" is:"phrase"`
+		ID       string `json:"id" is:"phrase"`
+	} `json:"model"`
+	Timeout Milliseconds `json:"timeoutMs" range:"1000 120000"`
 }
 
 const (
 	strictName = "auto-mode-gate.json"
 	maxTrusted = 256
-
-	modeKey         = "mode"
-	trustedKey      = "trustedExecutablePaths"
-	judgeKey        = "permissionJudge.enabled"
-	judgeModelKey   = "permissionJudge.model"
-	judgeTimeoutKey = "permissionJudge.timeoutMs"
 )
 
 // StrictFile returns the path of the global auto-mode-gate.json of opencode or pi. The file may be absent.
@@ -67,108 +69,77 @@ func StrictFile(env environ.Vars, host string) (string, error) {
 
 // LoadStrict reads a host's global file, or file in its place, and then the
 // host's file in each project folder. With no host it reads only file.
-func LoadStrict(env environ.Vars, host, file string, projects ...string) (*Strict, error) {
-	if Embedded() {
-		return nil, errors.New("this binary holds its policy, and does not read the strict role's " + strictName)
+func LoadStrict(env environ.Vars, host, file string, projects ...string) (_ *Strict, err error) {
+	s := &Strict{Host: host, Mode: Enforce, Judge: PermissionJudge{Timeout: 15000}, origins: config.Origins{}}
+	switch {
+	case Embedded():
+		err = errors.New("this binary holds its policy, and does not read the strict role's " + strictName)
+	case file != "":
+		_, err = os.Stat(file)
+	case host != "":
+		file, err = StrictFile(env, host)
 	}
-	s := &Strict{Host: host}
-	s.settings = settings{
-		bind(modeKey, &s.Mode, Enforce, oneOf(Off, Shadow, Enforce), nil),
-		bind("shell", &s.Shell, "", oneOf("bash", "powershell", "cmd"), nil),
-		bind(trustedKey, &s.Trusted, nil, trustedPaths, nil),
-		bind("logPath", &s.LogPath, "", checked("an absolute path", filepath.IsAbs), nil),
-		bind(judgeKey, &s.Judge, false, boolean, nil),
-		bind(judgeModelKey+".provider", &s.Provider, "", phrase, nil),
-		bind(judgeModelKey+".id", &s.ModelID, "", phrase, nil),
-		bindTime(judgeTimeoutKey, &s.JudgeTimeout, 15000, time.Millisecond, whole(1000, 120000)),
+	if err == nil && file != "" {
+		err = s.read(file, s)
 	}
-	if err := s.readGlobal(env, file); err != nil {
-		return nil, err
+	if model := s.Judge.Model; err == nil && s.Judge.Enabled && (model.Provider == "" || model.ID == "") {
+		err = s.origins[&s.Judge.Enabled].Fault("needs permissionJudge.model, with a provider and an id")
 	}
-	if s.Judge && (s.Provider == "" || s.ModelID == "") {
-		return nil, s.settings.fault(judgeKey, "needs "+judgeModelKey+", with a provider and an id")
+	for i := 0; i < len(projects) && host != "" && err == nil; i++ {
+		err = s.tighten(filepath.Join(projects[i], "."+host, strictName))
 	}
-	for i := 0; i < len(projects) && host != ""; i++ {
-		if err := readJSON(filepath.Join(projects[i], "."+host, strictName), s.tighten); err != nil {
-			return nil, err
-		}
-	}
-	return s, nil
+	return s, err
 }
 
 // SetShell overrides the shell for the --shell flag.
-func (s *Strict) SetShell(shell string) error {
-	return s.set(entry{"shell", shell, origin{file: "--shell"}})
+func (s *Strict) SetShell(shell string) {
+	s.Shell, s.origins[&s.Shell] = shell, config.Origin{Key: "shell", At: "--shell"}
 }
 
 // Values lists the policy in force.
-func (s *Strict) Values() []Value { return s.settings.values() }
+func (s *Strict) Values() []config.Value { return s.origins.Values(config.Fields(s)) }
 
-func (s *Strict) set(e entry) error { return s.settings.apply(e, false) }
-
-func (s *Strict) readGlobal(env environ.Vars, file string) (err error) {
-	switch {
-	case file != "":
-		_, err = os.Stat(file)
-	case s.Host != "":
-		file, err = StrictFile(env, s.Host)
-	}
-	if err != nil || file == "" {
-		return err
-	}
-	return readJSON(file, s.set)
-}
-
-func readJSON(name string, apply func(entry) error) error {
-	data, err := readRegular(name, maxJSONBytes)
+func (s *Strict) read(name string, into *Strict) error {
+	data, err := config.ReadRegular(name)
 	if data == nil {
 		return err
 	}
-	entries, err := parseJSON(name, data)
-	for i := 0; i < len(entries) && err == nil; i++ {
-		err = apply(entries[i])
+	file, err := config.JSON(name, data)
+	if err == nil {
+		err = cmp.Or(file.Decode(into, s.origins, check), file.Done())
+	}
+	if err == nil && len(into.Trusted) > maxTrusted {
+		err = s.origins[&into.Trusted].Fault(fmt.Sprintf("has %d entries; the limit is %d", len(into.Trusted), maxTrusted))
 	}
 	return err
 }
 
-// tighten applies an entry of a project's file as Auto Mode Gate does: a weaker
-// mode or more trust has no effect, and asking more of the judge turns it off.
-func (s *Strict) tighten(e entry) error {
-	before := *s
-	current := s.settings.find(e.key)
-	if current == nil {
-		return s.set(e)
+// tighten applies a project's file as Auto Mode Gate does: a weaker mode or
+// more trust has no effect, and asking more of the judge turns it off.
+func (s *Strict) tighten(name string) error {
+	var project Strict
+	if err := s.read(name, &project); err != nil {
+		return err
 	}
-	if err := current.set(e.value); err != nil {
-		return e.fault(e.key, err)
+	o, judge := s.origins, &project.Judge
+	if origin := cmp.Or(o[&project.Shell], o[&project.LogPath]); origin.At != "" {
+		return origin.Fault("a project cannot set this key; set it in the global file")
 	}
-	switch {
-	case e.key == modeKey && (before.Mode != Shadow || s.Mode != Enforce):
-		s.Mode = before.Mode
-	case e.key == trustedKey:
-		s.Trusted = slices.DeleteFunc(s.Trusted, func(path string) bool { return !slices.Contains(before.Trusted, path) })
-		current.origin = e.origin
-	case e.key == modeKey, e.key == judgeTimeoutKey && s.JudgeTimeout <= before.JudgeTimeout:
-		current.origin = e.origin
-	case strings.HasPrefix(e.key, "permissionJudge."):
-		*s = before
-		return s.set(entry{judgeKey, false, e.origin})
-	default:
-		return e.fault(e.key, errors.New("a project cannot set this key; set it in the global file"))
+	if s.Mode == Shadow && project.Mode == Enforce {
+		s.Mode, o[&s.Mode] = Enforce, o[&project.Mode]
+	}
+	if o.Has(&project.Trusted) {
+		s.Trusted = slices.DeleteFunc(project.Trusted, func(path string) bool { return !slices.Contains(s.Trusted, path) })
+		o[&s.Trusted] = o[&project.Trusted]
+	}
+	asksMore := cmp.Or(o[&judge.Enabled], o[&judge.Model.Provider], o[&judge.Model.ID])
+	if judge.Timeout > s.Judge.Timeout {
+		asksMore = o[&judge.Timeout]
+	} else if judge.Timeout > 0 {
+		s.Judge.Timeout, o[&s.Judge.Timeout] = judge.Timeout, o[&judge.Timeout]
+	}
+	if asksMore.At != "" {
+		s.Judge.Enabled, o[&s.Judge.Enabled] = false, asksMore
 	}
 	return nil
-}
-
-func trustedPaths(value any) ([]string, error) {
-	paths, err := listOf(checked("an absolute path", absoluteAnywhere))(value)
-	if len(paths) > maxTrusted {
-		return nil, fmt.Errorf("has %d entries; the limit is %d", len(paths), maxTrusted)
-	}
-	return paths, err
-}
-
-// absoluteAnywhere reports whether path is absolute on some system: a trusted path is only compared as text.
-func absoluteAnywhere(path string) bool {
-	return strings.HasPrefix(path, "/") || strings.HasPrefix(path, `\\`) ||
-		len(path) > 2 && identifier(path[:1]) && (path[1:3] == `:\` || path[1:3] == ":/")
 }

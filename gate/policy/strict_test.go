@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"seconder/internal/config"
 )
 
 func loadStrict(t *testing.T, global, project string) (*Strict, error) {
@@ -36,7 +38,7 @@ func TestAProjectOnlyTightens(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := fmt.Sprintf("%s %v %v %v", s.Mode, s.Trusted, s.Judge, s.JudgeTimeout); got != c.want || s.ModelID != "m" {
+		if got := fmt.Sprintf("%s %v %v %v", s.Mode, s.Trusted, s.Judge.Enabled, s.Judge.Timeout.Duration()); got != c.want || s.Judge.Model.ID != "m" {
 			t.Errorf("%s with %s: got %s, want %s", c.mode, c.project, got, c.want)
 		}
 	}
@@ -49,26 +51,28 @@ func TestAProjectOnlyTightens(t *testing.T) {
 func TestStrictFaultsNameFileLineAndKey(t *testing.T) {
 	paths := func(n int) string { return `{"trustedExecutablePaths": ["/a"` + strings.Repeat(`, "/a"`, n-1) + "]}" }
 	for text, want := range map[string]string{
-		"":                                       ":1: not valid JSON",
-		"{\n\"mode\": \"off\",\n}":               ":3: not valid JSON",
-		"[]":                                     ":1: must be one JSON object",
-		"\n{\n\"Mode\": \"off\"}":                ":3: Mode: unknown key",
-		`{"mode": "on"}`:                         ":1: mode: must be off, shadow or enforce",
-		`{"mode": null}`:                         ":1: mode: must be off, shadow or enforce",
-		`{"mode": "enforce", "mode": "off"}`:     ":1: mode: is given twice",
-		`{"shell": "fish"}`:                      ":1: shell: must be bash, powershell or cmd",
-		`{"logPath": "log.jsonl"}`:               ":1: logPath: must be an absolute path",
-		`{"trustedExecutablePaths": ["bin/ls"]}`: ":1: trustedExecutablePaths: must be an absolute path",
-		`{"permissionJudge.enabled": false}`:     `:1: "permissionJudge.enabled": unknown key`,
-		`{"permissionJudge": {"enabled": true}}`: ":1: permissionJudge.enabled: needs permissionJudge.model",
-		"{\"permissionJudge\":\n{\n\"timeoutMs\": 999}}": ":3: permissionJudge.timeoutMs: must be a whole number from 1000 to 120000",
-		paths(maxTrusted + 1):                            ":1: trustedExecutablePaths: has 257 entries; the limit is 256",
-		"{}" + strings.Repeat(" ", maxJSONBytes-1):       ": larger than the limit of 64 KiB",
+		"":                                                ":1: not valid JSON",
+		"{\n\"mode\": \"off\",\n}":                        ":3: not valid JSON",
+		"[]":                                              ":1: must be one JSON object",
+		"\n{\n\"Mode\": \"off\"}":                         ":3: Mode: unknown key",
+		`{"mode": "on"}`:                                  ":1: mode: must be off, shadow or enforce",
+		`{"mode": null}`:                                  ":1: mode: cannot be null",
+		"{\n\"mode\": 1,\n\"shell\": \"cmd\"}":            ":2: mode: must be off, shadow or enforce",
+		"{\n\"mode\": {\"a\": 1}}":                        ":2: mode: must be off, shadow or enforce",
+		`{"mode": "enforce", "mode": "off"}`:              ":1: mode: is given twice",
+		`{"shell": "fish"}`:                               ":1: shell: must be bash, powershell or cmd",
+		`{"logPath": "log.jsonl"}`:                        ":1: logPath: must be an absolute path",
+		`{"trustedExecutablePaths": ["bin/ls"]}`:          ":1: trustedExecutablePaths: must be an absolute path",
+		`{"permissionJudge.enabled": false}`:              `:1: "permissionJudge.enabled": unknown key`,
+		`{"permissionJudge": {"enabled": true}}`:          ":1: permissionJudge.enabled: needs permissionJudge.model",
+		"{\"permissionJudge\":\n{\n\"timeoutMs\": 999}}":  ":3: permissionJudge.timeoutMs: must be a whole number from 1000 to 120000",
+		paths(maxTrusted + 1):                             ":1: trustedExecutablePaths: has 257 entries; the limit is 256",
+		"{}" + strings.Repeat(" ", config.MaxJSONBytes-1): ": larger than the limit of 64 KiB",
 	} {
 		_, err := loadStrict(t, text, "{}")
 		wantError(t, text, err, strictName+want)
 	}
-	if _, err := loadStrict(t, paths(maxTrusted), "{}"+strings.Repeat(" ", maxJSONBytes-2)); err != nil {
+	if _, err := loadStrict(t, paths(maxTrusted), "{}"+strings.Repeat(" ", config.MaxJSONBytes-2)); err != nil {
 		t.Errorf("at the limits: %v", err)
 	}
 }

@@ -24,7 +24,7 @@ func Preflight(ctx context.Context, p policy.Proxy, env environ.Vars) error {
 	key := sha256.Sum256([]byte(through + "\n" + p.Preflight.CheckURL))
 	stamp := filepath.Join(env.CacheHome(), "seconder", "preflight", fmt.Sprintf("%x", key[:16]))
 	if info, err := os.Stat(stamp); err == nil {
-		if age := time.Since(info.ModTime()); age >= 0 && age < p.Preflight.TTL {
+		if age := time.Since(info.ModTime()); age >= 0 && age.Seconds() < float64(p.Preflight.TTLSeconds) {
 			return nil
 		}
 	}
@@ -39,7 +39,7 @@ func Preflight(ctx context.Context, p policy.Proxy, env environ.Vars) error {
 }
 
 func fetch(ctx context.Context, through string, p policy.Preflight) error {
-	ctx, cancel := context.WithTimeout(ctx, p.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, p.Timeout.Duration())
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, p.CheckURL, nil)
 	if err != nil {

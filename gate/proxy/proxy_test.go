@@ -102,7 +102,7 @@ func TestPreflightKeepsASuccessForItsTTL(t *testing.T) {
 	}))
 	defer server.Close()
 	env := environ.Vars{"HOME=" + t.TempDir()}
-	p := policy.Proxy{Required: server.URL, Preflight: policy.Preflight{Enabled: true, CheckURL: server.URL + "/check", Timeout: time.Minute, TTL: time.Hour}}
+	p := policy.Proxy{Required: server.URL, Preflight: policy.Preflight{Enabled: true, CheckURL: server.URL + "/check", Timeout: 60_000, TTLSeconds: 3600}}
 	step := func(reply, wantRequests int32, wantPass bool) {
 		t.Helper()
 		status.Store(reply)

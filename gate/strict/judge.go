@@ -88,16 +88,16 @@ func kindOf(arg string) string {
 // judge asks once. Anything but a clean allow in time is a denial.
 func (g Gate) judge(ctx context.Context, q query) ruling {
 	p := g.Policy
-	if !p.Judge || g.Ask == nil {
+	if !p.Judge.Enabled || g.Ask == nil {
 		return ruling{"AMG_DENY_JUDGE_UNAVAILABLE", "git " + q.Operation + " can start helpers, so it needs a host's permissionJudge, and none is on"}
 	}
-	ctx, cancel := context.WithTimeout(ctx, p.JudgeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, p.Judge.Timeout.Duration())
 	defer cancel()
 	described, _ := json.Marshal(q) // Strings always encode.
-	answer, err := g.Ask(ctx, p.Provider+"/"+p.ModelID, instructions+string(described))
+	answer, err := g.Ask(ctx, p.Judge.Model.Provider+"/"+p.Judge.Model.ID, instructions+string(described))
 	switch answer = strings.TrimSpace(answer); {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return ruling{"AMG_DENY_JUDGE_TIMEOUT", fmt.Sprintf("the permission judge gave no answer within %v", p.JudgeTimeout)}
+		return ruling{"AMG_DENY_JUDGE_TIMEOUT", fmt.Sprintf("the permission judge gave no answer within %v", p.Judge.Timeout.Duration())}
 	case ctx.Err() != nil:
 		return ruling{"AMG_DENY_JUDGE_CANCELLED", "the permission judge was interrupted"}
 	case err != nil:

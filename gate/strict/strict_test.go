@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
@@ -23,8 +22,10 @@ func TestMain(m *testing.M) {
 }
 
 func gateFor(shell string) Gate {
+	judge := policy.PermissionJudge{Timeout: 60_000}
+	judge.Model.Provider, judge.Model.ID = "p", "m"
 	return Gate{Policy: &policy.Strict{
-		Mode: policy.Enforce, Shell: shell, JudgeTimeout: time.Minute, Provider: "p", ModelID: "m",
+		Mode: policy.Enforce, Shell: shell, Judge: judge,
 		Trusted: []string{"/t/ls", "/t/git", "/t/rm", "/t/find", "/t/python", `C:\T\where.exe`, `C:\Program Files\git.exe`, `C:\T\find.exe`},
 	}}
 }
@@ -97,9 +98,9 @@ func TestOnlyACleanAllowInTimeAllows(t *testing.T) {
 		{answer: allowing, late: true, code: "AMG_DENY_JUDGE_TIMEOUT"},
 	} {
 		g, prompts := gateFor("bash"), []string{}
-		g.Policy.Judge = true
+		g.Policy.Judge.Enabled = true
 		if c.late {
-			g.Policy.JudgeTimeout = time.Millisecond
+			g.Policy.Judge.Timeout = 1
 		}
 		g.Ask = func(ctx context.Context, model, prompt string) (string, error) {
 			if prompts = append(prompts, model+" "+prompt); c.late {
@@ -127,7 +128,7 @@ func TestTheJudgeIsAskedNothingElse(t *testing.T) {
 	} {
 		for _, line := range lines {
 			g := gateFor("bash")
-			g.Policy.Mode, g.Policy.Judge = mode, true
+			g.Policy.Mode, g.Policy.Judge.Enabled = mode, true
 			g.Ask = func(context.Context, string, string) (string, error) {
 				t.Errorf("%s: asked about %s", mode, line)
 				return allowing, nil

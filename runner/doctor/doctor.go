@@ -19,23 +19,23 @@ import (
 
 	"seconder/artifacts"
 	"seconder/gate/environ"
-	"seconder/gate/policy"
 	"seconder/runner/opencode"
 	"seconder/runner/sandbox"
+	"seconder/runner/settings"
 )
 
 // Options say what to examine.
 type Options struct {
 	Self   string // seconder's binary
 	Env    environ.Vars
-	Config string     // absolute; "" is the user's own
-	Flags  policy.Run // of which Models and Containment count
+	Config string           // absolute; "" is the user's own
+	Flags  settings.Options // of which Models and Containment count
 }
 
 // machine is what the checks have found, as far as they got.
 type machine struct {
 	Options
-	config             *policy.Config
+	config             *settings.Config
 	program            *opencode.Program
 	level              sandbox.Level
 	hasGit, hasRipgrep bool
@@ -105,7 +105,7 @@ func (m *machine) checkRipgrep(context.Context) (string, error) {
 }
 
 func (m *machine) checkConfig(context.Context) (string, error) {
-	config, err := policy.Load(m.Env, m.Config)
+	config, err := settings.Load(m.Env, m.Config)
 	if err == nil {
 		m.config = config
 	}
@@ -113,11 +113,8 @@ func (m *machine) checkConfig(context.Context) (string, error) {
 }
 
 // settings are those of a run of that role: the flags alone if the config is faulty.
-func (m *machine) settings(role artifacts.Role) policy.Run {
-	if m.config == nil {
-		return m.Flags
-	}
-	return m.Flags.Or(m.config.RunFor(string(role)))
+func (m *machine) settings(role artifacts.Role) settings.Settings {
+	return cmp.Or(m.config, new(settings.Config)).For(string(role), m.Flags)
 }
 
 func (m *machine) checkSandbox(ctx context.Context) (_ string, err error) {

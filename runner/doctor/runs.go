@@ -14,10 +14,10 @@ import (
 
 	"seconder/artifacts"
 	"seconder/gate/environ"
-	"seconder/gate/policy"
 	"seconder/runner"
 	"seconder/runner/modeltest"
 	"seconder/runner/sandbox"
+	"seconder/runner/settings"
 )
 
 // patience bounds each wait. A run takes seconds, but a busy machine must not read as a broken one.
@@ -41,8 +41,8 @@ func (p *play) supervise(ctx context.Context, run func(), next func() error) err
 func (p *play) goOn() error { return os.WriteFile(p.cue("go-on"), nil, 0o600) }
 
 func runToTheEnd(ctx context.Context, p *play) error {
-	job := runner.Job{Role: p.cast.job, Plan: &runner.Plan{Name: "plan", Bytes: []byte(plan)}, Flags: policy.Run{
-		Models: []string{model}, Containment: string(p.containment()), Timeout: patience,
+	job := runner.Job{Role: p.cast.job, Plan: &runner.Plan{Name: "plan", Bytes: []byte(plan)}, Flags: settings.Options{
+		Models: []string{model}, Containment: new(string(p.containment())), Timeout: new(settings.Duration(patience)),
 	}}
 	var record *artifacts.Record
 	err := p.supervise(ctx, func() {

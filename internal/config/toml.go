@@ -1,0 +1,80 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
+)
+
+// MaxTOMLBytes is the most that a TOML file may hold.
+const MaxTOMLBytes = 1 << 20
+
+// TOML parses a file, of which name is only shown.
+func TOML(name string, data []byte) (*File, error) {
+	f, err := newFile(name, data, MaxTOMLBytes)
+	if err != nil {
+		return nil, err
+	}
+	f.unmarshal = f.unmarshalTOML
+	var parser unstable.Parser
+	parser.Reset([]byte(f.text))
+	for table, items := "", map[string]int{}; parser.NextExpression(); {
+		node := parser.Expression()
+		if node.Kind == unstable.KeyValue {
+			f.addPair(table, node)
+			continue
+		}
+		name, offset := keyOf("", node)
+		if table = name; items[name] == 0 {
+			f.add(name, offset)
+		}
+		if node.Kind == unstable.ArrayTable {
+			items[name]++
+			table = item(name, items[name])
+			f.add(table, offset)
+		}
+	}
+	if fault, ok := errors.AsType[*unstable.ParserError](parser.Error()); ok {
+		offset, message := int(parser.Range(fault.Highlight).Offset), fault.Message
+		if key, _, ok := strings.Cut(f.text[strings.LastIndex(f.text[:offset], "\n")+1:offset], "="); ok {
+			message = fmt.Sprintf("%.60s: %s", strings.TrimSpace(key), message)
+		}
+		return nil, f.syntaxFault(offset, message)
+	}
+	return f, parser.Error()
+}
+
+func keyOf(table string, node *unstable.Node) (name string, offset int) {
+	for parts := node.Key(); parts.Next(); {
+		table, offset = join(table, string(parts.Node().Data)), int(parts.Node().Raw.Offset)
+	}
+	return table, offset
+}
+
+func (f *File) addPair(table string, pair *unstable.Node) {
+	name, offset := keyOf(table, pair)
+	f.add(name, offset)
+	for n, children := 1, pair.Value().Children(); children.Next() && len(name) < maxKeyBytes; n++ {
+		switch child := children.Node(); child.Kind {
+		case unstable.KeyValue:
+			f.addPair(name, child)
+		case unstable.InlineTable:
+			f.add(item(name, n), int(child.Raw.Offset))
+			for pairs := child.Children(); pairs.Next(); {
+				f.addPair(item(name, n), pairs.Node())
+			}
+		}
+	}
+}
+
+func (f *File) unmarshalTOML(into any) (offset int, err error) {
+	err = toml.NewDecoder(strings.NewReader(f.text)).EnableUnmarshalerInterface().Decode(into)
+	if fault, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, column := fault.Position()
+		offset = len(strings.Join(strings.SplitAfter(f.text, "\n")[:line-1], "")) + column - 1
+	}
+	return offset, err
+}

@@ -1,0 +1,146 @@
+package settings
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"time"
+
+	"seconder/gate/envfile"
+	"seconder/internal/config"
+)
+
+// Options are one layer of settings: the flags, or a table of a config file. A nil field is not set.
+// A new key takes a field here and one of the same name in Settings; config.Field explains the tags.
+type Options struct {
+	Models       Models    `toml:"model" json:"model,omitzero" is:"model"`
+	InspectModel *string   `toml:"inspect_model" json:"inspect_model,omitzero" is:"model"`
+	Format       *string   `toml:"format" json:"format,omitzero" oneof:"text json github sarif html"`
+	Artifacts    *string   `toml:"artifacts" json:"artifacts,omitzero" is:"path"`
+	Focus        *string   `toml:"focus" json:"focus,omitzero"`
+	Containment  *string   `toml:"containment" json:"containment,omitzero" oneof:"full reduced none" repository:"lower"`
+	Setup        *string   `toml:"setup" json:"setup,omitzero"`
+	Proof        *string   `toml:"proof" json:"proof,omitzero" repository:"unset"`
+	Inspect      *bool     `toml:"inspect" json:"inspect,omitzero"`
+	Timeout      *Duration `toml:"timeout" json:"timeout,omitzero" is:"time" repository:"lower"`
+	Wait         *Duration `toml:"wait" json:"wait,omitzero" is:"time or 0"`
+	Silence      *Duration `toml:"silence" json:"silence,omitzero" is:"time"`
+	MaxSteps     *int      `toml:"max_steps" json:"max_steps,omitzero" range:"1" repository:"lower"`
+	MaxPasses    *int      `toml:"max_passes" json:"max_passes,omitzero" range:"1"`
+	Rounds       *int      `toml:"rounds" json:"rounds,omitzero" range:"1"`
+	MaxCost      *float64  `toml:"max_cost" json:"max_cost,omitzero" is:"dollars" repository:"lower"`
+	Readable     []string  `toml:"readable" json:"readable,omitzero" is:"path"`
+	Variables    []string  `toml:"variables" json:"variables,omitzero" is:"variable"`
+}
+
+// Settings are the values that a run goes by. A cap of 0 is none, and no Containment is the best that works.
+type Settings struct {
+	Models, Readable, Variables            []string
+	InspectModel, Format, Artifacts, Focus string
+	Containment, Setup, Proof              string
+	Inspect                                bool
+	Timeout, Wait, Silence                 time.Duration
+	MaxSteps, MaxPasses, Rounds            int
+	MaxCost                                float64
+
+	Detach    bool // Wait is set, if only to 0
+	EnvExempt envfile.Exempt
+}
+
+// InspectedRounds is how many rounds a build that is inspected may take by default.
+const InspectedRounds = 3
+
+func defaults() Options {
+	return Options{Format: new("text"), Timeout: new(Duration(15 * time.Minute)), Silence: new(Duration(10 * time.Minute)), MaxPasses: new(8)}
+}
+
+// Or returns o with the fields that it does not set taken from fallback.
+func (o Options) Or(fallback Options) Options {
+	config.Origins{}.Inherit(&o, &fallback)
+	return o
+}
+
+// Validate checks flags as a file's keys are checked, and names the flag at fault.
+func (o Options) Validate() error {
+	for _, field := range config.Fields(&o) {
+		if err := field.Check(check); err != nil {
+			return fmt.Errorf("--%s %w", flagName(field.Key), err)
+		}
+	}
+	return nil
+}
+
+func flagName(key string) string { return strings.ReplaceAll(key, "_", "-") }
+
+// Given returns as Options those values whose flags were given.
+func (s Settings) Given(given func(flag string) bool) (o Options) {
+	for field, option := range reflect.ValueOf(&o).Elem().Fields() {
+		if given(flagName(field.Tag.Get("toml"))) {
+			if option.Kind() == reflect.Pointer {
+				option.Set(reflect.New(field.Type.Elem()))
+			}
+			assign(reflect.Indirect(option), reflect.ValueOf(s).FieldByName(field.Name))
+		}
+	}
+	return o
+}
+
+func (o Options) plain() (s Settings) {
+	for field, option := range reflect.ValueOf(o).Fields() {
+		if !option.IsNil() {
+			assign(reflect.ValueOf(&s).Elem().FieldByName(field.Name), reflect.Indirect(option))
+		}
+	}
+	return s
+}
+
+func assign(to, from reflect.Value) { to.Set(from.Convert(to.Type())) }
+
+// check is the config.Checker of the is tags of Options.
+func check(kind string, value reflect.Value) (want string, ok bool) {
+	switch text := value.String(); kind {
+	case "model":
+		provider, name, _ := strings.Cut(text, "/")
+		return "a model as PROVIDER/MODEL, which `opencode models` lists", provider != "" && name != "" && text == strings.TrimSpace(text)
+	case "path": // A relative one would mean another place in every repository.
+		return "an absolute path, or one that starts with ~/", filepath.IsAbs(text) || inHome(text)
+	case "variable":
+		name, _, _ := strings.Cut(text, "=")
+		return "NAME or NAME=value", config.IsIdentifier(name)
+	case "time", "time or 0":
+		return `a time such as "90s" or "15m"`, value.Int() > 0 || value.Int() == 0 && kind != "time"
+	case "dollars":
+		return "a number of dollars above 0", value.Float() > 0 && !math.IsInf(value.Float(), 0)
+	}
+	return kind, false
+}
+
+// A Duration is a text such as "90s" in TOML, and nanoseconds in JSON.
+type Duration time.Duration
+
+func (d Duration) String() string { return time.Duration(d).String() }
+
+// UnmarshalTOML leaves what is no time as a negative one for check to refuse:
+// go-toml would give an error from here no position.
+func (d *Duration) UnmarshalTOML(raw []byte) error {
+	*d = -1
+	if parsed, err := time.ParseDuration(strings.Trim(string(raw), `"'`)); err == nil {
+		*d = Duration(parsed)
+	}
+	return nil
+}
+
+// Models are a list, or in TOML also one text.
+type Models []string
+
+// UnmarshalText reads one model.
+func (m *Models) UnmarshalText(text []byte) error {
+	*m = Models{string(text)}
+	return nil
+}
+
+// UnmarshalJSON reads a list, which package json refuses for a type that reads text.
+func (m *Models) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, (*[]string)(m)) }
