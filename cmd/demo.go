@@ -3,8 +3,8 @@ package cmd
 import (
 	"github.com/spf13/cobra"
 
-	"seconder/gate/environ"
-	"seconder/runner/demo"
+	"seconder/cmd/internal/demo"
+	"seconder/internal/environ"
 )
 
 func demoCommand(sys System) *cobra.Command {

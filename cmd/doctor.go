@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"seconder/runner/doctor"
+	"seconder/cmd/internal/doctor"
 	"seconder/runner/settings"
 )
 

@@ -10,8 +10,8 @@ import (
 	"syscall"
 
 	"seconder/artifacts/report"
-	"seconder/gate/environ"
-	"seconder/gate/realpath"
+	"seconder/internal/environ"
+	"seconder/internal/realpath"
 	"seconder/runner"
 )
 

@@ -10,12 +10,12 @@ import (
 	"io"
 	"strings"
 
-	"seconder/gate/environ"
+	"seconder/gate/internal/proxy"
+	"seconder/gate/internal/strict"
 	"seconder/gate/policy"
-	"seconder/gate/proxy"
 	"seconder/gate/rules"
 	"seconder/gate/shell"
-	"seconder/gate/strict"
+	"seconder/internal/environ"
 )
 
 // A Gate is a role under a policy, in a place.

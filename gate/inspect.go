@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"seconder/gate/internal/script"
 	"seconder/gate/rules"
-	"seconder/gate/script"
 	"seconder/gate/shell"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"seconder/gate/judge"
+	"seconder/gate/internal/judge"
 	"seconder/gate/rules"
 )
 

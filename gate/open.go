@@ -11,13 +11,13 @@ import (
 	"slices"
 	"strings"
 
-	"seconder/gate/environ"
+	"seconder/gate/internal/strict"
 	"seconder/gate/policy"
-	"seconder/gate/realpath"
 	"seconder/gate/rules"
 	"seconder/gate/shell"
-	"seconder/gate/strict"
 	"seconder/internal/config"
+	"seconder/internal/environ"
+	"seconder/internal/realpath"
 )
 
 // Options describe a gate outside a run.

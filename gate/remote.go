@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 
-	"seconder/gate/judge"
-	"seconder/gate/proxy"
+	"seconder/gate/internal/judge"
+	"seconder/gate/internal/proxy"
+	"seconder/gate/internal/script"
 	"seconder/gate/rules"
-	"seconder/gate/script"
 	"seconder/gate/shell"
 )
 

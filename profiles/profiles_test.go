@@ -14,7 +14,7 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the golden files")
 
-// What OpenCode makes of these files is tested in runner/opencode.
+// What OpenCode makes of these files is tested in runner/internal/opencode.
 func TestEachRolesProfileIsItsGoldenFile(t *testing.T) {
 	for role, builds := range map[string]bool{"reviewer": false, "builder": true} {
 		got, err := New(Options{Write: builds, Execute: builds, Agent: "seconder-RUN", Shell: "/RUN/bash", System: "SYSTEM PROMPT"})

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"seconder/artifacts"
-	"seconder/runner/repo"
+	"seconder/runner/internal/repo"
 )
 
 // Merge says how a patch is to be merged.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"seconder/artifacts"
-	"seconder/runner/repo"
+	"seconder/runner/internal/repo"
 	"seconder/runner/settings"
 )
 

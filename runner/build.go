@@ -9,8 +9,8 @@ import (
 	"seconder/artifacts"
 	"seconder/artifacts/report"
 	"seconder/runner/internal/agent"
+	"seconder/runner/internal/prompt"
 	"seconder/runner/internal/steps"
-	"seconder/runner/prompt"
 )
 
 // build has a builder make a patch, proves it and has it inspected. While the proof fails

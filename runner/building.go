@@ -8,8 +8,8 @@ import (
 
 	"seconder/artifacts"
 	"seconder/runner/internal/agent"
+	"seconder/runner/internal/repo"
 	"seconder/runner/internal/steps"
-	"seconder/runner/repo"
 )
 
 // building is the terms of a build's next round.

@@ -7,12 +7,12 @@ import (
 
 	"seconder/artifacts"
 	"seconder/gate/envfile"
-	"seconder/gate/environ"
+	"seconder/internal/environ"
 	"seconder/runner/internal/agent"
+	"seconder/runner/internal/opencode"
+	"seconder/runner/internal/prompt"
+	"seconder/runner/internal/sandbox"
 	"seconder/runner/internal/workspace"
-	"seconder/runner/opencode"
-	"seconder/runner/prompt"
-	"seconder/runner/sandbox"
 )
 
 // sideBySide bounds the OpenCode processes of one run, each of which takes some hundred MB.

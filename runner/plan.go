@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"seconder/gate/envfile"
-	"seconder/gate/realpath"
+	"seconder/internal/realpath"
 	"seconder/runner/internal/steps"
 )
 

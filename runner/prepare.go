@@ -9,9 +9,9 @@ import (
 	"seconder/artifacts"
 	"seconder/gate/policy"
 	"seconder/runner/internal/agent"
-	"seconder/runner/opencode"
-	"seconder/runner/repo"
-	"seconder/runner/sandbox"
+	"seconder/runner/internal/opencode"
+	"seconder/runner/internal/repo"
+	"seconder/runner/internal/sandbox"
 	"seconder/runner/settings"
 )
 

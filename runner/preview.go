@@ -9,8 +9,8 @@ import (
 
 	"seconder/artifacts"
 	"seconder/runner/internal/agent"
+	"seconder/runner/internal/prompt"
 	"seconder/runner/internal/steps"
-	"seconder/runner/prompt"
 )
 
 // Preview is what a job would send, and to whom.

@@ -10,10 +10,10 @@ import (
 	"seconder/artifacts"
 	"seconder/gate"
 	"seconder/runner/internal/agent"
+	"seconder/runner/internal/repo"
+	"seconder/runner/internal/sandbox"
 	"seconder/runner/internal/steps"
 	"seconder/runner/internal/workspace"
-	"seconder/runner/repo"
-	"seconder/runner/sandbox"
 )
 
 // Do takes a Job to its end, and returns its Record whatever happens. It calls

@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 
 	"seconder/artifacts"
-	"seconder/gate/environ"
+	"seconder/internal/environ"
+	"seconder/runner/internal/repo"
 	"seconder/runner/internal/workspace"
-	"seconder/runner/repo"
 )
 
 // Runner is where runs are started from.

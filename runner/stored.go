@@ -11,7 +11,7 @@ import (
 	"seconder/artifacts"
 	"seconder/artifacts/report"
 	"seconder/runner/internal/agent"
-	"seconder/runner/opencode"
+	"seconder/runner/internal/opencode"
 )
 
 // View gathers what a report of the record shows. Only the html view needs the large parts.

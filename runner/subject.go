@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"seconder/artifacts"
-	"seconder/gate/realpath"
+	"seconder/internal/realpath"
+	"seconder/runner/internal/repo"
 	"seconder/runner/internal/steps"
-	"seconder/runner/repo"
 )
 
 // findBase returns the commit that a Job's snapshot is compared with.

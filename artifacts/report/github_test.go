@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"seconder/gate/environ/need"
+	"seconder/internal/environ/need"
 )
 
 func TestGitHubViewsKeepToItsLimits(t *testing.T) {

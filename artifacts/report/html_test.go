@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"seconder/gate/environ/need"
+	"seconder/internal/environ/need"
 )
 
 // probe frames the page, which has no script of its own, and writes down what the browser made of it.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"seconder/artifacts"
-	"seconder/gate/environ"
+	"seconder/internal/environ"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"seconder/artifacts"
-	"seconder/gate/environ"
+	"seconder/internal/environ"
 )
 
 func progressIn(w io.Writer, style Style) *Progress {

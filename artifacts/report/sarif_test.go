@@ -10,7 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"seconder/artifacts"
-	"seconder/gate/environ/need"
+	"seconder/internal/environ/need"
 )
 
 // sarifSchema is the standard's own schema, out of a package in which Microsoft ships it.

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/term"
 	"golang.org/x/text/width"
 
-	"seconder/gate/environ"
+	"seconder/internal/environ"
 )
 
 // Style says how text may be laid out. The zero Style suits a pipe.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"seconder/gate/environ/need"
+	"seconder/internal/environ/need"
 )
 
 // adapterHost loads an adapter as OpenCode 2 or Pi does. For each command on stdin it prints

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"seconder/artifacts"
-	"seconder/runner/modeltest"
-	"seconder/runner/stage"
+	"seconder/cmd/internal/playground"
+	"seconder/internal/modeltest"
 )
 
 const benchModel = "--model=" + modeltest.Provider + "/" + modeltest.DefaultModel
@@ -23,17 +23,17 @@ const benchModel = "--model=" + modeltest.Provider + "/" + modeltest.DefaultMode
 // bench is a repository in a throwaway home, with a model that approves at once.
 type bench struct {
 	*testing.B
-	*stage.Stage
+	*playground.Playground
 	plan string
 }
 
 func newBench(b *testing.B, files int) bench {
-	s, err := stage.New(b.Context(), os.Environ(), io.Discard, "model m 1000000\nsay "+approve+"\nand repeat")
+	s, err := playground.New(b.Context(), os.Environ(), io.Discard, "model m 1000000\nsay "+approve+"\nand repeat")
 	if err != nil {
 		b.Fatal(err)
 	}
 	b.Cleanup(func() { _ = s.Close() })
-	r := bench{B: b, Stage: s, plan: filepath.Join(s.Home, "plan.md")}
+	r := bench{B: b, Playground: s, plan: filepath.Join(s.Home, "plan.md")}
 	tree := map[string]string{}
 	for i := range files {
 		tree[benchFile(i)] = strings.Repeat(fmt.Sprintf("func f%d() int { return %[1]d }\n", i), 30)

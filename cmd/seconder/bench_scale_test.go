@@ -10,7 +10,7 @@ import (
 
 	"seconder/artifacts"
 	"seconder/artifacts/report"
-	"seconder/runner/modeltest"
+	"seconder/internal/modeltest"
 )
 
 // BenchmarkCommands times each command on a usual and on a large input.

@@ -14,9 +14,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"seconder/artifacts"
-	"seconder/gate/environ/need"
-	"seconder/runner/modeltest"
-	"seconder/runner/sandbox"
+	"seconder/internal/environ/need"
+	"seconder/internal/modeltest"
 )
 
 // recipeProfile lets the published recipe's agent do what the benchmarks ask of it.
@@ -124,20 +123,6 @@ func BenchmarkSandbox(b *testing.B) {
 		r.process(0, "", fromNpm(b, codexPin, codexGlob), "sandbox", "--", "bash", "-c", "true"))
 	r.atMost("what gate and sandbox add to a shell call", ms[0]-ms[1], 4, "ms")
 	r.ratio("that / what codex sandbox adds", ms[0]-ms[1], ms[2]-ms[1], 0.1)
-
-	checkout := b.TempDir()
-	ms = inTurn(50, func() time.Duration {
-		start := time.Now()
-		level, err := sandbox.Choose(b.Context(), "", os.Environ())
-		r.check(err)
-		box, err := sandbox.Start(b.Context(), sandbox.Spec{
-			Level: level, Checkout: checkout, Repository: r.Repository, Scratch: filepath.Join(r.Home, "scratch"), Env: os.Environ(),
-		})
-		r.check(err)
-		defer box.Close()
-		return time.Since(start)
-	})
-	r.atMost("probing and setting up the sandbox", ms[0], 30, "ms")
 }
 
 func BenchmarkMemory(b *testing.B) {

@@ -15,10 +15,9 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/sys/unix"
 
-	"seconder/gate/environ/need"
-	"seconder/runner/opencode"
-	"seconder/runner/sandbox"
-	"seconder/runner/wipe"
+	"seconder/internal/environ/need"
+	"seconder/internal/wipe"
+	"seconder/runner"
 )
 
 // These transcripts have the commands of runs, and:
@@ -31,7 +30,7 @@ import (
 // "sh $NO_NAMESPACES PROGRAM..." runs it as root of a user namespace in which no other can be made.
 func TestDoctor(t *testing.T) {
 	need.Program(t, "rg")
-	params := runs(t, "doctor", opencode.Pinned)
+	params := runs(t, "doctor", runner.PinnedOpenCode)
 	// Each user namespace has its own limit, so the machine's stays as it is.
 	script := filepath.Join(t.TempDir(), "no-namespaces")
 	line := `exec unshare --user --map-root-user sh -ec 'echo 0 >/proc/sys/user/max_user_namespaces; exec "$@"' sh "$@"`
@@ -45,7 +44,7 @@ func TestDoctor(t *testing.T) {
 	}
 	params.Cmds["listen"], params.Cmds["nobody"], params.Cmds["nolandlock"] = listen, nobody, noLandlock
 	params.Cmds["level"] = func(ts *testscript.TestScript, _ bool, args []string) {
-		if _, err := sandbox.Choose(t.Context(), sandbox.Level(args[0]), os.Environ()); err != nil {
+		if _, err := runner.ProbeLevel(t.Context(), runner.Level(args[0]), os.Environ()); err != nil {
 			need.Missing(ts.Value(testKey{}).(testing.TB), args[0]+" containment")
 		}
 	}

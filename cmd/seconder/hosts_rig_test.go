@@ -12,11 +12,11 @@ import (
 	"testing"
 	"time"
 
-	"seconder/gate/environ"
-	"seconder/gate/environ/need"
-	"seconder/runner/modeltest"
-	"seconder/runner/npm"
-	"seconder/runner/opencode"
+	"seconder/internal/environ"
+	"seconder/internal/environ/need"
+	"seconder/internal/modeltest"
+	"seconder/internal/npm"
+	"seconder/runner"
 )
 
 // A realHost is a coding agent from npm, and the way to give it a scripted model.
@@ -33,14 +33,14 @@ var realHosts = []realHost{
 	{"claude-2.1.358", "claude", "@anthropic-ai/claude-code@2.1.358", "@anthropic-ai/claude-code-*/claude", "--print --permission-mode default --allowedTools Bash", ""},
 	{"codex-0.177.4", "codex", codexPin, codexGlob, "exec --sandbox danger-full-access --dangerously-bypass-hook-trust", ""},
 	{"pi-1.11.0", "pi", "@earendil-works/pi-coding-agent@1.11.0", ".bin/pi", "--print --approve --model scripted/m", "bash"},
-	{"opencode-" + opencode.Pinned, "opencode", "", "", "run --standalone --auto --model scripted/m", "shell"},
+	{"opencode-" + runner.PinnedOpenCode, "opencode", "", "", "run --standalone --auto --model scripted/m", "shell"},
 	{"opencode-ai-1.19.5", "opencode", "opencode-ai@1.19.5", "opencode-*/bin/opencode", "run --auto --model scripted/m", "bash"},
 }
 
 // program installs the host into the user's cache folder, once.
 func (h realHost) program(t *testing.T) string {
 	if h.pin == "" {
-		program, err := opencode.Install(t.Context(), os.Environ(), opencode.Pinned)
+		program, err := runner.InstallOpenCode(t.Context(), os.Environ(), runner.PinnedOpenCode)
 		check(t, err)
 		return program
 	}

@@ -14,9 +14,9 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"seconder/gate/environ/need"
 	"seconder/gate/hook"
-	"seconder/runner/modeltest"
+	"seconder/internal/environ/need"
+	"seconder/internal/modeltest"
 )
 
 func TestHosts(t *testing.T) { testscript.Run(t, transcripts("hosts")) }

@@ -8,14 +8,11 @@ import (
 	"os"
 
 	"seconder/cmd"
-	"seconder/runner/route/shim"
-	"seconder/runner/sandbox"
+	"seconder/runner"
 )
 
 func main() {
-	// A run starts this binary again, as the sandbox's helpers and as OpenCode's shell.
-	sandbox.Main()
-	shim.Main(os.Args)
+	runner.Main(os.Args)
 	dir, dirErr := os.Getwd()
 	self, selfErr := os.Executable()
 	if err := errors.Join(dirErr, selfErr); err != nil {

@@ -8,13 +8,13 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"seconder/gate/shell"
-	"seconder/runner/modeltest"
-	"seconder/runner/opencode"
+	"seconder/internal/modeltest"
+	"seconder/runner"
 )
 
 // Each of these transcripts makes one kind of repository, and takes it through loop.
 func TestRepositories(t *testing.T) {
-	params := runs(t, "repositories", opencode.Pinned)
+	params := runs(t, "repositories", runner.PinnedOpenCode)
 	params.Cmds["loop"] = loop
 	testscript.Run(t, params)
 }

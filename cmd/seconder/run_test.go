@@ -15,16 +15,15 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/tidwall/gjson"
 
-	"seconder/gate/environ"
-	"seconder/gate/environ/need"
-	"seconder/runner/modeltest"
-	"seconder/runner/opencode"
-	"seconder/runner/sandbox"
-	"seconder/runner/wipe"
+	"seconder/internal/environ"
+	"seconder/internal/environ/need"
+	"seconder/internal/modeltest"
+	"seconder/internal/wipe"
+	"seconder/runner"
 )
 
 // In these transcripts OpenCode, git and the kernel are real; only the model is scripted.
-func TestRuns(t *testing.T) { testscript.Run(t, runs(t, "runs", opencode.Pinned)) }
+func TestRuns(t *testing.T) { testscript.Run(t, runs(t, "runs", runner.PinnedOpenCode)) }
 
 func TestRunsOnTheOldestOpenCode(t *testing.T) {
 	params := runs(t, "runs", "2.1.2")
@@ -50,7 +49,7 @@ func runs(t *testing.T, folder, version string) testscript.Params {
 	if runtime.GOOS == "windows" {
 		t.Skip("runs need Linux or macOS")
 	}
-	program, err := opencode.Install(t.Context(), os.Environ(), version)
+	program, err := runner.InstallOpenCode(t.Context(), os.Environ(), version)
 	check(t, err)
 	testdata, err := filepath.Abs(filepath.Join("..", "..", "testdata"))
 	check(t, err)
@@ -182,7 +181,7 @@ func needs(t *testing.T, ts *testscript.TestScript, what string) {
 	script := ts.Value(testKey{}).(testing.TB)
 	if what != "sandbox" {
 		need.Program(script, what)
-	} else if _, err := sandbox.Choose(t.Context(), "", os.Environ()); err != nil {
+	} else if _, err := runner.ProbeLevel(t.Context(), "", os.Environ()); err != nil {
 		need.Missing(script, "a sandbox")
 	}
 }

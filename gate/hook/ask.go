@@ -15,7 +15,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"seconder/gate/environ"
+	"seconder/internal/environ"
 )
 
 // Ask puts one question to a model, named PROVIDER/ID, through the logins of Pi

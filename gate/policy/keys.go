@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"seconder/gate/envfile"
+	"seconder/gate/internal/script"
 	"seconder/gate/rules"
-	"seconder/gate/script"
 	"seconder/internal/config"
 )
 

@@ -15,10 +15,10 @@ import (
 	"os"
 	"path/filepath"
 
-	"seconder/gate/environ"
+	"seconder/gate/internal/script"
 	"seconder/gate/rules"
-	"seconder/gate/script"
 	"seconder/internal/config"
+	"seconder/internal/environ"
 )
 
 // RepositoryFile is the name of a repository's policy, at the top of its work tree.

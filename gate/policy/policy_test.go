@@ -11,8 +11,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"seconder/gate/internal/script"
 	"seconder/gate/rules"
-	"seconder/gate/script"
 	"seconder/internal/config"
 )
 

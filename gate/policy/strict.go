@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"seconder/gate/environ"
 	"seconder/internal/config"
+	"seconder/internal/environ"
 )
 
 // The modes of a Strict policy.

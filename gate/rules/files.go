@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"seconder/gate/envfile"
-	"seconder/gate/realpath"
 	"seconder/gate/shell"
+	"seconder/internal/realpath"
 )
 
 var fileRules = []rule{{

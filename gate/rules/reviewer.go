@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"seconder/gate/envfile"
-	"seconder/gate/realpath"
 	"seconder/gate/shell"
+	"seconder/internal/realpath"
 )
 
 // An allowance lists all the options that a reviewer may give a program. An

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"seconder/gate/envfile"
-	"seconder/gate/script"
+	"seconder/gate/internal/script"
 	"seconder/gate/shell"
 )
 

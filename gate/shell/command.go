@@ -12,7 +12,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"seconder/gate/environ"
+	"seconder/internal/environ"
 )
 
 // Unknown stands in a word for a part that only running the line would reveal.

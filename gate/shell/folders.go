@@ -9,7 +9,7 @@ import (
 	"slices"
 	"syscall"
 
-	"seconder/gate/realpath"
+	"seconder/internal/realpath"
 
 	"mvdan.cc/sh/v3/syntax"
 )

@@ -9,7 +9,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"seconder/gate/environ"
+	"seconder/internal/environ"
 )
 
 const (

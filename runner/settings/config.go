@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"seconder/gate/environ"
 	"seconder/gate/policy"
 	"seconder/internal/config"
+	"seconder/internal/environ"
 )
 
 // Config is all that the config files say. The zero Config stands for no files. It is safe for concurrent reading.

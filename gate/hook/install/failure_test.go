@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"seconder/gate/environ/need"
 	"seconder/gate/hook"
+	"seconder/internal/environ/need"
 )
 
 const denial = `{"hookSpecificOutput":{"permissionDecision":"deny","permissionDecisionReason":"100%s \\n no"}}`

@@ -19,10 +19,10 @@ import (
 	"strings"
 
 	"seconder/gate"
-	"seconder/gate/environ"
 	"seconder/gate/hook"
 	"seconder/gate/policy"
 	"seconder/gate/rules"
+	"seconder/internal/environ"
 )
 
 //go:embed skill.md

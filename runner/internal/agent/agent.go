@@ -10,8 +10,8 @@ import (
 	"seconder/gate"
 	"seconder/gate/envfile"
 	"seconder/profiles"
+	"seconder/runner/internal/opencode"
 	"seconder/runner/internal/workspace"
-	"seconder/runner/opencode"
 )
 
 // Agent is a model with its standing instructions and its rights.

@@ -12,9 +12,9 @@ import (
 
 	"seconder/artifacts"
 	"seconder/gate"
+	"seconder/runner/internal/opencode"
+	"seconder/runner/internal/route"
 	"seconder/runner/internal/workspace"
-	"seconder/runner/opencode"
-	"seconder/runner/route"
 )
 
 // Conversation is one Agent at work in a Workspace, with a profile and a shell route of its own. Close it.
@@ -161,7 +161,7 @@ func (c *Conversation) observeCall(event opencode.Event) {
 		refused("opencode", "OpenCode did not run this: "+event.Reason)
 	case !event.Ran:
 		log.Note(artifacts.Event{Model: c.model.Name, Kind: artifacts.Tool, Tool: event.Tool, Text: input})
-	case c.route.Claim(event.Input):
+	case c.route.Match(event.Input):
 	case event.Unfinished && c.route.Intact(): // Our shell was killed before it could ask, so it ran nothing.
 	default:
 		log.Violate(fmt.Errorf("a shell call got past the gate: %.200q; look at what it did before you trust this machine's files", input))

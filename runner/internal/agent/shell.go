@@ -9,12 +9,12 @@ import (
 	"sync"
 
 	"seconder/gate"
-	"seconder/gate/realpath"
 	"seconder/gate/rules"
 	"seconder/gate/shell"
-	"seconder/runner/route"
-	"seconder/runner/route/shim"
-	"seconder/runner/sandbox"
+	"seconder/internal/realpath"
+	"seconder/runner/internal/route"
+	"seconder/runner/internal/route/shim"
+	"seconder/runner/internal/sandbox"
 )
 
 // notStarted is a shell's status for a program that could not be started.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"seconder/artifacts"
-	"seconder/runner/repo"
+	"seconder/runner/internal/repo"
 )
 
 // anchor looks each open finding's quote up in the files, or else in the plan,

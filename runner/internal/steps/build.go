@@ -9,8 +9,8 @@ import (
 
 	"seconder/artifacts"
 	"seconder/runner/internal/agent"
+	"seconder/runner/internal/prompt"
 	"seconder/runner/internal/workspace"
-	"seconder/runner/prompt"
 )
 
 // Task is what a builder is given beside the Subject's plan.

@@ -7,7 +7,7 @@ import (
 
 	"seconder/artifacts"
 	"seconder/runner/internal/agent"
-	"seconder/runner/opencode"
+	"seconder/runner/internal/opencode"
 )
 
 func TestAFindingIsResolvedOnlyByAModelThatWasAskedAboutIt(t *testing.T) {

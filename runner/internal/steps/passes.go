@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 
 	"seconder/artifacts"
-	"seconder/runner/repo"
+	"seconder/runner/internal/repo"
 )
 
 // pass is as much of a change as one prompt holds.

@@ -10,7 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"seconder/runner/repo"
+	"seconder/runner/internal/repo"
 )
 
 func TestAFileIsWholeInThePassesOrMissing(t *testing.T) {

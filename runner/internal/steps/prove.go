@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"seconder/artifacts"
+	"seconder/runner/internal/sandbox"
 	"seconder/runner/internal/workspace"
-	"seconder/runner/sandbox"
 )
 
 // Commands are the user's own, which the runner runs. Either may be "".

@@ -8,7 +8,7 @@ import (
 
 	"seconder/artifacts"
 	"seconder/runner/internal/agent"
-	"seconder/runner/prompt"
+	"seconder/runner/internal/prompt"
 )
 
 // Brief is what reviewers are told beside the Subject.

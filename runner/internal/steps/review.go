@@ -11,8 +11,8 @@ import (
 	"seconder/artifacts"
 	"seconder/artifacts/report"
 	"seconder/runner/internal/agent"
+	"seconder/runner/internal/prompt"
 	"seconder/runner/internal/workspace"
-	"seconder/runner/prompt"
 )
 
 // answer is what came of a Question: a verdict or an error.

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/text/transform"
 
 	"seconder/runner/internal/agent"
+	"seconder/runner/internal/repo"
 	"seconder/runner/internal/workspace"
-	"seconder/runner/repo"
 )
 
 // Env is the services that a step may use.

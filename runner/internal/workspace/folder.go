@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"seconder/runner/wipe"
+	"seconder/internal/wipe"
 )
 
 // keptFor is how long the Folder of a killed run stays, in case a checkout in it holds work.

@@ -5,8 +5,8 @@ package workspace
 import (
 	"context"
 
-	"seconder/runner/repo"
-	"seconder/runner/sandbox"
+	"seconder/runner/internal/repo"
+	"seconder/runner/internal/sandbox"
 )
 
 // Access says what may be done in a Workspace, beyond reading it.

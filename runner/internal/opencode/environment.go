@@ -1,0 +1,149 @@
+package opencode
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/renameio/v2/maybe"
+
+	"seconder/internal/environ"
+	"seconder/internal/realpath"
+	"seconder/profiles"
+)
+
+// grace is how long a program that has ended may keep its pipes open.
+const grace = time.Second
+
+// passed are the only variables of OpenCode's own that it gets from the user:
+// they say where logins and the catalog are, and widen nothing.
+var passed = []string{
+	"OPENCODE_API_KEY", "OPENCODE_GITLAB_AUTH_CLIENT_ID", "OPENCODE_DB", "OPENCODE_DISABLE_CHANNEL_DB",
+	"OPENCODE_MODELS_PATH", "OPENCODE_MODELS_URL", "OPENCODE_DISABLE_MODELS_FETCH", "OPENCODE_DISABLE_FREE_MODELS",
+}
+
+// slots are the files of the private config folder, in the order that OpenCode
+// reads them. Each only refers to a variable, so no key is ever copied to a file.
+var slots = []string{"opencode.json", "opencode.jsonc", "third.json"}
+
+const emptyCatalog = "no-models.json"
+
+func slotVariable(i int) string { return fmt.Sprint("SECONDER_PROVIDER_", i) }
+
+func (p *Program) configFolder() string { return filepath.Join(p.cache, "config") }
+
+func (p *Program) makeConfigFolder() error {
+	if err := os.MkdirAll(p.configFolder(), 0o700); err != nil {
+		return err
+	}
+	files := map[string]string{emptyCatalog: "{}"}
+	for i, name := range slots {
+		files[name] = "{env:" + slotVariable(i) + "}"
+	}
+	for name, want := range files {
+		file := filepath.Join(p.configFolder(), name)
+		if got, _ := os.ReadFile(file); string(got) != want {
+			if err := maybe.WriteFile(file, []byte(want), 0o600); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// settings are the variables that every start gets, whoever the user is.
+func (p *Program) settings(dir string) environ.Vars {
+	vars := environ.Vars{
+		"PWD=" + dir, // OpenCode believes it over the working directory.
+		"OPENCODE_CONFIG_DIR=" + p.configFolder(), "OPENCODE_CONFIG=" + filepath.Join(p.configFolder(), slots[2]),
+		"OPENCODE_DISABLE_PROJECT_CONFIG=1", "OPENCODE_CONFIG_PROJECT_DISABLE=1", "OPENCODE_DISABLE_CLAUDE_CODE=1",
+		"OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_FILEWATCHER=1", "OPENCODE_DISABLE_FFF=1",
+		// The optimising compiler of OpenCode's JavaScript engine takes a third of the processor time, and a run never wins it back.
+		"BUN_JSC_useDFGJIT=0",
+		// OpenCode runs git or hg where it starts, unconfined. Neither may read a configuration that a builder wrote.
+		"GIT_DIR=" + os.DevNull, "HGRCSKIPREPO=1",
+	}
+	for i := range slots {
+		vars = append(vars, slotVariable(i)+"={}")
+	}
+	return vars
+}
+
+// environment is the whole environment of an OpenCode that works in dir.
+func (p *Program) environment(dir string, profile []byte, added environ.Vars) environ.Vars {
+	// OpenCode is built on Bun, whose variables can make another program of it.
+	env := slices.DeleteFunc(slices.Clone(p.env), func(pair string) bool {
+		return strings.HasPrefix(pair, "OPENCODE_") || strings.HasPrefix(pair, "BUN_")
+	})
+	// The checkout may lie at the repository's path: a folder of it on PATH would let it supply rg.
+	path := slices.DeleteFunc(filepath.SplitList(env.Get("PATH")), func(entry string) bool {
+		return !filepath.IsAbs(entry) || realpath.Reaches(dir, entry)
+	})
+	search := "PATH=" + cmp.Or(strings.Join(path, string(os.PathListSeparator)), os.DevNull) // An empty one means dir.
+	return env.With(slices.Concat(p.env.Only(passed...), p.settings(dir), added, environ.Vars{search, "OPENCODE_CONFIG_CONTENT=" + string(profile)})...)
+}
+
+// untilReady calls start again while it complains that OpenCode's server did not come up. The server
+// gives up at once on a database that another process has locked, as each does for a moment when it ends.
+func untilReady(ctx context.Context, start func() (complaint string)) {
+	for pause := 50 * time.Millisecond; strings.Contains(start(), "before reporting readiness") && pause < 2*time.Second; pause *= 2 {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause + rand.N(pause)):
+		}
+	}
+}
+
+// ask runs a command of OpenCode's that calls no model, away from any
+// repository, and returns its output even if it fails.
+func (p *Program) ask(ctx context.Context, added environ.Vars, args ...string) (out []byte, err error) {
+	untilReady(ctx, func() string {
+		if out, err = p.askOnce(ctx, added, args); err == nil {
+			return ""
+		}
+		return err.Error() + string(out)
+	})
+	return out, err
+}
+
+func (p *Program) askOnce(ctx context.Context, added environ.Vars, args []string) ([]byte, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, time.Minute, errors.New("no answer in a minute"))
+	defer cancel()
+	idle, err := profiles.Idle()
+	if err != nil {
+		return nil, err
+	}
+	stdout, err := newSpool(p.cache)
+	if err != nil {
+		return nil, err
+	}
+	defer stdout.Close()
+	var stderr strings.Builder
+	command := exec.CommandContext(ctx, p.Path, args...)
+	command.Dir, command.Stdout, command.Stderr, command.WaitDelay = p.configFolder(), stdout.File, &stderr, grace
+	command.Env = p.environment(command.Dir, idle, added)
+	failure := command.Run()
+	out, err := io.ReadAll(stdout.reader())
+	if failure != nil {
+		return out, fmt.Errorf("%s %s: %w%s", p.Path, args[0], cmp.Or(context.Cause(ctx), failure), aside(stderr.String()))
+	}
+	return out, err
+}
+
+// aside puts a program's words, on one line and not too many, after an error's own.
+func aside(text string) string {
+	if text = strings.Join(strings.Fields(text), " "); text == "" {
+		return ""
+	}
+	return fmt.Sprintf(" (%.500s)", text)
+}

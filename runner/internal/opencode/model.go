@@ -1,0 +1,197 @@
+package opencode
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"seconder/internal/environ"
+)
+
+// Model is a model that OpenCode has confirmed it can call.
+type Model struct {
+	Name        string // PROVIDER/MODEL[#variant]
+	Recipient   string // the provider and its host
+	PromptBytes int    // the most that a prompt may hold
+
+	vars    environ.Vars // the provider's configuration, and the catalog
+	secrets secrets
+	plugins []string // the user's, which the run goes without
+}
+
+// facts are what OpenCode says about a model. They hold no key, and are cached.
+type facts struct {
+	Host        string
+	Variants    []string
+	PromptBytes int
+	Trimmed     bool // the trimmed catalog gives the same model as the whole one
+}
+
+// Model checks a name, or with "" finds the default in the user's OpenCode
+// configuration. It calls no model, and starts OpenCode only to learn something new.
+func (p *Program) Model(ctx context.Context, name string) (Model, error) {
+	config, err := readConfig(p.env)
+	if err != nil {
+		return Model{}, err
+	}
+	if name = cmp.Or(name, config.defaultModel()); name == "" {
+		return Model{}, fmt.Errorf("no model is chosen; %s", p.howToChoose())
+	}
+	plain, variant, varied := strings.Cut(name, "#")
+	providerID, id, _ := strings.Cut(plain, "/")
+	if providerID == "" || id == "" {
+		return Model{}, fmt.Errorf("model %q does not name a provider and a model; %s", name, p.howToChoose())
+	}
+	provider, err := config.provider(providerID, id)
+	if err != nil {
+		return Model{}, err
+	}
+	model := Model{Name: name, vars: provider.vars, secrets: findSecrets(p.env, provider.definitions), plugins: config.plugins(userFolder(p.env))}
+	known, catalog, err := p.facts(ctx, model, provider, id)
+	if err != nil {
+		return Model{}, model.secrets.hide(err)
+	}
+	if varied && variant != "default" && !slices.Contains(known.Variants, variant) {
+		return Model{}, fmt.Errorf("model %s has no variant %q (it has %s); name one of those, or leave out the #",
+			plain, variant, cmp.Or(strings.Join(known.Variants, ", "), "none"))
+	}
+	if known.Trimmed {
+		model.vars = model.vars.With("OPENCODE_MODELS_PATH=" + catalog)
+	}
+	model.Recipient, model.PromptBytes = providerID, known.PromptBytes
+	if known.Host != "" {
+		model.Recipient += " at " + known.Host
+	}
+	return model, nil
+}
+
+func (p *Program) howToChoose() string {
+	command := p.Path
+	if command == p.env.LookPath("opencode") {
+		command = "opencode"
+	}
+	return fmt.Sprintf("pass --model PROVIDER/MODEL, one that `%s models` lists (its `auth login` adds a provider)", command)
+}
+
+// facts also returns the file of the trimmed catalog.
+func (p *Program) facts(ctx context.Context, model Model, provider provider, id string) (known facts, file string, err error) {
+	// Several OpenCodes that set up or migrate one database at once fail. Under
+	// this lock the first does it alone: the facts are never cached before that is done.
+	unlock, err := lock(ctx, filepath.Join(p.cache, "start.lock"))
+	if err != nil {
+		return known, "", err
+	}
+	defer unlock()
+	file, catalog, err := p.trimmedCatalog(ctx, provider.ids)
+	if err != nil {
+		return known, "", err
+	}
+	logins, err := p.logins(ctx)
+	if err != nil {
+		return known, "", err
+	}
+	var variables []string // those that can log in to the provider
+	for _, name := range gjson.GetBytes(catalog, "@values.#.env|@flatten").Array() {
+		variables = append(variables, name.Str)
+	}
+	keys := slices.Concat([]string{"model", p.Version, p.database(), logins, provider.ids[0], id, string(catalog)}, provider.vars, p.env.Only(append(variables, passed...)...))
+	learn := func() ([]byte, error) { return p.learn(ctx, model, provider, id, file, catalog) }
+	if _, err := os.Stat(p.database()); err != nil {
+		_ = os.Remove(p.entry(keys)) // Most likely there is none.
+	}
+	_, data, err := p.remember(long, learn, keys...)
+	if err != nil {
+		return known, "", err
+	}
+	return known, file, json.Unmarshal(data, &known)
+}
+
+// learn asks OpenCode about the model, and whether the trimmed catalog changes anything in it.
+func (p *Program) learn(ctx context.Context, model Model, provider provider, id, file string, catalog []byte) ([]byte, error) {
+	var trimmed gjson.Result
+	if len(catalog) > 0 {
+		// A failure here shows again with the whole catalog, or else is the trimmed one's fault.
+		models, _ := p.listModels(ctx, provider.ids[0], provider.vars.With("OPENCODE_MODELS_PATH="+file))
+		trimmed = models[id]
+	}
+	entry := trimmed
+	// A provider that the user has defined, and that the catalog lacks, can take nothing from it.
+	if custom := len(provider.definitions) > 0 && string(bytes.TrimSpace(catalog)) == "{}"; !custom || !trimmed.Exists() {
+		models, err := p.listModels(ctx, provider.ids[0], provider.vars)
+		if err != nil {
+			return nil, err
+		}
+		if entry = models[id]; !entry.Exists() {
+			return nil, p.unknown(model, provider.ids[0], id, models)
+		}
+	}
+	known := facts{Trimmed: entry.Raw == trimmed.Raw, PromptBytes: promptBytes(entry.Get("limit"))}
+	if address, err := url.Parse(entry.Get("settings.baseURL").Str); err == nil {
+		known.Host = address.Host
+	}
+	for _, variant := range entry.Get("variants.#.id").Array() {
+		known.Variants = append(known.Variants, variant.Str)
+	}
+	return json.Marshal(known)
+}
+
+// listModels returns the provider's models that OpenCode could call, by id.
+func (p *Program) listModels(ctx context.Context, provider string, vars environ.Vars) (map[string]gjson.Result, error) {
+	var out []byte
+	var err error
+	for range 3 { // OpenCode gives its providers 5 s to start, which a busy machine or a slow login can miss.
+		if out, err = p.ask(ctx, vars, "api", "--standalone", "get", "/api/model"); gjson.GetBytes(out, "_tag").Str != "ServiceUnavailableError" {
+			break
+		}
+	}
+	models := map[string]gjson.Result{}
+	for _, entry := range gjson.GetBytes(out, "data").Array() {
+		if entry.Get("providerID").Str == provider && entry.Get("package").Str != "" {
+			models[entry.Get("id").Str] = entry
+		}
+	}
+	return models, err
+}
+
+func (p *Program) unknown(model Model, provider, id string, models map[string]gjson.Result) error {
+	switch {
+	case len(models) > 0:
+		return fmt.Errorf("provider %q has no model %q%s; %s", provider, id, withoutPlugins(model.plugins), p.howToChoose())
+	case len(model.plugins) > 0:
+		return fmt.Errorf("provider %q is unknown, not logged in, or needs a plugin%s; %s", provider, withoutPlugins(model.plugins), p.howToChoose())
+	}
+	return fmt.Errorf("provider %q is unknown to OpenCode, switched off or not logged in; %s", provider, p.howToChoose())
+}
+
+func withoutPlugins(plugins []string) string {
+	if len(plugins) == 0 {
+		return ""
+	}
+	return " (a run loads no plugin, so not " + strings.Join(plugins, ", ") + ")"
+}
+
+// BytesPerToken is a cautious mean: code and diffs take more tokens than prose, which has about 4.
+const BytesPerToken = 3
+
+// promptBytes gives the prompt half of the tokens that the model can take in,
+// and leaves the rest for what its tools return.
+func promptBytes(limit gjson.Result) int {
+	const (
+		unknownContext = 128_000
+		longestAnswer  = 32_000
+		toolTokens     = 3_000 // the descriptions of the tools
+	)
+	window := cmp.Or(limit.Get("context").Int(), unknownContext)
+	input := window - min(cmp.Or(limit.Get("output").Int(), longestAnswer), longestAnswer, window/4)
+	input = min(input, cmp.Or(limit.Get("input").Int(), input))
+	return int(max(input-toolTokens, 0) / 2 * BytesPerToken)
+}

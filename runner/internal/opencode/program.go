@@ -1,0 +1,120 @@
+// Package opencode is all that knows the OpenCode program: where it is, what
+// its models are, how a turn is run, and what its events mean. Call Find, then
+// Model, then Run.
+//
+// Of the user's set-up, OpenCode gets the chosen provider and the logins, and
+// nothing else. What an administrator puts in OpenCode's system folder still
+// applies. This package confines nothing: Turn.Launch does.
+package opencode
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"seconder/internal/environ"
+)
+
+// Program is an installed OpenCode, with the environment of its user. It is safe for concurrent use.
+type Program struct {
+	Path    string
+	Version string
+
+	env   environ.Vars
+	cache string   // seconder's folder for what it has learnt about OpenCode
+	stamp string   // changes when the program does
+	alive sync.Map // the ids of sessions that are known to exist
+}
+
+// ErrMissing is in Find's error when Install would mend it.
+var ErrMissing = errors.New("install OpenCode 2 with `npm install -g @opencode/cli`, or run `seconder demo`, which fetches a copy of its own")
+
+// Find returns the OpenCode that $SECONDER_OPENCODE names, or else the first
+// that will do of those on PATH and the one that Install has installed.
+func Find(ctx context.Context, env environ.Vars) (*Program, error) {
+	if named := env.Get("SECONDER_OPENCODE"); named != "" {
+		program, err := open(ctx, env, named)
+		if err != nil {
+			return nil, fmt.Errorf("%w; set SECONDER_OPENCODE to the path of OpenCode 2, or unset it", err)
+		}
+		return program, nil
+	}
+	var refusal error
+	for _, path := range []string{env.LookPath("opencode"), env.LookPath("opencode2"), installed(env, Pinned)} {
+		if _, err := os.Stat(path); err != nil {
+			continue
+		}
+		program, err := open(ctx, env, path)
+		if err == nil {
+			return program, nil
+		}
+		if refusal == nil {
+			refusal = err
+		}
+	}
+	if refusal == nil {
+		refusal = errors.New("opencode is not on PATH")
+	}
+	return nil, fmt.Errorf("%w; %w", refusal, ErrMissing)
+}
+
+func open(ctx context.Context, env environ.Vars, path string) (*Program, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, fmt.Errorf("find OpenCode: %w", err)
+	}
+	p := &Program{
+		Path: path, env: env, cache: filepath.Join(env.CacheHome(), "seconder", "opencode"),
+		stamp: fmt.Sprint(path, info.Size(), info.ModTime().UnixNano()),
+	}
+	if err := p.makeConfigFolder(); err != nil {
+		return nil, fmt.Errorf("%w (XDG_CACHE_HOME chooses another cache folder)", err)
+	}
+	_, printed, err := p.remember(briefly, func() ([]byte, error) { return p.askVersion(ctx) }, "version")
+	if err != nil {
+		return nil, err
+	}
+	p.Version = strings.TrimPrefix(strings.TrimSpace(string(printed)), "opencode v")
+	var major, minor int
+	if _, err := fmt.Sscanf(p.Version, "%d.%d", &major, &minor); err != nil {
+		return nil, fmt.Errorf("%s is not OpenCode: its version is %.60q", path, p.Version)
+	}
+	switch {
+	case major < 2:
+		return nil, fmt.Errorf("%s is OpenCode %s (npm's opencode-ai), and 1.x cannot run standalone", path, p.Version)
+	case major == 2 && minor < 1:
+		return nil, fmt.Errorf("%s is OpenCode %s, and seconder needs 2.1 or later", path, p.Version)
+	}
+	return p, nil
+}
+
+// askVersion keeps OpenCode from making its folders and a log in the user's home, as even this would.
+func (p *Program) askVersion(ctx context.Context) ([]byte, error) {
+	scratch, err := os.MkdirTemp(p.cache, "home-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
+	elsewhere := environ.Vars{"XDG_CONFIG_HOME=" + scratch, "XDG_DATA_HOME=" + scratch, "XDG_CACHE_HOME=" + scratch, "XDG_STATE_HOME=" + scratch}
+	if out, err := p.ask(ctx, elsewhere, "--version"); err == nil {
+		return out, nil
+	}
+	return p.ask(ctx, nil, "--version") // The shim of a version manager needs the real folders.
+}
+
+// CheckRipgrep reports an error if OpenCode's grep and glob tools would have to download their program.
+func (p *Program) CheckRipgrep() error {
+	downloaded := environ.Vars{"PATH=" + filepath.Join(p.env.CacheHome(), "opencode", "bin")}
+	if p.env.LookPath("rg") == "" && downloaded.LookPath("rg") == "" {
+		return errors.New("rg is not on PATH, and OpenCode searches files with it; install ripgrep")
+	}
+	return nil
+}

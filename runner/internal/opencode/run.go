@@ -1,0 +1,149 @@
+package opencode
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/google/renameio/v2/maybe"
+
+	"seconder/internal/environ"
+	"seconder/internal/realpath"
+	"seconder/runner/internal/sandbox"
+)
+
+// Turn is one prompt, and all that the model does until it has answered.
+type Turn struct {
+	Profile []byte
+	Agent   string // the profile's
+	Model   Model
+	Session string // "" begins a new one; one that is continued needs the same Dir
+	Title   string
+	Dir     string // the checkout, as OpenCode will see it
+	Prompt  string
+	Folder  string // for the turn's artifacts
+	Auto    bool   // approve what the profile does not deny
+
+	// Launch runs OpenCode, and ends it and its children when the context ends.
+	Launch func(context.Context, sandbox.Call) (exit int, err error)
+	// Watch, if set, is given each event as it comes, one at a time, and none after Run has returned.
+	Watch func(Event)
+}
+
+// Result is what a turn gave, as far as it got.
+type Result struct {
+	Session string
+	Answer  string
+}
+
+// Run starts OpenCode once. An error means that there is no answer to trust; if
+// the context has ended, it wraps the cause. The folder gets prompt.md,
+// profile.json, command.json, events.jsonl, stderr.log and answer.md.
+func (p *Program) Run(ctx context.Context, t Turn) (Result, error) {
+	r := &run{Turn: t, program: p, secrets: t.Model.secrets}
+	err := r.converse(ctx)
+	if ctx.Err() != nil {
+		err = fmt.Errorf("%w%s", context.Cause(ctx), r.conversation.retried())
+	}
+	answer := r.secrets.redact(r.conversation.answer())
+	return Result{r.Session, answer}, r.secrets.hide(cmp.Or(err, r.save("answer.md", answer)))
+}
+
+// run is a Turn under way.
+type run struct {
+	Turn
+	program      *Program
+	conversation conversation
+	secrets      secrets
+	hasLogins    bool // they are among the secrets
+	start        time.Time
+	disownAfter  time.Duration // from start; 0 once it is done
+}
+
+func (r *run) converse(ctx context.Context) error {
+	if r.Session == "" {
+		r.Session = newSession()
+	} else if err := r.program.checkSession(ctx, r.Session); err != nil {
+		return err
+	}
+	call, err := r.prepare()
+	if err != nil {
+		return err
+	}
+	r.report(Event{Kind: Started})
+	var exit int
+	var stderr string
+	untilReady(ctx, func() string {
+		r.start, r.disownAfter, r.conversation = time.Now(), time.Second, conversation{watch: r.report, steps: map[string]*step{}}
+		if exit, stderr, err = r.launch(ctx, call); err != nil || r.conversation.last != nil {
+			return ""
+		}
+		return r.conversation.failure.message
+	})
+	if err != nil || ctx.Err() != nil {
+		return err
+	}
+	if exit != 0 && exit != 1 {
+		return fmt.Errorf("OpenCode ended with status %d%s; `seconder doctor` checks the set-up", exit, aside(stderr))
+	}
+	if last := r.conversation.last; exit != 0 || last == nil || last.finish != "stop" || last.tools {
+		err = r.program.recall(ctx, r.Session, r.start, &r.conversation, func(text string) string { return r.conceal(ctx, text) })
+	}
+	problem := r.conversation.problem(r.Model)
+	if errors.Is(problem, errBrokenOff) {
+		return fmt.Errorf("%w%s; try again, or check the set-up with `seconder doctor`", problem, aside(stderr))
+	}
+	if err = cmp.Or(problem, err); err == nil {
+		r.program.alive.Store(r.Session, true)
+	}
+	return err
+}
+
+// prepare returns the call, and saves what it is made of.
+func (r *run) prepare() (sandbox.Call, error) {
+	if r.Model.Name == "" || r.Agent == "" {
+		return sandbox.Call{}, errors.New("a turn needs a model and an agent, or OpenCode would choose its own")
+	}
+	if len(r.Profile) > maxVariable {
+		return sandbox.Call{}, fmt.Errorf("the profile is over the limit of %d kB; exempt fewer env files by name", maxVariable/1000)
+	}
+	// The checkout may hide the repository. OpenCode would then take these from where a builder writes.
+	for _, own := range []string{r.program.Path, r.program.cache, r.program.database()} {
+		if realpath.Reaches(r.Dir, own) {
+			return sandbox.Call{}, fmt.Errorf("%s is inside the repository; keep OpenCode, XDG_CACHE_HOME and XDG_DATA_HOME outside it", own)
+		}
+	}
+	// With a title given, OpenCode asks no model for one.
+	args := []string{r.program.Path, "run", "--standalone", "--format=json", "--model=" + r.Model.Name,
+		"--agent=" + r.Agent, "--session=" + r.Session, "--title=" + cmp.Or(r.Title, "seconder")}
+	if r.Auto {
+		args = append(args, "--auto")
+	}
+	command, err := json.MarshalIndent(struct {
+		Version string       `json:"version"`
+		Args    []string     `json:"args"`
+		Env     environ.Vars `json:"env"` // only what is the same for every user
+	}{r.program.Version, args, r.program.settings(r.Dir)}, "", "  ")
+	env := r.program.environment(r.Dir, r.Profile, r.Model.vars)
+	return sandbox.Call{Args: args, Env: env, Dir: r.Dir}, cmp.Or(err, r.program.makeConfigFolder(), os.MkdirAll(r.Folder, 0o700),
+		r.save("prompt.md", r.Prompt), r.save("profile.json", string(r.Profile)), r.save("command.json", string(command)+"\n"))
+}
+
+func (r *run) report(event Event) {
+	if r.Watch != nil {
+		// A string from gjson would keep its whole line in memory.
+		event.Session, event.Tool, event.Input = r.Session, strings.Clone(event.Tool), strings.Clone(event.Input)
+		event.Reason = strings.Clone(r.secrets.redact(event.Reason))
+		r.Watch(event)
+	}
+}
+
+func (r *run) save(name, text string) error {
+	return maybe.WriteFile(filepath.Join(r.Folder, name), []byte(r.secrets.redact(text)), 0o600)
+}

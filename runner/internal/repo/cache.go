@@ -1,0 +1,109 @@
+package repo
+
+import (
+	"cmp"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"seconder/internal/environ"
+	"seconder/internal/wipe"
+)
+
+const (
+	keptPerRepo = 3                   // checkouts kept for the next runs
+	keptFor     = 14 * 24 * time.Hour // since the last of them
+	scratchFor  = 3 * 24 * time.Hour  // longer than any run, so only a killed one's files get this old
+)
+
+func cache(env environ.Vars) string { return filepath.Join(env.CacheHome(), "seconder") }
+
+// scratch makes a private folder, which Reclaim deletes if its maker does not.
+func scratch(env environ.Vars) (string, error) {
+	dir := filepath.Join(cache(env), "snapshots")
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", fmt.Errorf("%w; set XDG_CACHE_HOME to a folder that you can write", err)
+	}
+	return os.MkdirTemp(dir, "")
+}
+
+// privateKey returns random bytes that stay the same from run to run.
+func privateKey(env environ.Vars) ([]byte, error) {
+	file := filepath.Join(cache(env), "placeholder.key")
+	if key, err := os.ReadFile(file); !errors.Is(err, fs.ErrNotExist) {
+		return key, err
+	}
+	draft := file + "." + rand.Text()
+	defer os.Remove(draft)
+	if err := os.WriteFile(draft, []byte(rand.Text()), 0o600); err != nil {
+		return nil, err
+	}
+	// Of several runs that make a key at once, the first to link it wins.
+	if err := os.Link(draft, file); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	return os.ReadFile(file)
+}
+
+// digest stands for a path in the name of a file.
+func digest(path string) string { return fmt.Sprintf("%.10x", sha256.Sum256([]byte(path))) }
+
+// slots are the places of a repository's kept checkouts. A rename takes or
+// fills one, so runs need no lock.
+func (r *Repo) slots() []string {
+	slots := make([]string, keptPerRepo)
+	for i := range slots {
+		slots[i] = filepath.Join(cache(r.env), "kept", fmt.Sprintf("%s-%d", digest(r.commonDir), i))
+	}
+	return slots
+}
+
+// takeKept makes dir from a kept checkout, or empty if there is none.
+func (r *Repo) takeKept(dir string) error {
+	if err := cmp.Or(wipe.All(dir), os.MkdirAll(filepath.Dir(dir), 0o700)); err != nil {
+		return err
+	}
+	for _, slot := range r.slots() {
+		if os.Rename(slot, dir) == nil {
+			return nil
+		}
+	}
+	return os.Mkdir(dir, 0o700)
+}
+
+// keep moves dir into a free slot, or deletes it.
+func (r *Repo) keep(dir string) error {
+	for _, slot := range r.slots() {
+		if os.MkdirAll(filepath.Dir(slot), 0o700) == nil && os.Rename(dir, slot) == nil {
+			return nil
+		}
+	}
+	return wipe.All(dir)
+}
+
+// Reclaim deletes the kept checkouts that no run has used for two weeks, and
+// the snapshots that killed runs left behind.
+func Reclaim(env environ.Vars) error {
+	var errs []error
+	for folder, age := range map[string]time.Duration{"kept": keptFor, "snapshots": scratchFor} {
+		entries, _ := os.ReadDir(filepath.Join(cache(env), folder))
+		for _, e := range entries {
+			if info, err := e.Info(); err != nil || time.Since(info.ModTime()) < age {
+				continue
+			}
+			trash, err := scratch(env)
+			if err != nil {
+				return err
+			}
+			// Moved first, so that no run takes a checkout while it is being deleted.
+			_ = os.Rename(filepath.Join(cache(env), folder, e.Name()), filepath.Join(trash, "old"))
+			errs = append(errs, wipe.All(trash))
+		}
+	}
+	return errors.Join(errs...)
+}

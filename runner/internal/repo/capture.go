@@ -1,0 +1,217 @@
+package repo
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"seconder/internal/realpath"
+)
+
+// capture takes the part of a snapshot that one repository holds, by bringing a
+// copy of its index up to date.
+type capture struct {
+	snapshot *Snapshot
+	repo     *Repo
+	prefix   string // the repository's folder in the snapshot: "" or "a/b/"
+
+	private  git // bound to no files
+	git      git // bound to the user's files and the copy of the index
+	head     string
+	index    listing
+	sparse   listing // entries that a sparse checkout has no file for
+	unstaged listing // entries, absent ones too, whose files may differ from them
+	set      listing // entries to put into the index as they are, or to delete
+}
+
+// run returns the tree of the repository's files.
+func (c *capture) run(ctx context.Context) (string, error) {
+	if err := c.prepare(); err != nil {
+		return "", err
+	}
+	changed, nested, err := c.survey(ctx)
+	if err != nil {
+		return "", err
+	}
+	if changed, err = c.withhold(ctx, changed); err != nil {
+		return "", err
+	}
+	if err := c.descend(ctx, nested); err != nil {
+		return "", err
+	}
+	if err := c.git.setEntries(ctx, c.set, c.snapshot.repo.format); err != nil {
+		return "", err
+	}
+	if err := c.git.addFiles(ctx, changed); err != nil {
+		return "", err
+	}
+	return c.git.line(ctx, "write-tree", "--missing-ok")
+}
+
+// foreign reports whether the repository hashes with another function than the
+// snapshot, so that its index and objects are of no use.
+func (c *capture) foreign() bool { return c.repo.format != c.snapshot.repo.format }
+
+func (c *capture) prepare() error {
+	s := c.snapshot
+	dir, err := os.MkdirTemp(s.dir, "git")
+	if err != nil {
+		return err
+	}
+	var stores []string
+	if !c.foreign() {
+		stores = []string{filepath.Join(c.repo.commonDir, "objects")}
+		if err := copyIndex(c.repo.gitDir, dir); err != nil {
+			return err
+		}
+	}
+	c.private, err = c.repo.privateGit(dir, s.repo.format, s.objects(), stores...)
+	c.git, c.sparse, c.set = c.private.on(c.repo.Top, filepath.Join(dir, "index")), listing{}, listing{}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stores = append(s.stores, stores...)
+	return err
+}
+
+// survey finds the files that may differ from the index, and the repositories within this one.
+func (c *capture) survey(ctx context.Context) (changed, nested []string, err error) {
+	var others []string
+	var modified []delta
+	var unwatched listing
+	compare := func() error {
+		// Git would look into a submodule by running there, under that one's config.
+		fields, err := c.git.fields(ctx, nil, "diff-files", "-z", "--raw", "-0", "--ignore-submodules=all")
+		modified = parseDeltas(fields)
+		return err
+	}
+	var group errgroup.Group
+	group.Go(compare)
+	group.Go(func() (err error) {
+		others, err = c.git.fields(ctx, nil, "ls-files", "-z", "--others", "--exclude-standard")
+		return err
+	})
+	group.Go(func() (err error) {
+		unwatched, err = c.readIndex(ctx)
+		return err
+	})
+	if !c.foreign() {
+		c.head, err = c.repo.commit(ctx, "HEAD")
+	}
+	if err := cmp.Or(group.Wait(), err); err != nil {
+		return nil, nil, err
+	}
+	if len(unwatched) > 0 {
+		// Setting an entry anew clears the marks that tell git not to look at its file.
+		if err := cmp.Or(c.git.setEntries(ctx, unwatched, c.repo.format), compare()); err != nil {
+			return nil, nil, err
+		}
+	}
+	for _, d := range modified {
+		if d.new.mode == 0 {
+			c.set[d.path] = entry{}
+		} else if c.index[d.path].mode != modeSubmodule {
+			changed = append(changed, d.path)
+		}
+	}
+	own, err := filepath.EvalSymlinks(cache(c.repo.env)) // in the repository, if that is the home folder
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, path := range others {
+		switch dir, isRepository := strings.CutSuffix(path, "/"); {
+		case realpath.Within(own, c.file(path)):
+		case isRepository:
+			nested = append(nested, dir)
+		default:
+			changed = append(changed, path)
+		}
+	}
+	c.unstaged = listing{}
+	for _, path := range slices.AppendSeq(slices.Clone(changed), maps.Keys(c.set)) {
+		if _, ok := unwatched[path]; !ok && c.index[path].mode != modeSubmodule {
+			c.unstaged[path] = c.index[path]
+		}
+	}
+	for path, e := range c.index {
+		if e.mode != modeSubmodule || c.sparse[path].mode != 0 {
+			continue
+		}
+		if c.lstat(path).mode&modeType != modeDir {
+			changed = append(changed, path)
+		} else if c.lstat(path+"/.git").mode != 0 {
+			nested = append(nested, path)
+		}
+	}
+	return changed, nested, nil
+}
+
+// readIndex fills c.index. It returns the entries whose files git would not
+// compare: unmerged, assumed unchanged, or skipped although they are there.
+func (c *capture) readIndex(ctx context.Context) (listing, error) {
+	index, marks, err := c.git.listIndex(ctx)
+	c.index = index
+	unwatched := listing{}
+	for path, mark := range marks {
+		if (mark == 'S' || mark == 's') && c.lstat(path).mode == 0 {
+			c.sparse[path] = index[path]
+		} else {
+			unwatched[path] = index[path]
+		}
+	}
+	return unwatched, err
+}
+
+func (c *capture) file(path string) string { return filepath.Join(c.repo.Top, path) }
+
+func (c *capture) lstat(path string) stamp {
+	found, _ := lstat(c.file(path))
+	return found
+}
+
+// descend puts the files of each nested repository in the place of its folder.
+func (c *capture) descend(ctx context.Context, dirs []string) error {
+	s := c.snapshot
+	var group errgroup.Group
+	group.SetLimit(runtime.NumCPU())
+	for _, dir := range dirs {
+		group.Go(func() error {
+			repo, err := Open(ctx, c.file(dir), c.repo.env)
+			switch {
+			case err != nil:
+				return err
+			case repo.Top != c.file(dir):
+				return fmt.Errorf("the repository in %q has its files elsewhere; mend or ignore that folder", c.file(dir))
+			case repo.commonDir == c.repo.commonDir:
+				return nil // Another worktree of this repository is no part of this one's change.
+			}
+			inner := &capture{snapshot: s, repo: repo, prefix: c.prefix + dir + "/"}
+			tree, err := inner.run(ctx)
+			if err != nil {
+				return err
+			}
+			files, err := inner.git.listTree(ctx, tree)
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.nested, c.set[dir] = append(s.nested, c.prefix+dir), entry{}
+			if e := c.index[dir]; e.mode == modeSubmodule && c.prefix == "" {
+				s.submodules[dir] = entry{modeSubmodule, cmp.Or(inner.head, e.id)}
+			}
+			for path, e := range inner.sparse {
+				c.sparse[dir+"/"+path] = e
+			}
+			for path, e := range files {
+				c.set[dir+"/"+path] = e
+			}
+			return err
+		})
+	}
+	return group.Wait()
+}

@@ -1,0 +1,161 @@
+package repo
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"seconder/internal/wipe"
+)
+
+// CheckoutOptions say what a checkout holds.
+type CheckoutOptions struct {
+	Tree       string // "" is the snapshot's
+	ReadOnly   bool   // a reviewer's: no file that instructs an agent, and every link a plain file
+	NoLinksOut bool   // a link that could lead out of the checkout is a plain file
+}
+
+// Checkout is a disposable copy of a tree. In its git, HEAD and the branches are
+// the user's, and the tree is staged. Its methods are called one at a time.
+//
+// Its folder holds:
+//
+//	work/      the files; .git names git/
+//	git/       config, HEAD and refs; index and objects are links into stage/
+//	stage/     what git add writes
+//	history/   links to the object stores, since a sandbox may cover their own paths
+//	manifest   how the files were left, so that the next run can tell which to keep
+type Checkout struct {
+	Work        string
+	GitReadable []string // what git in a sandbox needs beside Work, each at this path
+	GitWritable []string
+	GitHidden   []string // what it must not read among those: the objects of env files that are staged and not committed
+
+	// Omitted and Ignored name the files and folders that the last Collect left out:
+	// for a reason that the user must hear of, and because their own rules ignore them.
+	Omitted []Omission
+	Ignored []string
+
+	snapshot *Snapshot
+	dir      string
+	options  CheckoutOptions
+	manifest
+	tree       string            // the id of manifest.files, or "" if it is not known
+	refs       map[string]string // as they were made
+	alternates []byte
+}
+
+const manifestFile, searchFile = "manifest", "env-search"
+
+// kept is all that stays in a checkout's folder between runs.
+var kept = []string{"work", manifestFile, searchFile}
+
+// Checkout lays a tree out in dir, replacing whatever is there. If dir is on the
+// file system of the cache folder, it starts from a checkout that an earlier run released.
+func (s *Snapshot) Checkout(ctx context.Context, dir string, options CheckoutOptions) (*Checkout, error) {
+	dir, err := filepath.Abs(dir)
+	if err == nil {
+		err = cmp.Or(s.repo.takeKept(dir), empty(dir, kept...))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("make a checkout: %w", err)
+	}
+	c := &Checkout{Work: filepath.Join(dir, "work"), snapshot: s, dir: dir, options: options}
+	tree := cmp.Or(options.Tree, s.Tree)
+	var group errgroup.Group
+	group.Go(func() error { return c.makeGit(ctx) })
+	group.Go(func() error {
+		c.manifest = readManifest(c.path(manifestFile))
+		return c.lay(ctx, tree)
+	})
+	if err = group.Wait(); err == nil {
+		err = cmp.Or(c.stage(), os.WriteFile(c.path("work/.git"), c.gitFile(), 0o600))
+	}
+	if err != nil {
+		_ = wipe.All(dir)
+		return nil, fmt.Errorf("make a checkout in %q: %w", dir, err)
+	}
+	return c, nil
+}
+
+func (c *Checkout) path(name string) string { return filepath.Join(c.dir, name) }
+
+// Switch makes the files that differ between two trees as they are in the
+// second, and leaves all others alone.
+func (c *Checkout) Switch(ctx context.Context, from, to string) error {
+	deltas, err := c.snapshot.compare(ctx, from, to)
+	if err != nil || len(deltas) == 0 {
+		return err
+	}
+	files, err := c.snapshot.list(ctx, to)
+	if err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(c.Work)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	missing := listing{}
+	for _, d := range deltas {
+		if err := remove(root, d.path, ""); err != nil {
+			return fmt.Errorf("switch the checkout: %w", err)
+		}
+		delete(c.files, d.path)
+		missing.put(d.path, d.new)
+	}
+	c.tree, c.saved = "", false
+	attributes := files.named(".gitattributes")
+	if c.conversion != c.conversionOf(attributes) {
+		c.conversion = "" // The files are now converted in two ways, so none can be kept.
+	}
+	if err := c.write(ctx, missing, attributes); err != nil {
+		return fmt.Errorf("switch the checkout: %w", err)
+	}
+	return c.stage()
+}
+
+// Release gives the checkout up, after its last process has ended. The next run
+// that takes it deletes all that is not as it was laid out.
+func (c *Checkout) Release() error {
+	if c.files == nil {
+		return nil
+	}
+	err := cmp.Or(c.save(c.path(manifestFile)), empty(c.dir, kept...))
+	if c.files = nil; err != nil {
+		return wipe.All(c.dir)
+	}
+	return c.snapshot.repo.keep(c.dir)
+}
+
+// hides reports whether a file of the tree stays out of the checkout.
+func (c *Checkout) hides(file string, e entry) bool {
+	s := c.snapshot
+	if s.repo.isEnv(file) && e.mode != modeSubmodule {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return c.options.ReadOnly || !s.ownEnv[e]
+	}
+	return s.sparse[file] == e || c.options.ReadOnly && instructs(file)
+}
+
+// instructions are the names of the files and folders from which an agent's host
+// loads instructions, skills, plugins or settings.
+var instructions = []string{
+	"agents.md", "claude.md", "claude.local.md", "opencode.json", "opencode.jsonc", ".opencode", ".claude", ".agents",
+}
+
+func instructs(file string) bool {
+	for name := range strings.SplitSeq(file, "/") {
+		if slices.ContainsFunc(instructions, func(known string) bool { return strings.EqualFold(name, known) }) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,225 @@
+package repo
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"seconder/internal/realpath"
+	"seconder/internal/wipe"
+)
+
+// lay makes the work folder hold exactly a tree. It keeps a file only if the
+// manifest says that it is the right one, and nothing has touched it since.
+func (c *Checkout) lay(ctx context.Context, tree string) error {
+	var files listing
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		files, err = c.snapshot.list(ctx, tree)
+		return err
+	})
+	var stale map[string]bool
+	if !c.options.ReadOnly {
+		group.Go(func() error {
+			stale = c.stale()
+			return nil
+		})
+	}
+	intact, dirs, err := c.sweep(ctx)
+	if err := cmp.Or(group.Wait(), err); err != nil {
+		return err
+	}
+	attributes := files.named(".gitattributes")
+	conversion := c.conversionOf(attributes)
+	for path, p := range intact {
+		if conversion == c.conversion && files[path] == p.entry && !stale[path] && !c.hides(path, p.entry) && c.keepsForm(path, p) {
+			continue
+		}
+		if err := os.Remove(filepath.Join(c.Work, path)); err != nil {
+			return err
+		}
+		delete(intact, path)
+	}
+	needed := folders(intact)
+	for _, dir := range dirs {
+		if !needed[dir] {
+			if err := wipe.All(filepath.Join(c.Work, dir)); err != nil {
+				return err
+			}
+		}
+	}
+	missing := listing{}
+	for path, e := range files {
+		if _, there := intact[path]; !there {
+			missing[path] = e
+		}
+	}
+	c.files, c.conversion, c.tree = intact, conversion, tree
+	return c.write(ctx, missing, attributes)
+}
+
+// stale finds the kept files that are older than the user's. A build tool that
+// goes by times would take the user's build output, which it can see, for theirs.
+func (c *Checkout) stale() map[string]bool {
+	stale := map[string]bool{}
+	top, err := os.Open(c.snapshot.repo.Top)
+	if err != nil {
+		return nil
+	}
+	defer top.Close()
+	for path, p := range c.files {
+		if users, _ := lstatIn(top, path); users.mtime > p.stamp.mtime {
+			stale[path] = true
+		}
+	}
+	return stale
+}
+
+// sweep deletes everything that is not as the manifest has it, and returns what is left.
+func (c *Checkout) sweep(ctx context.Context) (intact map[string]placed, dirs []string, err error) {
+	usual, err := c.usualFolder()
+	if err != nil {
+		return nil, nil, err
+	}
+	// A folder's mode and attributes could carry something into the next run, too.
+	ordinary := func(path string, found stamp) bool {
+		return found.mode == usual && !hasAttributes(filepath.Join(c.Work, path))
+	}
+	if found, _ := lstat(c.Work); !ordinary("", found) {
+		if err := cmp.Or(wipe.All(c.Work), os.Mkdir(c.Work, 0o777)); err != nil {
+			return nil, nil, err
+		}
+	}
+	intact = make(map[string]placed, len(c.files))
+	known := folders(c.files)
+	var strays []string
+	err = walk(ctx, c.Work, func(path string, found stamp) bool {
+		if p := c.files[path]; found.mode.storable() && found.untouched(p.stamp) {
+			p.stamp = found
+			intact[path] = p
+		} else if known[path] && ordinary(path, found) {
+			dirs = append(dirs, path)
+			return true
+		} else {
+			strays = append(strays, path)
+		}
+		return false
+	})
+	for _, path := range strays {
+		err = cmp.Or(err, wipe.All(filepath.Join(c.Work, path)))
+	}
+	return intact, dirs, err
+}
+
+// usualFolder returns the mode that a new folder gets.
+func (c *Checkout) usualFolder() (mode, error) {
+	probe := c.path("probe")
+	defer os.Remove(probe)
+	if err := cmp.Or(os.RemoveAll(probe), os.Mkdir(probe, 0o777)); err != nil {
+		return 0, err
+	}
+	found, err := lstat(probe)
+	return found.mode, err
+}
+
+func (c *Checkout) conversionOf(attributes listing) string {
+	r, sum := c.snapshot.repo, sha256.New()
+	fmt.Fprintf(sum, "%q %q %q", r.meaning(r.format, ""), r.globalAttributes(), r.ownAttributes())
+	for _, path := range slices.Sorted(maps.Keys(attributes)) {
+		fmt.Fprintf(sum, "%q %s", path, attributes[path].id)
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil))
+}
+
+// keepsForm reports whether a link that is there is live or inert as it should be.
+func (c *Checkout) keepsForm(path string, p placed) bool {
+	if p.mode != modeLink {
+		return true
+	}
+	if p.form == inert {
+		return c.options.ReadOnly
+	}
+	target, err := os.Readlink(filepath.Join(c.Work, path))
+	return err == nil && c.allows(path, target)
+}
+
+func (c *Checkout) allows(link, target string) bool {
+	return !c.options.ReadOnly && (!c.options.NoLinksOut || !realpath.LeadsOut(link, target))
+}
+
+// write adds files to the work folder and to the manifest.
+func (c *Checkout) write(ctx context.Context, files, attributes listing) error {
+	for path, e := range files {
+		if c.hides(path, e) {
+			c.files[path] = placed{entry: e, form: hidden}
+			delete(files, path)
+		}
+	}
+	if len(files) == 0 {
+		return nil
+	}
+	c.saved = false
+	if err := c.snapshot.export(ctx, files, attributes, c.Work); err != nil {
+		return err
+	}
+	var newest int64
+	for path, e := range files {
+		p, err := c.finish(path, e)
+		if err != nil {
+			return err
+		}
+		c.files[path], newest = p, max(newest, p.stamp.ctime)
+	}
+	return c.awaitTick(newest)
+}
+
+// finish gives a file that git has just written its form.
+func (c *Checkout) finish(path string, e entry) (p placed, err error) {
+	file := filepath.Join(c.Work, path)
+	p.entry = e
+	if p.stamp, err = lstat(file); err != nil {
+		return p, err
+	}
+	switch p.stamp.mode & modeType {
+	case modeRegular:
+		p.form, err = c.resolvePointer(path, p.stamp.size)
+	case modeLink:
+		var target string
+		if target, err = os.Readlink(file); err == nil && !c.allows(path, target) {
+			if p.form, err = inert, os.Remove(file); err == nil {
+				err = os.WriteFile(file, []byte(target), 0o666)
+			}
+		}
+	}
+	if err == nil && p.form != plain {
+		p.stamp, err = lstat(file)
+	}
+	return p, err
+}
+
+// awaitTick returns once the file system's clock, which moves in steps, has
+// passed a change time. Until then an edit could leave that time as it is.
+func (c *Checkout) awaitTick(ctime int64) error {
+	probe := c.path("probe")
+	defer os.Remove(probe)
+	for start := time.Now(); ctime != 0; time.Sleep(time.Millisecond) {
+		if err := os.WriteFile(probe, []byte{0}, 0o600); err != nil {
+			return err
+		}
+		if now, err := lstat(probe); err != nil || now.ctime > ctime {
+			return err
+		}
+		if time.Since(start) > 5*time.Second {
+			return fmt.Errorf("the file system of %q keeps no change times; set XDG_CACHE_HOME to a local folder", c.dir)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,190 @@
+// Package repo holds all that seconder knows about git.
+//
+// Start with Open. A Snapshot records the user's files as a tree, in a store of
+// its own; a Checkout lays a tree out for an agent and collects what the agent
+// made of it; SavePatch keeps that work, and Apply merges it into the user's
+// files. Only Apply and Undo change those, and nothing changes the user's index,
+// refs or config.
+//
+// Git touches files only under a private git folder that carries over what gives
+// them their meaning (excludes, line ends, modes) and names no program. So no
+// filter runs: LFS pointers are made and resolved here, and an uncommitted
+// change behind any other filter is withheld, like an env file.
+//
+// A checkout can read the user's object store. It hides the env files that are
+// there, committed or staged, from ordinary git commands, but not from one that
+// digs for a blob.
+package repo
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"seconder/gate/envfile"
+	"seconder/internal/environ"
+)
+
+// maxCommitted bounds a file that Committed reads.
+const maxCommitted = 1 << 20
+
+// Repo is the user's repository.
+type Repo struct {
+	Top    string         // the top of the work tree, with links resolved
+	Prefix string         // the folder given to Open, from Top: "" or "a/b/"
+	Exempt envfile.Exempt // files that are not env files despite their names
+
+	env       environ.Vars
+	git       git // runs under the user's config, so only for commands that read no file of the work tree
+	gitDir    string
+	commonDir string
+	format    objectFormat
+	config    map[string]string
+}
+
+// Open finds the repository whose work tree holds dir.
+func Open(ctx context.Context, dir string, env environ.Vars) (*Repo, error) {
+	r := &Repo{env: env, git: userGit(dir, env), config: map[string]string{}}
+	var group errgroup.Group
+	group.Go(func() error {
+		settings, err := r.git.fields(ctx, nil, "config", "--list", "-z")
+		for _, setting := range settings {
+			key, value, hasValue := strings.Cut(setting, "\n")
+			if !hasValue {
+				value = "true"
+			}
+			r.config[key] = value
+		}
+		return err
+	})
+	out, err := r.git.run(ctx, nil, "rev-parse", "--path-format=absolute",
+		"--show-toplevel", "--git-dir", "--git-common-dir", "--show-object-format", "--show-prefix")
+	switch err = cmp.Or(err, group.Wait()); {
+	case errors.Is(err, exec.ErrNotFound):
+		return nil, errors.New("git is not on PATH; install git 2.32 or later")
+	case err != nil:
+		return nil, fmt.Errorf("%q is not in a git repository that can be used; run seconder in a work tree, or run git init (%w)", dir, err)
+	}
+	lines := strings.SplitN(strings.TrimSuffix(string(out), "\n"), "\n", 5)
+	if len(lines) != 5 || lines[3] != "sha1" && lines[3] != "sha256" {
+		return nil, fmt.Errorf("cannot tell where the repository of %q is; it needs git 2.32 or later, and a path with no line break", dir)
+	}
+	r.Top, r.gitDir, r.commonDir = filepath.Clean(lines[0]), filepath.Clean(lines[1]), filepath.Clean(lines[2])
+	r.format, r.Prefix, r.git.dir = objectFormat(lines[3]), lines[4], r.Top
+	return r, nil
+}
+
+// Base returns the commit that a change is measured from: HEAD if ref is "",
+// else the merge base of HEAD and ref. Before the first commit it is the empty tree.
+func (r *Repo) Base(ctx context.Context, ref string) (string, error) {
+	head, err := r.commit(ctx, "HEAD")
+	if err != nil || ref == "" {
+		return cmp.Or(head, r.format.emptyTree()), err
+	}
+	other, err := r.commit(ctx, ref)
+	switch {
+	case err != nil || other == "":
+		return "", cmp.Or(ctx.Err(), fmt.Errorf("unknown base %q; name a branch, a tag or a commit (git branch --all lists branches)", ref))
+	case head == "":
+		return "", fmt.Errorf("this branch has no commit yet, so it shares none with %q; leave out --base", ref)
+	}
+	base, err := r.git.line(ctx, "merge-base", head, other)
+	if exitCode(err) == 1 {
+		return "", fmt.Errorf("HEAD and %q share no commit; in a shallow clone, run git fetch --unshallow", ref)
+	}
+	return base, err
+}
+
+// commit resolves a name to a commit, or to "" if there is none.
+func (r *Repo) commit(ctx context.Context, name string) (string, error) {
+	id, err := r.git.line(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", name+"^{commit}")
+	if exitCode(err) == 1 {
+		return "", nil
+	}
+	return id, err
+}
+
+// Committed returns a small file as it is in a commit, or nil if it is not there.
+func (r *Repo) Committed(ctx context.Context, commit, path string) ([]byte, error) {
+	found, err := r.git.fields(ctx, nil, "--literal-pathspecs", "ls-tree", "-z", "--long", cmp.Or(commit, r.format.emptyTree()), "--", path)
+	if err != nil || len(found) == 0 {
+		return nil, err
+	}
+	words := strings.Fields(found[0]) // mode, type, id, size, name
+	if size, _ := strconv.Atoi(words[3]); !parseMode(words[0]).regular() || size > maxCommitted {
+		return nil, fmt.Errorf("%s in commit %.12s must be a regular file of at most %d MB", path, commit, maxCommitted>>20)
+	}
+	return r.git.run(ctx, nil, "cat-file", "blob", words[2])
+}
+
+// IgnoredDirs lists the folders, from Top, that hold only ignored files. It looks into submodules too.
+func (r *Repo) IgnoredDirs(ctx context.Context) ([]string, error) {
+	paths, err := r.git.fields(ctx, nil, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	if err != nil {
+		return nil, err
+	}
+	var dirs []string
+	for _, path := range paths {
+		if dir, ok := strings.CutSuffix(path, "/"); ok {
+			dirs = append(dirs, dir)
+		}
+	}
+	if found, _ := lstat(filepath.Join(r.Top, ".gitmodules")); found.mode == 0 {
+		return dirs, nil
+	}
+	index, _, err := r.git.listIndex(ctx)
+	for path, e := range index {
+		if e.mode != modeSubmodule {
+			continue
+		}
+		inner := &Repo{Top: filepath.Join(r.Top, path), git: r.git}
+		if found, _ := lstat(filepath.Join(inner.Top, ".git")); found.mode == 0 {
+			continue
+		}
+		inner.git.dir = inner.Top
+		within, innerErr := inner.IgnoredDirs(ctx)
+		for _, dir := range within {
+			dirs = append(dirs, path+"/"+dir)
+		}
+		err = cmp.Or(err, innerErr)
+	}
+	slices.Sort(dirs)
+	return dirs, err
+}
+
+func (r *Repo) isEnv(path string) bool { return envfile.Is(path, r.Exempt) }
+
+// disabled reports whether the user's config sets a boolean to false.
+func (r *Repo) disabled(key string) bool {
+	value, set := r.config[key]
+	return set && slices.Contains([]string{"false", "no", "off", "0", ""}, strings.ToLower(value))
+}
+
+// rules returns one of the user's two files of ignore or attribute rules, as
+// they apply to every repository.
+func (r *Repo) rules(key, name string) []byte {
+	file := cmp.Or(r.config[key], filepath.Join(r.env.ConfigHome(), "git", name))
+	if rest, ok := strings.CutPrefix(file, "~/"); ok {
+		file = filepath.Join(r.env.Home(), rest)
+	} else if !filepath.IsAbs(file) {
+		file = filepath.Join(r.Top, file)
+	}
+	return readRules(file)
+}
+
+// readRules reads a file so that another can be appended. Like git, it takes
+// one that cannot be read as empty.
+func readRules(file string) []byte {
+	data, _ := os.ReadFile(file)
+	return append(bytes.TrimPrefix(data, []byte("\ufeff")), '\n')
+}

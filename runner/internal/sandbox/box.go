@@ -1,0 +1,135 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"seconder/gate/envfile"
+	"seconder/internal/environ"
+	"seconder/internal/wipe"
+)
+
+// Spec describes a Box. Paths are absolute, except IgnoredDirs.
+type Spec struct {
+	Level      Level
+	Checkout   string // the files that commands work on
+	Repository string // the top of the user's work tree
+	Scratch    string // an empty or missing folder, which Close removes
+	ReadOnly   bool   // for a reviewer: no write to the checkout, and no program from it
+
+	GitReadable, GitWritable []string // what git needs beside the checkout
+	GitHidden                []string // files in those that no command may read
+	IgnoredDirs              []string // from the top of the repository
+	AgentNeeds               []string // OpenCode's program, its shell and the like, which the checkout must not cover
+
+	Readable  []string       // further paths that commands may read
+	Variables []string       // further names to pass on from Env, or NAME=value pairs
+	Exempt    envfile.Exempt // files in dependency folders that are no env files
+	Env       environ.Vars   // the user's environment
+}
+
+// Call is one program to run. A nil stream is the null device.
+type Call struct {
+	Args                  []string // Args[0] is looked up on the call's PATH
+	Env                   []string
+	Dir                   string // as the program sees it; "" is Box.Dir
+	Stdin, Stdout, Stderr *os.File
+}
+
+// Box runs the programs of one run. Its methods are safe for concurrent use.
+type Box struct {
+	Dir        string // the checkout, as commands and OpenCode see it
+	Home, Temp string // the commands' private folders, as they see them
+	Loopback   bool   // commands have a network of their own
+
+	layout               *layout
+	env, setupEnv        environ.Vars
+	supervisor, launcher *helper
+	close                func() error
+}
+
+// Start sets a Box up. The context bounds only that; the Box lives until Close.
+func Start(ctx context.Context, spec Spec) (*Box, error) {
+	p, err := plan(spec)
+	if err != nil {
+		return nil, fmt.Errorf("plan the sandbox: %w", err)
+	}
+	b := &Box{Dir: p.Dir, Home: p.Home, Temp: p.Temp, Loopback: p.Level == Full, layout: &p.layout, env: p.variables()}
+	b.setupEnv = b.env.With(p.spec.Env.Only(networkVariables...)...)
+	if p.Level != None { // With no lock file, Cargo would ask the network about crates that it has.
+		b.env = environ.Vars{"CARGO_NET_OFFLINE=true"}.With(b.env...)
+	}
+	b.close = sync.OnceValue(func() error {
+		b.launcher.stop()
+		b.supervisor.stop()
+		return errors.Join(p.cleanUp(), wipe.All(p.Scratch))
+	})
+	if err = p.materialize(); err == nil {
+		b.supervisor, err = startSupervisor(ctx, b.layout)
+	}
+	if err == nil {
+		b.launcher, err = b.supervisor.startLauncher(ctx, helperConfig{Layout: b.layout, Mode: runCommands})
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("start the %s sandbox: %w", spec.Level, err), b.Close())
+	}
+	return b, nil
+}
+
+// Run runs a confined command and returns its exit status, 128+N for signal N.
+// Call.Env is added to the short environment. Cancelling ctx ends the command's
+// processes; what a finished command left in the background lives until Close.
+func (b *Box) Run(ctx context.Context, call Call) (int, error) {
+	return b.launcher.run(ctx, b.complete(call, b.env))
+}
+
+// Setup is Run with the host's network. It leaves nothing in the background,
+// since a later command could reach the network through it.
+func (b *Box) Setup(ctx context.Context, call Call) (int, error) {
+	launcher, err := b.supervisor.startLauncher(ctx, helperConfig{Layout: b.layout, Mode: runSetup})
+	if err != nil {
+		return 0, fmt.Errorf("start the sandbox for the set-up command: %w", err)
+	}
+	exit, err := launcher.run(ctx, b.complete(call, b.setupEnv))
+	launcher.stop()
+	if err == nil && b.layout.Level == Reduced {
+		err = refuseLinksOut(b.layout.Checkout)
+	}
+	return exit, err
+}
+
+// Agent runs OpenCode, with Call.Env as its environment and with the user's
+// files and network. Its PATH loses the folders that a command can write to.
+func (b *Box) Agent(ctx context.Context, call Call) (int, error) {
+	call = b.complete(call, nil)
+	env := environ.Vars(call.Env)
+	call.Env = env.With("PATH=" + pathOutside(env.Get("PATH"), b.Dir, b.layout.Checkout))
+	return b.supervisor.run(ctx, call)
+}
+
+func (b *Box) complete(call Call, env environ.Vars) Call {
+	call.Dir = cmp.Or(call.Dir, b.Dir)
+	call.Env = env.With("PWD=" + call.Dir).With(call.Env...)
+	return call
+}
+
+// Open opens a regular file for reading, if a command could. A relative path starts at Dir.
+func (b *Box) Open(path string) (*os.File, error) {
+	if !filepath.IsAbs(path) {
+		path = b.Dir + "/" + path // Not Join: ".." after a link is the kernel's to resolve.
+	}
+	file, err := b.launcher.open(path)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	return file, nil
+}
+
+// Close ends every process of the Box, then removes its scratch folder.
+func (b *Box) Close() error { return b.close() }

@@ -1,0 +1,74 @@
+package sandbox
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+
+	"seconder/internal/realpath"
+	"seconder/internal/wipe"
+)
+
+// linkInHome lets a program that looks for ~/rel find the host's target.
+func (p *planner) linkInHome(rel, target string) {
+	p.links[filepath.Join(p.Scratch, "home", rel)] = target
+}
+
+// materialize makes the folders and links that the layout needs on the host.
+func (p *planner) materialize() error {
+	home := filepath.Join(p.Scratch, "home")
+	for _, dir := range append([]string{home, filepath.Join(p.Scratch, "tmp")}, p.mountPoints...) {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return err
+		}
+	}
+	for path, target := range p.links {
+		rel, inHome := below(home, path)
+		if inHome && (p.underLink(path) || p.Home == p.userHome && target == filepath.Join(p.userHome, rel)) {
+			continue // It is there already: through that link, or mounted.
+		}
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return err
+		}
+		_ = os.Remove(path) // A killed run leaves its link beside the checkout.
+		if err := os.Symlink(target, path); err != nil {
+			return err
+		}
+	}
+	for dir, environment := range p.forwarders {
+		if err := forwardPrograms(dir, environment); err != nil {
+			return err
+		}
+	}
+	return p.touchRustSources()
+}
+
+func (p *planner) underLink(path string) bool {
+	for other := range p.links {
+		if other != path && realpath.Within(other, path) {
+			return true
+		}
+	}
+	return false
+}
+
+// cleanUp removes what materialize made outside the scratch folder.
+func (p *planner) cleanUp() error {
+	for _, dir := range p.mountPoints {
+		if realpath.Of(dir) == dir {
+			_ = os.Remove(dir) // Git does not see an empty folder, should one stay.
+		}
+	}
+	var errs []error
+	for dir := range p.forwarders {
+		if realpath.Of(dir) == dir {
+			errs = append(errs, wipe.All(dir))
+		}
+	}
+	for path := range p.links {
+		if !realpath.Within(p.Scratch, path) && isKind(path, os.ModeSymlink) {
+			errs = append(errs, os.Remove(path))
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,107 @@
+package sandbox
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"seconder/internal/environ"
+	"seconder/internal/realpath"
+)
+
+// passedVariables are all that commands get of the user's environment.
+var passedVariables = []string{
+	"USER", "LOGNAME", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "TERM", "NO_COLOR", "CI",
+	"CC", "CXX", "CGO_ENABLED", "GOFLAGS", "GOTOOLCHAIN", "GOEXPERIMENT", "RUSTUP_TOOLCHAIN",
+	"PYENV_VERSION", "RBENV_VERSION", "NODENV_VERSION", "VIRTUAL_ENV", "CONDA_PREFIX", "DEVELOPER_DIR", "SDKROOT",
+}
+
+// networkVariables say how to reach registries. They may hold a password, so only the set-up command gets them.
+var networkVariables = []string{
+	"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy",
+	"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE",
+	"GOPROXY", "GOPRIVATE", "GONOSUMDB", "GOSUMDB", "npm_config_registry", "NPM_CONFIG_REGISTRY", "PIP_INDEX_URL", "UV_INDEX_URL",
+}
+
+// withToolSettings adds, as variables, the few settings in tools' files that the sandbox
+// needs. The files themselves stay hidden, since they hold tokens too.
+func withToolSettings(env environ.Vars) environ.Vars {
+	var found environ.Vars
+	read := func(file string, variables map[string]string) {
+		text, _ := os.ReadFile(file) // Most users have none.
+		for line := range strings.Lines(string(text)) {
+			key, value, _ := strings.Cut(line, "=")
+			if name := variables[strings.TrimSpace(key)]; name != "" {
+				found = append(found, name+"="+strings.TrimSpace(value))
+			}
+		}
+	}
+	for _, dir := range []string{env.ConfigHome(), filepath.Join(env.Home(), "Library/Application Support")} {
+		read(filepath.Join(dir, "go/env"), map[string]string{
+			"GOPATH": "GOPATH", "GOMODCACHE": "GOMODCACHE", "GOCACHE": "GOCACHE", "GOFLAGS": "GOFLAGS",
+			"GOPROXY": "GOPROXY", "GOPRIVATE": "GOPRIVATE", "GOSUMDB": "GOSUMDB",
+		})
+		read(filepath.Join(dir, "pip/pip.conf"), map[string]string{"index-url": "PIP_INDEX_URL"})
+	}
+	read(filepath.Join(env.Home(), ".npmrc"), map[string]string{"registry": "npm_config_registry"})
+	env = found.With(env...)
+	if paths := filepath.SplitList(env.Get("GOPATH")); len(paths) > 0 && env.Get("GOMODCACHE") == "" {
+		env = env.With("GOMODCACHE=" + filepath.Join(paths[0], "pkg/mod"))
+	}
+	return env
+}
+
+// variables returns the environment of commands.
+func (p *planner) variables() environ.Vars {
+	env := p.spec.Env.Only(passedVariables...).With(p.locations...).With("HOME="+p.Home, "TMPDIR="+p.Temp, "PATH="+p.path())
+	// Unless git ignores __pycache__, it would be in the patch; and Python tells its age only to the second.
+	env = env.With("PYTHONDONTWRITEBYTECODE=1")
+	if p.Level == Reduced {
+		// The compiler moves files between folders, which is forbidden in the checkout.
+		env = env.With("CARGO_TARGET_DIR=" + filepath.Join(p.Home, "target"))
+	}
+	if p.Dir != p.spec.Repository {
+		if dirs := p.editableInstalls(); dirs != nil {
+			env = env.With("PYTHONPATH=" + strings.Join(dirs, ":"))
+		}
+	}
+	for _, name := range p.spec.Variables {
+		if strings.Contains(name, "=") {
+			env = env.With(name)
+		} else {
+			env = env.With(p.spec.Env.Only(name)...)
+		}
+	}
+	return env
+}
+
+// path returns the commands' PATH, on which the checkout stands in for the repository.
+func (p *planner) path() string {
+	list := cmp.Or(p.spec.Env.Get("PATH"), "/usr/local/bin:/usr/bin:/bin")
+	if p.ReadOnly {
+		return pathOutside(list, p.spec.Repository, p.Checkout)
+	}
+	var dirs []string
+	if p.Level != Full {
+		// The checkout has no such folder, so nothing else would find it.
+		dirs = slices.DeleteFunc(p.virtualEnvs(), func(dir string) bool { return filepath.Dir(filepath.Dir(dir)) != p.spec.Repository })
+	}
+	for _, dir := range filepath.SplitList(list) {
+		if rel, ok := below(p.spec.Repository, realpath.Of(dir)); ok && !p.shows(realpath.Of(dir)) {
+			dir = filepath.Join(p.Dir, rel)
+		}
+		dirs = append(dirs, dir)
+	}
+	return strings.Join(dirs, ":")
+}
+
+// pathOutside returns the absolute entries of a PATH that lie in none of the folders.
+func pathOutside(list string, folders ...string) string {
+	dirs := slices.DeleteFunc(filepath.SplitList(list), func(dir string) bool {
+		inside := func(folder string) bool { return realpath.Reaches(folder, dir) }
+		return !filepath.IsAbs(dir) || slices.ContainsFunc(folders, inside)
+	})
+	return cmp.Or(strings.Join(dirs, ":"), "/usr/bin:/bin") // An empty PATH means the working folder.
+}

@@ -1,0 +1,174 @@
+package sandbox
+
+import (
+	"cmp"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"seconder/internal/environ/need"
+)
+
+// project writes files into both the repository and the checkout, and puts this machine's programs on PATH.
+func (w *world) project(files map[string]string, programs ...string) {
+	w.Helper()
+	for name, text := range files {
+		w.write("home/project/"+name, text)
+		w.write("run/work/"+name, text)
+	}
+	for _, name := range programs {
+		w.addToPath(filepath.Dir(need.Program(w, name)))
+	}
+}
+
+// onHost runs a line as the user would, in their repository.
+func (w *world) onHost(line string) {
+	w.Helper()
+	cmd := exec.Command("sh", "-ec", line)
+	cmd.Dir, cmd.Env = w.Repository, w.Env
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		w.Fatalf("%s: %v\n%s", line, err, out)
+	}
+}
+
+func TestRealWorkGo(t *testing.T) {
+	atLevels(t, allLevels, func(w *world) {
+		w.project(map[string]string{
+			"go.mod": "module m\n", "m.go": "package m\n\nfunc One() int { return 1 }\n",
+			"m_test.go": "package m\n\nimport \"testing\"\n\nfunc TestOne(t *testing.T) { t.TempDir(); _ = 1 / One() }\n",
+		}, "go")
+		cache, err := exec.Command("go", "env", "GOCACHE").Output()
+		must(w, err)
+		w.Env = w.Env.With("GOCACHE=" + strings.TrimSpace(string(cache)))
+		if w.Level == Reduced { // Its cache is cold, and the testing package would take half a minute.
+			w.start()
+			w.works("go build -v .", "m")
+			return
+		}
+		w.onHost("go test .")
+		w.start()
+		w.works(`go list -f '{{.Stale}}' runtime && go test -count=1 .`, "false\nok")
+	})
+}
+
+func TestRealWorkNpm(t *testing.T) {
+	atLevels(t, allLevels, func(w *world) {
+		w.project(map[string]string{
+			"package.json": `{"scripts": {"test": "check && node test.mjs"}}`,
+			"test.mjs":     `import word from "word"; console.log(word)`,
+		}, "node", "npm")
+		w.write("home/project/node_modules/word/index.js", `module.exports = "imported"`)
+		w.write("home/project/node_modules/word/cli.js", "#!/usr/bin/env node\nconsole.log('checked')")
+		w.link("home/project/node_modules/.bin/check", "../word/cli.js")
+		w.IgnoredDirs = []string{"node_modules"}
+		w.start()
+		w.works("npm test", "checked\nimported")
+
+		w.write("home/project/own/index.js", `console.log("repository")`)
+		w.write("run/work/own/index.js", `console.log("checkout")`)
+		w.link("home/project/node_modules/@space/own", "../../own")
+		w.start()
+		if line := `node -e 'require("@space/own")'`; w.Level == Full {
+			w.works(line, "checkout")
+		} else {
+			w.fails(line)
+		}
+	})
+}
+
+func TestRealWorkPytest(t *testing.T) {
+	if exec.Command("/usr/bin/python3", "-c", "import pytest").Run() != nil {
+		need.Missing(t, "python3-pytest")
+	}
+	atLevels(t, allLevels, func(w *world) {
+		w.project(map[string]string{"test_it.py": "import installed, own\n\ndef test_it(tmp_path):\n    (tmp_path / 'f').write_text(installed.word + own.word)\n"})
+		w.write("home/project/src/own.py", "raise Exception('imported from the repository')")
+		w.write("run/work/src/own.py", "word = 'y'")
+		w.onHost(`/usr/bin/python3 -m venv --without-pip --system-site-packages .venv
+			echo 'word = "x"' >"$(echo .venv/lib/*/site-packages)/installed.py"
+			echo "$PWD/src" >"$(echo .venv/lib/*/site-packages)/editable.pth"
+			printf '#!%s\nimport pytest\nraise SystemExit(pytest.console_main())\n' "$PWD/.venv/bin/python" >.venv/bin/pytest
+			chmod +x .venv/bin/pytest`)
+		w.IgnoredDirs = []string{".venv"}
+		w.start()
+		if w.Level != Full {
+			w.works("pytest", "1 passed")
+		}
+		if w.Level != None {
+			w.works(". .venv/bin/activate && pytest", "1 passed")
+			w.works(".venv/bin/python -m pytest -k 'it or that'", "1 passed")
+		}
+		must(w, w.box.Close())
+		for _, litter := range []string{".venv", "__pycache__", "src/__pycache__"} {
+			if exists(filepath.Join(w.Checkout, litter)) {
+				w.Errorf("%s is left in the checkout", litter)
+			}
+		}
+	})
+}
+
+func TestAnEnvironmentOutsideTheRepositoryImportsTheCheckout(t *testing.T) {
+	need.Program(t, "/usr/bin/python3")
+	atLevels(t, allLevels, func(w *world) {
+		for _, name := range []string{"src/listed.py", "lib/mapped/__init__.py"} {
+			w.write("home/project/"+name, "print('repository')")
+			w.write("run/work/"+name, "print('checkout')")
+		}
+		w.onHost(`/usr/bin/python3 -m venv --without-pip ~/env; packages=$(echo ~/env/lib/*/site-packages)
+			echo "$PWD/src" >"$packages/listed.pth"
+			echo 'import __editable___mapped_finder' >"$packages/mapped.pth"
+			printf '%s\n' "MAPPING = {'mapped': '$PWD/lib/mapped'}" \
+				"import os, sys; sys.path.append(os.path.dirname(MAPPING['mapped']))" >"$packages/__editable___mapped_finder.py"`)
+		w.addToPath(w.home + "/env/bin")
+		w.start()
+		w.works("python -c 'import listed, mapped'", "checkout\ncheckout")
+	})
+}
+
+func TestRealWorkCargo(t *testing.T) {
+	const test = "#[test]\nfn it() { println!(\"WORD\") }\n"
+	home, _ := os.UserHomeDir()
+	atLevels(t, allLevels, func(w *world) {
+		w.project(map[string]string{
+			"Cargo.toml": "[package]\nname = \"m\"\nversion = \"0.1.0\"\nedition = \"2021\"\n[lib]\ndoctest = false\n", "src/lib.rs": test,
+		}, "cargo", "git")
+		w.Env = w.Env.With("RUSTUP_HOME=" + cmp.Or(os.Getenv("RUSTUP_HOME"), home+"/.rustup"))
+		// The user's build is of other code, and newer than the checkout. It fetches a dependency, which the checkout has no lock file for.
+		w.write("home/project/src/lib.rs", strings.Replace(test, "WORD", "stale", 1))
+		w.onHost(`(cargo new -q --lib ~/fetched && cd ~/fetched && git add . && git -c user.name=a -c user.email=a@localhost commit -qm first)
+			printf '[dependencies]\nfetched.git = "file://%s"\n' ~/fetched | tee -a ../../run/work/Cargo.toml >>Cargo.toml
+			cargo test`)
+		w.IgnoredDirs = []string{"target"}
+		w.start()
+		if w.Level == Full {
+			w.works("ls target", "debug")
+		}
+		w.works("cargo test -- --nocapture", "WORD")
+	})
+}
+
+func TestRealWorkGit(t *testing.T) {
+	atLevels(t, allLevels, func(w *world) {
+		w.project(map[string]string{"file": "text"}, "git")
+		// A git folder of the run's, which borrows the user's objects through a link and keeps the index apart.
+		w.onHost(`git init -q; git add file; git -c user.name=a -c user.email=a@localhost commit -qm first; head=$(git rev-parse HEAD)
+			cd ../../run; mkdir stage; ln -s "$OLDPWD/.git/objects" history
+			git init -q --separate-git-dir git work; mv git/objects stage; ln -s ../stage/objects ../stage/index git
+			echo "$PWD/history" >stage/objects/info/alternates; git -C work reset -q "$head"`)
+		w.GitReadable, w.GitWritable = []string{w.top + "/run/git", w.top + "/run/history"}, []string{w.top + "/run/stage"}
+		w.start()
+		w.works("echo more >>file && echo new >new && git status --short && git diff --stat && git add . && git status --short && git log --format=%s",
+			"M  file\nA  new\nfirst")
+		if w.Level == None {
+			return
+		}
+		w.fails("git -c user.name=a -c user.email=a@localhost commit -qm second", "git branch other", "git config core.pager x", `touch "$TOP/run/history/new"`)
+		// Package opencode gives OpenCode's git no repository, since a command can make one of its own.
+		if _, out := w.through(w.box.Agent, `echo "$GIT_DIR"`, w.Env.With("GIT_DIR="+os.DevNull)...); out != os.DevNull {
+			w.Errorf("OpenCode's git goes by %s", out)
+		}
+	})
+}
