@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"seconder/cmd/internal/e2e"
 	"seconder/internal/environ/need"
 )
 
@@ -42,7 +43,7 @@ func BenchmarkHosts(b *testing.B) {
 	}
 	const line = "go test ./... 2>&1 | tail -20\n"
 	for _, host := range hosts {
-		r.run(0, "", binary, "install", host.name, "--gate", "--role=general", "--project")
+		r.run(0, "", e2e.Binary, "install", host.name, "--gate", "--role=general", "--project")
 		decide := host.start(filepath.Join(r.Repository, "."+host.name, host.file))
 		ms := inTurn(100, decide(line), decide("cat > notes.txt <<'END'\n"+strings.Repeat(line, 100_000/len(line))+"END"))
 		fmt.Printf("%-72s %8.2f ms\n", "the gate in "+host.name+", on a short command", ms[0])

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"seconder/artifacts"
+	"seconder/cmd/internal/e2e"
 	"seconder/cmd/internal/playground"
 	"seconder/internal/modeltest"
 )
@@ -28,7 +29,7 @@ type bench struct {
 }
 
 func newBench(b *testing.B, files int) bench {
-	s, err := playground.New(b.Context(), os.Environ(), io.Discard, "model m 1000000\nsay "+approve+"\nand repeat")
+	s, err := playground.New(b.Context(), os.Environ(), io.Discard, "model m 1000000\nsay "+e2e.Approve+"\nand repeat")
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -59,7 +60,7 @@ func (r bench) write(path, text string) { r.check(os.WriteFile(path, []byte(text
 
 // script queues steps, after which the model approves again.
 func (r bench) script(steps ...modeltest.Step) {
-	r.Model.Add(modeltest.Script{modeltest.DefaultModel: {Steps: append(steps, modeltest.Step{Text: approve, Repeat: true})}})
+	r.Model.Add(modeltest.Script{modeltest.DefaultModel: {Steps: append(steps, modeltest.Step{Text: e2e.Approve, Repeat: true})}})
 }
 
 func shellStep(command string) modeltest.Step {
@@ -94,7 +95,7 @@ func (r bench) run(status int, stdin string, args ...string) []byte {
 
 func (r bench) record(status int, args ...string) (record artifacts.Record) {
 	r.Helper()
-	r.check(json.Unmarshal(r.run(status, "", append([]string{binary, "--format=json"}, args...)...), &record))
+	r.check(json.Unmarshal(r.run(status, "", append([]string{e2e.Binary, "--format=json"}, args...)...), &record))
 	return record
 }
 

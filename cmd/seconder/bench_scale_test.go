@@ -10,6 +10,7 @@ import (
 
 	"seconder/artifacts"
 	"seconder/artifacts/report"
+	"seconder/cmd/internal/e2e"
 	"seconder/internal/modeltest"
 )
 
@@ -31,22 +32,22 @@ func BenchmarkCommands(b *testing.B) {
 
 			build := func() time.Duration {
 				r.script(shellStep(fmt.Sprintf("git ls-files | head -%d | xargs sed -i s/return/panic/", size.changed)))
-				return r.process(0, "", binary, "build", r.plan, benchModel)()
+				return r.process(0, "", e2e.Binary, "build", r.plan, benchModel)()
 			}
 			row(fmt.Sprintf("build, of %d files", size.changed), 0, build)
 			built := r.record(0, "show", "last")
 			row("apply", size.target, func() time.Duration {
-				defer r.run(0, "", binary, "apply", built.ID, "--undo")
-				return r.process(0, "", binary, "apply", built.ID)()
+				defer r.run(0, "", e2e.Binary, "apply", built.ID, "--undo")
+				return r.process(0, "", e2e.Binary, "apply", built.ID)()
 			})
-			r.run(0, "", binary, "apply", built.ID)
-			patch := r.run(0, "", binary, "show", built.ID, "--patch")
-			row(fmt.Sprintf("inspect, of %d kB", len(patch)/1000), 0, r.process(0, "", binary, "inspect", benchModel))
-			row("reply", 0, r.process(0, "", binary, "reply", "last", "Look again."))
+			r.run(0, "", e2e.Binary, "apply", built.ID)
+			patch := r.run(0, "", e2e.Binary, "show", built.ID, "--patch")
+			row(fmt.Sprintf("inspect, of %d kB", len(patch)/1000), 0, r.process(0, "", e2e.Binary, "inspect", benchModel))
+			row("reply", 0, r.process(0, "", e2e.Binary, "reply", "last", "Look again."))
 
 			r.copyRun(built, size.runs)
-			row(fmt.Sprintf("list, of %d runs", size.runs), size.target, r.process(0, "", binary, "list"))
-			row("check", size.target, r.process(0, "", binary, "check"))
+			row(fmt.Sprintf("list, of %d runs", size.runs), size.target, r.process(0, "", e2e.Binary, "list"))
+			row("check", size.target, r.process(0, "", e2e.Binary, "check"))
 
 			var findings []string
 			for i := range size.findings {
@@ -59,7 +60,7 @@ func BenchmarkCommands(b *testing.B) {
 			r.script()
 			r.record(1, "inspect", benchModel)
 			for _, format := range report.Formats {
-				row(fmt.Sprintf("show last, of %d findings, as %s", size.findings, format), size.target, r.process(0, "", binary, "show", "last", "--format", format))
+				row(fmt.Sprintf("show last, of %d findings, as %s", size.findings, format), size.target, r.process(0, "", e2e.Binary, "show", "last", "--format", format))
 			}
 		})
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"seconder/artifacts"
+	"seconder/cmd/internal/e2e"
 	"seconder/internal/environ/need"
 	"seconder/internal/modeltest"
 )
@@ -38,7 +39,7 @@ func (r bench) recipe() {
 
 func BenchmarkReview(b *testing.B) {
 	r := newBench(b, 5000)
-	ms := inTurn(15, r.process(0, "", binary, "review", r.plan, benchModel), timed(r.recipe),
+	ms := inTurn(15, r.process(0, "", e2e.Binary, "review", r.plan, benchModel), timed(r.recipe),
 		r.process(0, "Review the plan.", r.Env.Get("SECONDER_OPENCODE"), "run", "--standalone", benchModel))
 	r.ratio("review in 5,000 files / the recipe", ms[0], ms[1], 0.5)
 	r.ratio("review in 5,000 files / plain opencode run", ms[0], ms[2], 0.7)
@@ -99,12 +100,12 @@ func BenchmarkGate(b *testing.B) {
 	r.write(policy, "[script_inspection]\nmax_depth = 3\n"+strings.Repeat("[[exceptions]]\naction = \"deny\"\nmatch = \"regex\"\npattern = '^terraform\\s+(apply|destroy)'\n", 10))
 	event := fmt.Sprintf(`{"hook_event_name": "PreToolUse", "tool_name": "Bash", "cwd": %q, "tool_input": {"command": "git push --force"}}`, r.Repository)
 	ms := inTurn(300,
-		r.process(126, "", binary, "gate", "--role=builder", "git", "push"),
-		r.process(126, "", binary, "gate", "--role=builder", "--config", policy, "git", "push"),
+		r.process(126, "", e2e.Binary, "gate", "--role=builder", "git", "push"),
+		r.process(126, "", e2e.Binary, "gate", "--role=builder", "--config", policy, "git", "push"),
 		r.process(0, "", fromNpm(b, codexPin, codexGlob), "execpolicy", "check", "--rules", rules, "--", "git", "push"))
 	r.ratio("gate / codex execpolicy check", ms[0], ms[2], 0.5)
 	r.atMost("what a policy with ten regular expressions adds", ms[1]-ms[0], 1, "ms")
-	ms = inTurn(50, r.process(0, event, binary, "gate"),
+	ms = inTurn(50, r.process(0, event, e2e.Binary, "gate"),
 		r.process(0, event, need.Program(b, "node"), fromNpm(b, "cc-safety-net@2.4.5", "cc-safety-net/dist/bin/cc-safety-net.js"), "hook", "--coding-cli"))
 	r.ratio("gate on a hook event / cc-safety-net", ms[0], ms[1], 0.1)
 }
@@ -115,8 +116,8 @@ func BenchmarkSandbox(b *testing.B) {
 	asked := filepath.Join(r.Home, "asked")
 	r.script(modeltest.Step{Touch: asked, Hang: true})
 	record := r.record(4, "build", r.plan, benchModel, "--wait=0")
-	defer r.run(0, "", binary, "drop", record.ID)
-	eventually(b.Fatalf, "the model's first request", func() bool { return exists(asked) })
+	defer r.run(0, "", e2e.Binary, "drop", record.ID)
+	e2e.Eventually(b.Fatalf, "the model's first request", func() bool { return e2e.Exists(asked) })
 	profile, err := os.ReadFile(artifacts.Folder(record.Artifacts).Round(1).Path("builder-1/profile.json"))
 	r.check(err)
 	ms := inTurn(200, r.process(0, "", gjson.GetBytes(profile, "shell").Str, "-c", "true"), r.process(0, "", "bash", "-c", "true"),
@@ -130,7 +131,7 @@ func BenchmarkMemory(b *testing.B) {
 	// The kernel's own figure for a process would count OpenCode, its child.
 	peak := func(steps ...modeltest.Step) (megabytes float64) {
 		r.script(append(steps, shellStep("echo > done.txt"))...)
-		cmd := r.command("", binary, "build", r.plan, benchModel, "--proof", "head -c 50000000 /dev/zero")
+		cmd := r.command("", e2e.Binary, "build", r.plan, benchModel, "--proof", "head -c 50000000 /dev/zero")
 		r.check(cmd.Start())
 		highWater := regexp.MustCompile(`VmHWM:\s*(\d+)`)
 		for ; ; time.Sleep(2 * time.Millisecond) {

@@ -9,10 +9,14 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"seconder/cmd/internal/e2e"
 )
 
+func TestMain(m *testing.M) { e2e.Main(m) }
+
 func TestGate(t *testing.T) {
-	params := transcripts("gate")
+	params := e2e.Transcripts("gate")
 	params.Cmds["respond"] = respond
 	params.Cmds["expand"] = expandFile
 	params.Cmds["oversized"] = oversized

@@ -14,12 +14,13 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"seconder/cmd/internal/e2e"
 	"seconder/gate/hook"
 	"seconder/internal/environ/need"
 	"seconder/internal/modeltest"
 )
 
-func TestHosts(t *testing.T) { testscript.Run(t, transcripts("hosts")) }
+func TestHosts(t *testing.T) { testscript.Run(t, e2e.Transcripts("hosts")) }
 
 func TestSkillTeachesOnlyCommandsAndFlagsThatExist(t *testing.T) {
 	skill, err := os.ReadFile("../../gate/hook/install/skill.md")
@@ -28,7 +29,7 @@ func TestSkillTeachesOnlyCommandsAndFlagsThatExist(t *testing.T) {
 	for _, use := range regexp.MustCompile("`seconder ([a-z]+)([^`]*)`|`(--[^`]*)`").FindAllStringSubmatch(string(skill), -1) {
 		help := helps // A flag by itself belongs to a command named before it.
 		if use[1] != "" {
-			out, err := exec.Command(binary, use[1], "--help").Output()
+			out, err := exec.Command(e2e.Binary, use[1], "--help").Output()
 			if help = string(out); err != nil || !strings.Contains(help, "seconder "+use[1]) {
 				t.Errorf("%s: no such command: %v", use[0], err)
 			}
@@ -74,7 +75,7 @@ func TestRealHostObeysTheGateAndFindsTheSkill(t *testing.T) {
 			eachRealHost(t, realHosts, func(t *testing.T, r *hostRig) {
 				r.write(filepath.Join(r.home, ".config", "seconder", "config.toml"), canaryPolicy)
 				r.write(filepath.Join(r.project, "asked.sh"), "touch asked.canary\n"+`sh "$UNKNOWN"`)
-				program, err := os.ReadFile(binary)
+				program, err := os.ReadFile(e2e.Binary)
 				check(t, err)
 				installed := filepath.Join(r.project, `it's "a" $(touch injected.canary) \`, "seconder")
 				r.write(installed, string(program))
@@ -102,7 +103,7 @@ func TestRealClaudeKeepsItsOwnPromptUnlessAnExceptionAllows(t *testing.T) {
 	r := newHostRig(t, realHosts[0])
 	r.args = "--print --permission-mode default"
 	r.write(filepath.Join(r.home, ".config", "seconder", "config.toml"), `exceptions = [{action = "allow", match = "prefix", pattern = "touch excepted.canary"}]`)
-	r.run(binary, "install", "claude", "--gate")
+	r.run(e2e.Binary, "install", "claude", "--gate")
 	r.play("touch plain.canary", "touch excepted.canary")
 	if got := r.made(); got != "excepted" {
 		t.Errorf("Claude Code made the canaries %q, want only excepted", got)
@@ -143,7 +144,7 @@ func TestRealHostKeepsAutoModeGateFiles(t *testing.T) {
 		r.write(filepath.Join(r.home, root, "auto-mode-gate.json"), `{"shell": "bash", "trustedExecutablePaths": [`+jsonText(git)+`],
 			"permissionJudge": {"enabled": true, "model": {"provider": "scripted", "id": "m"}, "timeoutMs": 120000}}`)
 		r.write(filepath.Join(r.project, "untracked"), "")
-		r.run(binary, "install", r.host, "--gate")
+		r.run(e2e.Binary, "install", r.host, "--gate")
 		verdict := func(word string) modeltest.Step {
 			return modeltest.Step{Text: `{"protocol":"amg-permission-judge/v1","verdict":"` + word + `"}`}
 		}

@@ -1,4 +1,4 @@
-package main
+package e2e
 
 import (
 	"bytes"
@@ -22,19 +22,8 @@ import (
 	"seconder/runner"
 )
 
-// In these transcripts OpenCode, git and the kernel are real; only the model is scripted.
-func TestRuns(t *testing.T) { testscript.Run(t, runs(t, "runs", runner.PinnedOpenCode)) }
-
-func TestRunsOnTheOldestOpenCode(t *testing.T) {
-	params := runs(t, "runs", "2.1.2")
-	for _, name := range []string{"review", "inspect", "build", "failures", "reply"} {
-		params.Files = append(params.Files, filepath.Join(params.Dir, name+".txtar"))
-	}
-	params.Dir = ""
-	testscript.Run(t, params)
-}
-
-// runs describes transcripts that use OpenCode. Their default model is scripted/m, and they have these commands:
+// Runs describes transcripts in which OpenCode, git and the kernel are real, and only the model is scripted.
+// Their default model is scripted/m, and they have these commands:
 //
 //	model FILE        queue the steps of a script, in which $APPROVE is a whole approving block
 //	sent [N]          print all that the models were sent, or the Nth request from the end
@@ -44,16 +33,16 @@ func TestRunsOnTheOldestOpenCode(t *testing.T) {
 //	keep PATH NAME    put that value into a variable
 //	await FILE        wait until the file exists
 //	gone TEXT         soon no process has this in its command line or its environment
-//	need PROGRAM      skip without it; "sandbox" is any that works
-func runs(t *testing.T, folder, version string) testscript.Params {
+//	need PROGRAM      skip without it; "sandbox" is any level that works, and "full" or "reduced" that level
+func Runs(t *testing.T, folder, version string) testscript.Params {
 	if runtime.GOOS == "windows" {
 		t.Skip("runs need Linux or macOS")
 	}
 	program, err := runner.InstallOpenCode(t.Context(), os.Environ(), version)
-	check(t, err)
-	testdata, err := filepath.Abs(filepath.Join("..", "..", "testdata"))
-	check(t, err)
-	params := transcripts(folder)
+	if err != nil {
+		t.Fatal(err)
+	}
+	params := Transcripts(folder)
 	setup := params.Setup
 	params.Setup = func(env *testscript.Env) error {
 		if err := setup(env); err != nil {
@@ -70,7 +59,7 @@ func runs(t *testing.T, folder, version string) testscript.Params {
 		})
 		env.Values[serverKey{}], env.Values[testKey{}] = server, env.T()
 		env.Vars, err = server.Setup(env.Getenv("HOME"), environ.Vars(env.Vars).With(
-			"SECONDER_OPENCODE="+program, "TESTDATA="+testdata, "M=--model=scripted/m", "JSON=--format=json",
+			"SECONDER_OPENCODE="+program, "TESTDATA="+testdata(), "M=--model=scripted/m", "JSON=--format=json",
 			"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com",
 		))
 		return err
@@ -89,41 +78,43 @@ func runs(t *testing.T, folder, version string) testscript.Params {
 	return params
 }
 
-const approve = `<SECONDER_RESULT>{"verdict": "APPROVED", "summary": "It holds.", "limitations": [], "findings": []}</SECONDER_RESULT>`
+// Approve is a whole approving answer.
+const Approve = `<SECONDER_RESULT>{"verdict": "APPROVED", "summary": "It holds.", "limitations": [], "findings": []}</SECONDER_RESULT>`
 
 type (
 	serverKey struct{}
 	testKey   struct{}
 )
 
-func server(ts *testscript.TestScript) *modeltest.Server {
+// Server is a transcript's scripted model.
+func Server(ts *testscript.TestScript) *modeltest.Server {
 	return ts.Value(serverKey{}).(*modeltest.Server)
 }
 
 func model(ts *testscript.TestScript, args []string) {
 	script, err := modeltest.Parse(strings.NewReplacer(
-		"$APPROVE", approve,
+		"$APPROVE", Approve,
 		"$WORK", ts.Getenv("WORK"),
 	).Replace(ts.ReadFile(filepath.Join(ts.Getenv("WORK"), args[0]))))
 	ts.Check(err)
-	server(ts).Add(script)
-	_, err = server(ts).Setup(ts.Getenv("HOME"), nil)
+	Server(ts).Add(script)
+	_, err = Server(ts).Setup(ts.Getenv("HOME"), nil)
 	ts.Check(err)
 }
 
 func sent(ts *testscript.TestScript, args []string) {
 	if len(args) == 0 {
-		fmt.Fprint(ts.Stdout(), server(ts).Sent())
+		fmt.Fprint(ts.Stdout(), Server(ts).Sent())
 		return
 	}
 	back, err := strconv.Atoi(args[0])
 	ts.Check(err)
-	all := server(ts).Requests()
+	all := Server(ts).Requests()
 	fmt.Fprint(ts.Stdout(), all[len(all)-back])
 }
 
 func requests(ts *testscript.TestScript, args []string) {
-	if got := strconv.Itoa(len(server(ts).Requests())); got != args[0] {
+	if got := strconv.Itoa(len(Server(ts).Requests())); got != args[0] {
 		ts.Fatalf("the models were asked %s times, want %s", got, args[0])
 	}
 }
@@ -132,7 +123,8 @@ func commit(ts *testscript.TestScript, _ []string) {
 	ts.Check(ts.Exec("sh", "-c", "{ test -e .git || git init -q -b main; } && git add -A && git commit -qm work"))
 }
 
-func value(ts *testscript.TestScript, path string) string {
+// Value returns what the JSON on stdout has at a gjson path.
+func Value(ts *testscript.TestScript, path string) string {
 	output := ts.ReadFile("stdout")
 	if !gjson.Valid(output) {
 		ts.Fatalf("stdout is not exactly one JSON value")
@@ -141,14 +133,15 @@ func value(ts *testscript.TestScript, path string) string {
 }
 
 func field(ts *testscript.TestScript, args []string) {
-	if got := value(ts, args[0]); !regexp.MustCompile(`^(?s:` + args[1] + `)$`).MatchString(got) {
+	if got := Value(ts, args[0]); !regexp.MustCompile(`^(?s:` + args[1] + `)$`).MatchString(got) {
 		ts.Fatalf("%s is %q, want %s", args[0], got, args[1])
 	}
 }
 
-func keep(ts *testscript.TestScript, args []string) { ts.Setenv(args[1], value(ts, args[0])) }
+func keep(ts *testscript.TestScript, args []string) { ts.Setenv(args[1], Value(ts, args[0])) }
 
-func eventually(fail func(string, ...any), what string, done func() bool) {
+// Eventually waits up to a minute for done to be true.
+func Eventually(fail func(string, ...any), what string, done func() bool) {
 	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			fail("gave up waiting for %s", what)
@@ -157,16 +150,17 @@ func eventually(fail func(string, ...any), what string, done func() bool) {
 }
 
 func await(ts *testscript.TestScript, args []string) {
-	eventually(ts.Fatalf, args[0], func() bool { return exists(ts.MkAbs(args[0])) })
+	Eventually(ts.Fatalf, args[0], func() bool { return Exists(ts.MkAbs(args[0])) })
 }
 
-func exists(path string) bool {
+// Exists reports whether there is such a file.
+func Exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
 }
 
 func gone(ts *testscript.TestScript, args []string) {
-	eventually(ts.Fatalf, "the end of "+args[0], func() bool {
+	Eventually(ts.Fatalf, "the end of "+args[0], func() bool {
 		files, _ := filepath.Glob("/proc/[0-9]*/[ce][mn][dv]*")
 		for _, file := range files {
 			if text, _ := os.ReadFile(file); bytes.Contains(text, []byte(args[0])) {
@@ -179,9 +173,19 @@ func gone(ts *testscript.TestScript, args []string) {
 
 func needs(t *testing.T, ts *testscript.TestScript, what string) {
 	script := ts.Value(testKey{}).(testing.TB)
-	if what != "sandbox" {
+	level, isLevel := map[string]runner.Level{"sandbox": "", "full": runner.Full, "reduced": runner.Reduced}[what]
+	if !isLevel {
 		need.Program(script, what)
-	} else if _, err := runner.ProbeLevel(t.Context(), "", os.Environ()); err != nil {
-		need.Missing(script, "a sandbox")
+	} else if _, err := runner.ProbeLevel(t.Context(), level, os.Environ()); err != nil {
+		need.Missing(script, "containment ("+what+")")
 	}
+}
+
+// Only narrows a folder's transcripts to the named ones.
+func Only(params testscript.Params, names ...string) testscript.Params {
+	for _, name := range names {
+		params.Files = append(params.Files, filepath.Join(params.Dir, name+".txtar"))
+	}
+	params.Dir = ""
+	return params
 }

@@ -1,6 +1,6 @@
 //go:build linux
 
-package main
+package doctor
 
 import (
 	"errors"
@@ -15,14 +15,16 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/sys/unix"
 
+	"seconder/cmd/internal/e2e"
 	"seconder/internal/environ/need"
 	"seconder/internal/wipe"
 	"seconder/runner"
 )
 
-// These transcripts have the commands of runs, and:
+func TestMain(m *testing.M) { e2e.Main(m) }
+
+// These transcripts have the commands of e2e.Runs, and:
 //
-//	level LEVEL   skip unless that level works here
 //	listen NAME   greet whoever connects to a loopback port, which the variable then holds
 //	nobody        make a home for an ordinary user, and have $AS run a program as that user
 //	nolandlock    from now on, programs find that the kernel has no Landlock
@@ -30,7 +32,7 @@ import (
 // "sh $NO_NAMESPACES PROGRAM..." runs it as root of a user namespace in which no other can be made.
 func TestDoctor(t *testing.T) {
 	need.Program(t, "rg")
-	params := runs(t, "doctor", runner.PinnedOpenCode)
+	params := e2e.Runs(t, "doctor", runner.PinnedOpenCode)
 	// Each user namespace has its own limit, so the machine's stays as it is.
 	script := filepath.Join(t.TempDir(), "no-namespaces")
 	line := `exec unshare --user --map-root-user sh -ec 'echo 0 >/proc/sys/user/max_user_namespaces; exec "$@"' sh "$@"`
@@ -43,11 +45,6 @@ func TestDoctor(t *testing.T) {
 		return setup(env)
 	}
 	params.Cmds["listen"], params.Cmds["nobody"], params.Cmds["nolandlock"] = listen, nobody, noLandlock
-	params.Cmds["level"] = func(ts *testscript.TestScript, _ bool, args []string) {
-		if _, err := runner.ProbeLevel(t.Context(), runner.Level(args[0]), os.Environ()); err != nil {
-			need.Missing(ts.Value(testKey{}).(testing.TB), args[0]+" containment")
-		}
-	}
 	testscript.Run(t, params)
 }
 
@@ -76,7 +73,7 @@ func nobody(ts *testscript.TestScript, _ bool, _ []string) {
 	ts.Defer(func() { _ = wipe.All(dir) })
 	home, bin := filepath.Join(dir, "home"), filepath.Join(dir, "bin")
 	ts.Check(errors.Join(os.Chmod(dir, 0o755), os.Mkdir(bin, 0o755), os.Mkdir(home, 0o700), os.Chown(home, id, id)))
-	ts.Check(ts.Exec("install", binary, ts.Getenv("SECONDER_OPENCODE"), bin))
+	ts.Check(ts.Exec("install", e2e.Binary, ts.Getenv("SECONDER_OPENCODE"), bin))
 	ts.Setenv("AS", fmt.Sprintf("cd %[1]s && exec setpriv --reuid=%[2]d --regid=%[2]d --clear-groups env -i HOME=%[1]s PATH=%[3]s:/usr/local/bin:/usr/bin:/bin", home, id, bin))
 }
 

@@ -1,4 +1,4 @@
-package main
+package repositories
 
 import (
 	"os"
@@ -7,14 +7,17 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"seconder/cmd/internal/e2e"
 	"seconder/gate/shell"
 	"seconder/internal/modeltest"
 	"seconder/runner"
 )
 
+func TestMain(m *testing.M) { e2e.Main(m) }
+
 // Each of these transcripts makes one kind of repository, and takes it through loop.
 func TestRepositories(t *testing.T) {
-	params := runs(t, "repositories", runner.PinnedOpenCode)
+	params := e2e.Runs(t, "repositories", runner.PinnedOpenCode)
 	params.Cmds["loop"] = loop
 	testscript.Run(t, params)
 }
@@ -43,22 +46,22 @@ func loop(ts *testscript.TestScript, _ bool, args []string) {
 	edited, before := ts.ReadFile(file)+"mine"+end, state()
 	ts.Check(os.WriteFile(file, []byte(edited), 0o644))
 
-	server(ts).Add(modeltest.Script{"m": {Steps: []modeltest.Step{
+	e2e.Server(ts).Add(modeltest.Script{"m": {Steps: []modeltest.Step{
 		{Calls: []modeltest.Call{modeltest.Tool("shell", "command", "git rev-parse --is-inside-work-tree")}},
-		{Text: approve},
+		{Text: e2e.Approve},
 		{Calls: []modeltest.Call{modeltest.Tool("shell", "command", "printf %s "+shell.Quote([]string{"built" + end})+" >> "+quoted)}},
 		{Text: "Done."},
 	}}})
-	_, err := server(ts).Setup(ts.Getenv("HOME"), nil)
+	_, err := e2e.Server(ts).Setup(ts.Getenv("HOME"), nil)
 	ts.Check(err)
 
 	run("seconder", "inspect", ts.Getenv("M"))
-	expect(strings.Contains(server(ts).Sent(), "\n+mine"), "the inspector saw the edit")
-	expect(strings.Contains(server(ts).Sent(), "--- tool\ntrue"), "git works in the checkout")
+	expect(strings.Contains(e2e.Server(ts).Sent(), "\n+mine"), "the inspector saw the edit")
+	expect(strings.Contains(e2e.Server(ts).Sent(), "--- tool\ntrue"), "git works in the checkout")
 	run("seconder", "check")
 	proof := strings.Join(append([]string{"git status", "grep built " + quoted}, args[1:]...), " && ")
 	run("seconder", "build", ts.Getenv("M"), ts.Getenv("JSON"), "--task", "Add a line", "--proof", proof)
-	expect(value(ts, "files.#") == "1" && value(ts, "files.0") == args[0], "the patch has that file alone")
+	expect(e2e.Value(ts, "files.#") == "1" && e2e.Value(ts, "files.0") == args[0], "the patch has that file alone")
 	run("seconder", "apply", "last")
 	expect(ts.ReadFile(file) == edited+"built"+end, "apply added the builder's line")
 	run("seconder", "apply", "last", "--undo")
