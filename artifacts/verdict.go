@@ -12,6 +12,17 @@ const (
 	Blocked  Word = "BLOCKED"
 )
 
+// Objects reports whether the word withholds approval.
+func (w Word) Objects() bool { return w == Revise || w == Blocked }
+
+// Stricter returns the stricter of two words. Any word is stricter than none.
+func (w Word) Stricter(other Word) Word {
+	if order := []Word{Approved, Revise, Blocked}; slices.Index(order, other) > slices.Index(order, w) {
+		return other
+	}
+	return w
+}
+
 // Severity says how much a Finding matters. High and Medium stand in the way of approval.
 type Severity string
 

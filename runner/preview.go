@@ -10,6 +10,7 @@ import (
 	"seconder/artifacts"
 	"seconder/runner/internal/agent"
 	"seconder/runner/internal/prompt"
+	"seconder/runner/internal/result"
 	"seconder/runner/internal/steps"
 )
 
@@ -71,7 +72,7 @@ func previewReview(subject steps.Subject, agents []agent.Agent, brief steps.Brie
 	questions, coverage, err := steps.Questions(subject, agents, brief)
 	p := newPreview(agents)
 	for _, q := range questions {
-		p.unwritten = append(p.unwritten, q.Prompt)
+		p.unwritten = append(p.unwritten, q.Prompt(result.Sample))
 	}
 	p.Coverage = coverage
 	return p, err

@@ -55,7 +55,7 @@ func BenchmarkCommands(b *testing.B) {
 					i, strings.Repeat("why ", 50), benchFile(i)))
 			}
 			r.Model.Add(modeltest.Script{modeltest.DefaultModel: {Steps: []modeltest.Step{{
-				Text: artifacts.OpenTag + `{"verdict": "REVISE", "findings": [` + strings.Join(findings, ",") + `]}` + artifacts.CloseTag,
+				Text: `<SECONDER_RESULT>{"verdict": "REVISE", "findings": [` + strings.Join(findings, ",") + `]}</SECONDER_RESULT>`,
 			}}}})
 			r.script()
 			r.record(1, "inspect", benchModel)

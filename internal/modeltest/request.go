@@ -3,6 +3,7 @@ package modeltest
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,6 +44,16 @@ func parseRequest(header http.Header, body []byte) Request {
 		request.Messages = append(request.Messages, Message{message.Get("role").Str, strings.Join(parts, "\n")})
 	}
 	return request
+}
+
+// resultTag is the last opening tag of a result block that the user has shown.
+func (r Request) resultTag() string {
+	for _, message := range slices.Backward(r.Messages) {
+		if at := strings.LastIndex(message.Text, "<SECONDER_RESULT id="); at >= 0 && message.Role == "user" {
+			return strings.SplitAfterN(message.Text[at:], ">", 2)[0]
+		}
+	}
+	return "<SECONDER_RESULT>"
 }
 
 // IsTitle reports whether OpenCode asks for a session's title, which uses up no step.

@@ -2,8 +2,8 @@
 // can be run with no account and no network. Call Parse, Start, and then
 // Server.Setup for the environment of an OpenCode that knows only this model.
 //
-// It speaks the streaming form of OpenAI's chat API, and judges nothing: what
-// it answers never depends on what it is sent.
+// It speaks the streaming form of OpenAI's chat API, and understands nothing: all
+// that it takes from a prompt is the tag that it writes for <SECONDER_RESULT>.
 package modeltest
 
 import (
@@ -81,7 +81,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return // The client has gone.
 	}
-	step, number := s.next(parseRequest(r.Header, body))
+	request := parseRequest(r.Header, body)
+	step, number := s.next(request)
+	step.Text = strings.ReplaceAll(step.Text, "<SECONDER_RESULT>", request.resultTag())
 	step.answer(r.Context(), w, number)
 }
 

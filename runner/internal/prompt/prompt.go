@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"seconder/runner/internal/result"
 )
 
 // Prompt is the sections of one message, in order.
@@ -36,6 +38,12 @@ const (
 func say(text string) Section { return Section{Lead: text} }
 
 func fence(lead, tag, text string) Section { return Section{Lead: lead, Tag: tag, Text: text} }
+
+// form ends a prompt: it explains a result block, and shows it on one line.
+func form(rules string, mark result.Mark, json string) Section {
+	return say(rules + "\nEnd your answer with exactly one block of this form, with this tag, valid JSON and no other keys. Write nothing after it.\n\n" +
+		mark.Tag() + json + result.CloseTag)
+}
 
 func (s Section) at(priority Priority) Section {
 	s.Priority = priority

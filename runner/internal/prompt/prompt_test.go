@@ -6,7 +6,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"seconder/artifacts"
+	"seconder/runner/internal/result"
 )
 
 func TestMaterialCannotCloseItsOwnFence(t *testing.T) {
@@ -19,9 +19,10 @@ func TestMaterialCannotCloseItsOwnFence(t *testing.T) {
 }
 
 func TestAnEchoOfTheFormIsNoVerdict(t *testing.T) {
-	text := Review{Plan: "a"}.Prompt().String()
-	if _, err := artifacts.ParseVerdict(text); err == nil || !strings.Contains(text, artifacts.OpenTag) {
-		t.Error("the prompt must show the block, in a form that is not valid")
+	reader := result.Reader{Mark: result.NewMark(), AfterRepair: true}
+	text := Review{Mark: reader.Mark, Plan: "a"}.Prompt().String()
+	if verdict, _ := reader.Verdict(text); verdict.Word != "" || !strings.HasSuffix(text, result.CloseTag+"\n") {
+		t.Errorf("the prompt must end with the block, in a form that is no verdict; it reads as %q", verdict.Word)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"seconder/artifacts"
+	"seconder/runner/internal/result"
 )
 
 var (
@@ -16,7 +17,7 @@ var (
 	//go:embed findings.md
 	findingRules string
 	//go:embed verdict.md
-	verdictForm string
+	verdictRules string
 )
 
 // Reviewer is the standing instructions of an agent that reads a plan.
@@ -28,6 +29,7 @@ func Inspector() string { return inspector + "\n" + findingRules }
 // Review asks for a verdict on a plan or, if Passes is not 0, on a change. It
 // is complete in itself, so a later round can also open a new conversation.
 type Review struct {
+	Mark    result.Mark
 	Plan    string
 	Focus   string
 	Message string              // the user's reply
@@ -65,13 +67,17 @@ func (r Review) Prompt() Prompt {
 			"Repeat one that still holds under the same id; leave out one that is fixed or was wrong.", "findings", describe(r.Earlier)),
 		fence("The user replies:", "reply", r.Message),
 		fence("The user asks you to look hardest at this, without skipping the rest:", "focus", r.Focus),
-		say(verdictForm))
+		verdictForm(r.Mark))
 }
 
 // Repair asks once more for a verdict that could not be used.
-func Repair(fault error) string {
+func Repair(fault error, mark result.Mark) string {
 	return fmt.Sprintf("Your verdict could not be used: %v. Give it again. Keep every finding that you stand by, "+
-		"at its true severity, and let the verdict follow from them.\n\n%s", fault, verdictForm)
+		"at its true severity, and let the verdict follow from them.\n\n%s", fault, verdictForm(mark))
+}
+
+func verdictForm(mark result.Mark) Section {
+	return form(verdictRules, mark, `{"verdict": "APPROVED, REVISE or BLOCKED", "summary": "two or three sentences", "limitations": ["what you did not check"], "findings": [{"id": "F1", "severity": "high, medium or low", "title": "the fault, in one line", "evidence": "what triggers it and what goes wrong", "recommendation": "the smallest fix", "path": "dir/file.go", "line": 7, "quote": "the text at that line"}]}`)
 }
 
 func describe(findings []artifacts.Finding) string {

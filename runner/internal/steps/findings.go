@@ -35,7 +35,7 @@ func mergeFindings(earlier []artifacts.Finding, answers []answer) []artifacts.Fi
 			continue
 		}
 		asked := map[string]bool{}
-		for _, f := range a.earlier {
+		for _, f := range a.review.Earlier {
 			asked[f.ID] = true
 			if a.verdict.Word != artifacts.Blocked { // A model that gave up has not seen it fixed.
 				merged[place[f.ID]].State = artifacts.Resolved

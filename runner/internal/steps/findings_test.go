@@ -8,6 +8,7 @@ import (
 	"seconder/artifacts"
 	"seconder/runner/internal/agent"
 	"seconder/runner/internal/opencode"
+	"seconder/runner/internal/prompt"
 )
 
 func TestAFindingIsResolvedOnlyByAModelThatWasAskedAboutIt(t *testing.T) {
@@ -16,7 +17,7 @@ func TestAFindingIsResolvedOnlyByAModelThatWasAskedAboutIt(t *testing.T) {
 		earlier = append(earlier, artifacts.Finding{ID: findingID(n + 1), State: artifacts.Open})
 	}
 	about := func(i int, word artifacts.Word, err error, ids ...string) answer {
-		q := answer{Question: Question{Agent: agent.Agent{Models: []opencode.Model{{Name: "m"}}}, earlier: earlier[i : i+1]}, verdict: artifacts.Verdict{Word: word}, err: err}
+		q := answer{Question: Question{Agent: agent.Agent{Models: []opencode.Model{{Name: "m"}}}, review: prompt.Review{Earlier: earlier[i : i+1]}}, verdict: artifacts.Verdict{Word: word}, err: err}
 		for _, id := range ids {
 			q.verdict.Findings = append(q.verdict.Findings, artifacts.Finding{ID: id})
 		}

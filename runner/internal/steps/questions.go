@@ -9,6 +9,7 @@ import (
 	"seconder/artifacts"
 	"seconder/runner/internal/agent"
 	"seconder/runner/internal/prompt"
+	"seconder/runner/internal/result"
 )
 
 // Brief is what reviewers are told beside the Subject.
@@ -21,11 +22,16 @@ type Brief struct {
 
 // Question is one pass over the Subject, put to one agent.
 type Question struct {
-	Agent  agent.Agent
-	Prompt prompt.Prompt
+	Agent agent.Agent
 
-	pass    *pass
-	earlier []artifacts.Finding // those that it asks about
+	pass   *pass
+	review prompt.Review
+}
+
+// Prompt is the Question as it is sent, in a conversation with this mark.
+func (q Question) Prompt(mark result.Mark) prompt.Prompt {
+	q.review.Mark = mark
+	return q.review.Prompt().Within(room(q.Agent))
 }
 
 // Questions puts every pass to every agent, and says what they would cover if all were answered. A plan is one empty pass.
@@ -45,7 +51,11 @@ func Questions(subject Subject, agents []agent.Agent, brief Brief) ([]Question, 
 	var questions []Question
 	for _, a := range agents {
 		for _, p := range passes {
-			questions = append(questions, Question{Agent: a, pass: p})
+			review := common
+			if review.Earlier = nil; len(subject.Changes) > 0 {
+				review.Files, review.Diff, review.Pass, review.Passes = p.lines, strings.Join(p.diffs, ""), p.number, len(passes)
+			}
+			questions = append(questions, Question{a, p, review})
 		}
 	}
 	// An open finding goes back to the model that made it, with the pass that has its file.
@@ -53,14 +63,7 @@ func Questions(subject Subject, agents []agent.Agent, brief Brief) ([]Question, 
 		author := max(0, slices.IndexFunc(agents, func(a agent.Agent) bool { return a.Model().Name == f.Model }))
 		part := max(0, slices.IndexFunc(passes, func(p *pass) bool { return slices.Contains(p.paths, f.Path) }))
 		q := &questions[author*len(passes)+part]
-		q.earlier = append(q.earlier, f)
-	}
-	for i := range questions {
-		q, review := &questions[i], common
-		if review.Earlier = q.earlier; len(subject.Changes) > 0 {
-			review.Files, review.Diff, review.Pass, review.Passes = q.pass.lines, strings.Join(q.pass.diffs, ""), q.pass.number, len(passes)
-		}
-		q.Prompt = review.Prompt().Within(room(smallest))
+		q.review.Earlier = append(q.review.Earlier, f)
 	}
 	return questions, measureCoverage(subject.Changes, passes, func(*pass) bool { return true }), nil
 }

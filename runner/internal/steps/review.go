@@ -12,6 +12,7 @@ import (
 	"seconder/artifacts/report"
 	"seconder/runner/internal/agent"
 	"seconder/runner/internal/prompt"
+	"seconder/runner/internal/result"
 	"seconder/runner/internal/workspace"
 )
 
@@ -44,7 +45,7 @@ func Review(ctx context.Context, env Env, subject Subject, agents []agent.Agent,
 	var group sync.WaitGroup
 	for i, q := range questions {
 		group.Go(func() {
-			verdict, err := ask(ctx, env, w, i+1, q)
+			verdict, err := ask(ctx, env, w, subject, i+1, q)
 			answers[i] = answer{q, verdict, err}
 		})
 	}
@@ -92,8 +93,8 @@ func describeReview(subject Subject, agents []agent.Agent, passes int) string {
 	return what + " with " + strings.Join(names, ", ")
 }
 
-// ask puts a question, and allows one turn to repair the answer.
-func ask(ctx context.Context, env Env, w *workspace.Workspace, number int, q Question) (artifacts.Verdict, error) {
+// ask puts a question in a conversation of its own, or in the one that an earlier round had on the same pass.
+func ask(ctx context.Context, env Env, w *workspace.Workspace, subject Subject, number int, q Question) (artifacts.Verdict, error) {
 	model := q.Agent.Model().Name
 	c, err := env.Agents.Open(ctx, w, q.Agent, number, fmt.Sprintf("%s, pass %d", model, q.pass.number))
 	if err != nil {
@@ -101,19 +102,19 @@ func ask(ctx context.Context, env Env, w *workspace.Workspace, number int, q Que
 	}
 	defer c.Close()
 
-	text, err := c.Begin(ctx, q.Prompt.String())
-	if err != nil {
+	reader := result.Reader{Mark: result.NewMark(), Subject: subject.texts()}
+	text, err := c.Begin(ctx, q.Prompt(reader.Mark).String())
+	verdict, fault := reader.Verdict(text)
+	if err == nil && fault != nil {
+		env.Log.Phase(fmt.Sprintf("asking %s to repair its verdict: %v", model, fault))
+		text, err = c.Continue(ctx, "repair", prompt.Repair(fault, reader.Mark))
+		verdict, fault = reader.Repaired(verdict, text)
+	}
+	switch {
+	case verdict.Word.Objects(): // It counts even if its turn then failed.
+	case err != nil:
 		return artifacts.Verdict{}, err
-	}
-	verdict, fault := artifacts.ParseVerdict(text)
-	if fault == nil {
-		return verdict, nil
-	}
-	env.Log.Phase(fmt.Sprintf("asking %s to repair its verdict: %v", model, fault))
-	if text, err = c.Continue(ctx, "repair", prompt.Repair(fault)); err != nil {
-		return artifacts.Verdict{}, err
-	}
-	if verdict, fault = artifacts.ParseVerdict(text); fault != nil {
+	case fault != nil:
 		return artifacts.Verdict{}, fmt.Errorf("no valid verdict after one repair turn: %w; run it again, or choose another --model", fault)
 	}
 	return verdict, nil

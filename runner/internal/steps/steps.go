@@ -31,6 +31,15 @@ type Subject struct {
 	Plan       *Plan
 }
 
+// texts returns what a model is shown of the Subject.
+func (s Subject) texts() []string {
+	texts := []string{s.Plan.Text()}
+	for _, change := range s.Changes {
+		texts = append(texts, change.Diff)
+	}
+	return texts
+}
+
 // Plan is what is to be reviewed or built.
 type Plan struct {
 	Name  string `json:"name"`           // as the user gave it

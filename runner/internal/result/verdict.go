@@ -1,0 +1,81 @@
+package result
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"seconder/artifacts"
+)
+
+// approval is the form of a verdict, with none of the keys that are the runner's to set.
+type approval struct {
+	Verdict     artifacts.Word `json:"verdict"`
+	Summary     string         `json:"summary"`
+	Limitations []string       `json:"limitations"`
+	Findings    []struct {
+		ID             string `json:"id"`
+		Severity       string `json:"severity"`
+		Title          string `json:"title"`
+		Evidence       string `json:"evidence"`
+		Recommendation string `json:"recommendation"`
+		Path           string `json:"path"`
+		Line           int    `json:"line"`
+		Quote          string `json:"quote"`
+	} `json:"findings"`
+}
+
+// Verdict reads a reviewer's answer. An error says what a repair turn should mend. The Verdict
+// that comes with it is empty, or is an objection, which no later turn may then take back.
+func (r Reader) Verdict(answer string) (artifacts.Verdict, error) {
+	if objection, found := r.objection(answer); found {
+		return substantiated(objection, r.spoken(answer))
+	}
+	var block approval
+	if err := r.Decode(answer, &block); err != nil {
+		return artifacts.Verdict{}, err
+	}
+	if block.Verdict != artifacts.Approved {
+		return artifacts.Verdict{}, fmt.Errorf("the verdict is %q, not APPROVED, REVISE or BLOCKED", block.Verdict)
+	}
+	verdict := artifacts.Verdict{Word: artifacts.Approved, Summary: block.Summary, Limitations: block.Limitations}
+	for i, f := range block.Findings {
+		switch severity := severityOf(f.Severity); {
+		case severity != artifacts.Low:
+			return artifacts.Verdict{}, fmt.Errorf("APPROVED cannot carry a %s finding", severity)
+		case blank(f.Title):
+			return artifacts.Verdict{}, fmt.Errorf("finding %d has no title", i+1)
+		}
+		verdict.Findings = append(verdict.Findings, artifacts.Finding{
+			ID: f.ID, Severity: artifacts.Low, Title: f.Title, Evidence: f.Evidence, Recommendation: f.Recommendation, Path: f.Path, Line: f.Line, Quote: f.Quote,
+		})
+	}
+	return verdict, nil
+}
+
+// Repaired reads the answer to a repair turn. If the first answer was an objection, this one can only give it reasons.
+func (r Reader) Repaired(first artifacts.Verdict, answer string) (artifacts.Verdict, error) {
+	r.AfterRepair = true
+	second, err := r.Verdict(answer)
+	if first.Word.Objects() && (err != nil || second.Word != first.Word && second.Word != artifacts.Revise) {
+		return first, nil
+	}
+	return second, err
+}
+
+// substantiated gives an objection that has no reason the model's prose for one, and then also returns an error.
+func substantiated(v artifacts.Verdict, prose string) (artifacts.Verdict, error) {
+	prose = fmt.Sprintf("%.2000s", strings.TrimSpace(prose))
+	switch {
+	case v.Word == artifacts.Revise && len(v.Findings) == 0:
+		v.Findings = []artifacts.Finding{{Severity: artifacts.High, Title: "The model objects, and named no finding in the form asked for", Evidence: prose}}
+		return v, errors.New("REVISE needs a finding")
+	case v.Word == artifacts.Blocked && !slices.ContainsFunc(v.Limitations, func(l string) bool { return !blank(l) }):
+		v.Limitations = []string{prose}
+		return v, errors.New("BLOCKED needs a limitation")
+	}
+	return v, nil
+}
+
+func blank(text string) bool { return strings.TrimSpace(text) == "" }
