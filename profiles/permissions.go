@@ -3,8 +3,8 @@ package profiles
 import (
 	"strings"
 
-	"seconder/gate/envfile"
 	"seconder/gate/rules"
+	"seconder/internal/secret"
 )
 
 // rule is one of OpenCode's permissions or policies. The last match wins, and
@@ -38,10 +38,10 @@ func permissions(o Options) []rule {
 }
 
 // files allows the action on every file of the checkout but its env files.
-func files(action string, exempt envfile.Exempt) []rule {
+func files(action string, exempt secret.Exempt) []rule {
 	list := []rule{{action, "*", allow}}
-	list = append(list, named(action, deny, envfile.Names...)...)
-	list = append(list, named(action, allow, envfile.Samples...)...)
+	list = append(list, named(action, deny, secret.EnvNames...)...)
+	list = append(list, named(action, allow, secret.Samples...)...)
 	for _, glob := range exempt {
 		if strings.Contains(glob, "/") {
 			list = append(list, rule{action, glob, allow})

@@ -12,7 +12,7 @@ import (
 	"github.com/tidwall/pretty"
 	"github.com/tidwall/sjson"
 
-	"seconder/gate/envfile"
+	"seconder/internal/secret"
 )
 
 // Options are all that one profile has and another has not.
@@ -24,7 +24,7 @@ type Options struct {
 	Agent  string
 	Shell  string // the program that is given every shell call
 	System string // the system prompt
-	Exempt envfile.Exempt
+	Exempt secret.Exempt
 }
 
 type agent struct {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"seconder/gate/envfile"
+	"seconder/internal/secret"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -33,7 +33,7 @@ func TestEachRolesProfileIsItsGoldenFile(t *testing.T) {
 
 func TestTextStaysText(t *testing.T) {
 	const text = `a.b "{env:HOME}" \{file:/etc/passwd} *#|`
-	profile, err := New(Options{Write: true, Agent: text, Shell: text, System: text, Exempt: envfile.Exempt{text}})
+	profile, err := New(Options{Write: true, Agent: text, Shell: text, System: text, Exempt: secret.Exempt{text}})
 	if err != nil || bytes.Contains(profile, []byte("{env:")) || bytes.Contains(profile, []byte("{file:")) {
 		t.Fatalf("OpenCode would expand a reference in %s (%v)", profile, err)
 	}

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"seconder/artifacts"
-	"seconder/gate/envfile"
 	"seconder/internal/environ"
+	"seconder/internal/secret"
 	"seconder/runner/internal/agent"
 	"seconder/runner/internal/opencode"
 	"seconder/runner/internal/prompt"
@@ -87,6 +87,6 @@ func agentsOf(role artifacts.Role, models []opencode.Model) []agent.Agent {
 }
 
 // Profile returns the OpenCode profile of a role, for an agent and a shell of these names.
-func Profile(role artifacts.Role, name, shell string, exempt envfile.Exempt) ([]byte, error) {
+func Profile(role artifacts.Role, name, shell string, exempt secret.Exempt) ([]byte, error) {
 	return agentOf(role).Profile(name, shell, exempt)
 }

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"seconder/gate/envfile"
 	"seconder/internal/realpath"
+	"seconder/internal/secret"
 	"seconder/runner/internal/steps"
 )
 
@@ -28,7 +28,7 @@ func (r Runner) ReadPlan(name string, stdin io.Reader) (*Plan, error) {
 
 func readPlanFile(name, path string) (*Plan, error) {
 	// A plan that came with a repository may be a link to anything.
-	if envfile.Is(filepath.ToSlash(realpath.Of(path)), nil) {
+	if secret.IsEnv(filepath.ToSlash(realpath.Of(path)), nil) {
 		return nil, fmt.Errorf("plan %q is an env file, which no model may see; name the plan itself", name)
 	}
 	file, err := os.Open(path)

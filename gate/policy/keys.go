@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"seconder/gate/envfile"
 	"seconder/gate/internal/script"
 	"seconder/gate/rules"
 	"seconder/internal/config"
+	"seconder/internal/secret"
 )
 
 // Config is the policy in force, in the shape of config.toml; package config
@@ -24,7 +24,7 @@ type Config struct {
 	Scripts    Scripts      `toml:"script_inspection"`
 	Exceptions []*Exception `toml:"exceptions" repository:"add"` // in the order in which they are tried
 	Run        struct {
-		EnvExempt envfile.Exempt `toml:"env_exempt" is:"glob"`
+		EnvExempt secret.Exempt `toml:"env_exempt" is:"glob"`
 	} `toml:"run"`
 
 	origins config.Origins

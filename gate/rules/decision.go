@@ -7,8 +7,8 @@
 package rules
 
 import (
-	"seconder/gate/envfile"
 	"seconder/gate/shell"
+	"seconder/internal/secret"
 )
 
 // Role names a set of rules.
@@ -51,5 +51,5 @@ type Scope struct {
 	Role     Role
 	Place    shell.Place
 	Loopback bool // the network is private, so requests to this machine are allowed
-	Exempt   envfile.Exempt
+	Exempt   secret.Exempt
 }

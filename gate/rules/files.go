@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"seconder/gate/envfile"
 	"seconder/gate/shell"
 	"seconder/internal/realpath"
+	"seconder/internal/secret"
 )
 
 var fileRules = []rule{{
@@ -87,7 +87,7 @@ func (s Scope) fromTop(file string) string {
 func (s Scope) namesEnvFile(file string) bool {
 	file = s.fromTop(path.Clean(file))
 	base := strings.ToLower(path.Base(file))
-	if envfile.Is(file, s.Exempt) {
+	if secret.IsEnv(file, s.Exempt) {
 		return true
 	}
 	// Any file may end in .env, but a glob is judged only by what it spells out.

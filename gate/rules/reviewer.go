@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"seconder/gate/envfile"
 	"seconder/gate/shell"
 	"seconder/internal/realpath"
+	"seconder/internal/secret"
 )
 
 // An allowance lists all the options that a reviewer may give a program. An
@@ -215,7 +215,7 @@ func (s Scope) leavesCheckout(word string) bool {
 
 func (s Scope) revealsEnvFile(word string) bool {
 	file := word[strings.LastIndexByte(word, ':')+1:]
-	if file == word || !envfile.Is(file, nil) && s.namesEnvFile(word) { // The colon is part of a name.
+	if file == word || !secret.IsEnv(file, nil) && s.namesEnvFile(word) { // The colon is part of a name.
 		return s.namesEnvFile(shell.Abs(s.Place.Dir, word))
 	}
 	if strings.HasPrefix(file, "./") || strings.HasPrefix(file, "../") { // Any other starts at the top.

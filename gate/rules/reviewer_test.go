@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"seconder/gate/envfile"
 	"seconder/gate/shell"
+	"seconder/internal/secret"
 )
 
 var reviewer = Scope{Role: Reviewer, Place: nowhere}
@@ -34,7 +34,7 @@ func TestAReviewersPipelineHoldsTheExactWords(t *testing.T) {
 }
 
 func TestAReviewersPathsAreSeenFromItsFolder(t *testing.T) {
-	s := Scope{Role: Reviewer, Place: nowhere, Exempt: envfile.Exempt{"src/.env"}}
+	s := Scope{Role: Reviewer, Place: nowhere, Exempt: secret.Exempt{"src/.env"}}
 	s.Place.Dir = "/repo/src"
 	for line, want := range map[string]Effect{
 		"git diff ../a": Allow, "git diff ../../a": Deny, "git blame .env": Allow, "git show HEAD:src/.env": Allow, "git show HEAD:.env": Deny,

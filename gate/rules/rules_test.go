@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"seconder/gate/envfile"
 	"seconder/gate/internal/script"
 	"seconder/gate/shell"
+	"seconder/internal/secret"
 )
 
 // nowhere is a place with no files, so that no test depends on this machine.
@@ -127,7 +127,7 @@ func TestScopes(t *testing.T) {
 			deny:  []string{"rm -rf ..", "rm -rf /tmp", "touch .git/config"},
 		},
 		"exempt env files": {
-			scope: Scope{Role: Builder, Place: nowhere, Exempt: envfile.Exempt{"ci.env", "test/.env"}},
+			scope: Scope{Role: Builder, Place: nowhere, Exempt: secret.Exempt{"ci.env", "test/.env"}},
 			allow: []string{"cat a/ci.env", "cat test/.env", "cd test && cat .env"},
 			deny:  []string{"cat .env", "cat other/test/.env"},
 		},

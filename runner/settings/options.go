@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"seconder/gate/envfile"
 	"seconder/internal/config"
+	"seconder/internal/secret"
 )
 
 // Options are one layer of settings: the flags, or a table of a config file. A nil field is not set.
@@ -47,7 +47,7 @@ type Settings struct {
 	MaxCost                                float64
 
 	Detach    bool // Wait is set, if only to 0
-	EnvExempt envfile.Exempt
+	EnvExempt secret.Exempt
 }
 
 // InspectedRounds is how many rounds a build that is inspected may take by default.

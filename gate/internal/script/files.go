@@ -10,8 +10,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"seconder/gate/envfile"
 	"seconder/gate/shell"
+	"seconder/internal/secret"
 )
 
 // A file is a script as it would be when it is run.
@@ -41,7 +41,7 @@ func (in *inspector) read(name string) file {
 }
 
 func (in *inspector) load(name string) file {
-	if envfile.Is(name, nil) { // Its text would reach the judge and the reasons.
+	if secret.IsEnv(name, nil) { // Its text would reach the judge and the reasons.
 		return file{err: errors.New("it is an env file")}
 	}
 	source, err := in.Place.OpenFile(name)

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"seconder/gate"
-	"seconder/gate/envfile"
+	"seconder/internal/secret"
 	"seconder/profiles"
 	"seconder/runner/internal/opencode"
 	"seconder/runner/internal/workspace"
@@ -27,7 +27,7 @@ type Agent struct {
 func (a Agent) Model() opencode.Model { return a.Models[0] }
 
 // Profile returns the Agent's OpenCode profile, under the given name and with the given program as its shell.
-func (a Agent) Profile(name, shell string, exempt envfile.Exempt) ([]byte, error) {
+func (a Agent) Profile(name, shell string, exempt secret.Exempt) ([]byte, error) {
 	return profiles.New(profiles.Options{Write: a.Access.Write, Execute: a.Access.Execute, Agent: name, Shell: shell, System: a.System, Exempt: exempt})
 }
 
@@ -40,7 +40,7 @@ type Driver struct {
 	Sessions *Sessions
 	Folder   *workspace.Folder
 	Gate     gate.Gate // with the policy and the environment; each call adds its role and place
-	Exempt   envfile.Exempt
+	Exempt   secret.Exempt
 	Silence  time.Duration // how long a turn may show no sign of life
 }
 

@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"seconder/artifacts"
-	"seconder/gate/envfile"
 	"seconder/internal/environ/need"
 	"seconder/internal/modeltest"
+	"seconder/internal/secret"
 	"seconder/profiles"
 )
 
@@ -153,7 +153,7 @@ func TestFileToolsStayInTheCheckoutAndOffEnvFiles(t *testing.T) {
 
 		turn := b.turn(artifacts.Builder, "scripted/m")
 		var err error
-		turn.Profile, err = profiles.New(profiles.Options{Write: true, Execute: true, Agent: turn.Agent, Shell: b.shell, Exempt: envfile.Exempt{"test.env", "ci/*.env"}})
+		turn.Profile, err = profiles.New(profiles.Options{Write: true, Execute: true, Agent: turn.Agent, Shell: b.shell, Exempt: secret.Exempt{"test.env", "ci/*.env"}})
 		b.check(err)
 		b.answers(turn, "Done.")
 		for _, event := range b.eventsOf(ToolCalled) {

@@ -31,8 +31,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"seconder/gate/envfile"
 	"seconder/internal/environ"
+	"seconder/internal/secret"
 )
 
 // maxCommitted bounds a file that Committed reads.
@@ -40,9 +40,9 @@ const maxCommitted = 1 << 20
 
 // Repo is the user's repository.
 type Repo struct {
-	Top    string         // the top of the work tree, with links resolved
-	Prefix string         // the folder given to Open, from Top: "" or "a/b/"
-	Exempt envfile.Exempt // files that are not env files despite their names
+	Top    string        // the top of the work tree, with links resolved
+	Prefix string        // the folder given to Open, from Top: "" or "a/b/"
+	Exempt secret.Exempt // files that are not env files despite their names
 
 	env       environ.Vars
 	git       git // runs under the user's config, so only for commands that read no file of the work tree
@@ -162,7 +162,7 @@ func (r *Repo) IgnoredDirs(ctx context.Context) ([]string, error) {
 	return dirs, err
 }
 
-func (r *Repo) isEnv(path string) bool { return envfile.Is(path, r.Exempt) }
+func (r *Repo) isEnv(path string) bool { return secret.IsEnv(path, r.Exempt) }
 
 // disabled reports whether the user's config sets a boolean to false.
 func (r *Repo) disabled(key string) bool {

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"unicode"
 
-	"seconder/gate/envfile"
+	"seconder/internal/secret"
 )
 
 // maxHistory is how many commits, newest first, are searched for env files.
@@ -18,13 +18,13 @@ const maxHistory = 2000
 
 // envAttributes keeps env files out of git's patches and searches, and every
 // file away from the filters and diff drivers of a global config.
-func envAttributes(exempt envfile.Exempt) string {
+func envAttributes(exempt secret.Exempt) string {
 	var rules strings.Builder
 	rules.WriteString("* !filter !diff !merge\n")
-	for _, glob := range envfile.Names {
+	for _, glob := range secret.EnvNames {
 		rules.WriteString(anyCase(glob) + " -diff\n")
 	}
-	for _, glob := range envfile.Samples {
+	for _, glob := range secret.Samples {
 		rules.WriteString(anyCase(glob) + " !diff\n")
 	}
 	for _, glob := range exempt {

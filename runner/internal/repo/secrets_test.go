@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"seconder/gate/envfile"
+	"seconder/internal/secret"
 )
 
 const envFiles = `mkdir app; echo SECRET=older >.env; commit
@@ -64,7 +64,7 @@ func TestAnExemptFileIsAnOrdinaryFile(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "echo A=1 >test.env\n"+committed+"echo A=2 >test.env")
 	r := w.open()
-	r.Exempt = envfile.Exempt{"test.env"}
+	r.Exempt = secret.Exempt{"test.env"}
 	s, err := r.Snapshot(t.Context())
 	w.check(err)
 	w.uncommitted(s, "modified test.env")

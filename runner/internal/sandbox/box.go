@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"sync"
 
-	"seconder/gate/envfile"
 	"seconder/internal/environ"
+	"seconder/internal/secret"
 	"seconder/internal/wipe"
 )
 
@@ -28,10 +28,10 @@ type Spec struct {
 	IgnoredDirs              []string // from the top of the repository
 	AgentNeeds               []string // OpenCode's program, its shell and the like, which the checkout must not cover
 
-	Readable  []string       // further paths that commands may read
-	Variables []string       // further names to pass on from Env, or NAME=value pairs
-	Exempt    envfile.Exempt // files in dependency folders that are no env files
-	Env       environ.Vars   // the user's environment
+	Readable  []string      // further paths that commands may read
+	Variables []string      // further names to pass on from Env, or NAME=value pairs
+	Exempt    secret.Exempt // files in dependency folders that are no env files
+	Env       environ.Vars  // the user's environment
 }
 
 // Call is one program to run. A nil stream is the null device.

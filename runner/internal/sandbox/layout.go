@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"seconder/gate/envfile"
 	"seconder/internal/realpath"
+	"seconder/internal/secret"
 )
 
 // access is what a command may do with a path.
@@ -38,7 +38,7 @@ type layout struct {
 	Dir, Home, Temp   string // for commands
 	Mounts            []mount
 	Dependencies      []string // folders of the user's repository, in which env files must be hidden
-	Exempt            envfile.Exempt
+	Exempt            secret.Exempt
 }
 
 // mountOf returns the mount that decides on a path with no link in it.

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"seconder/gate/envfile"
 	"seconder/internal/realpath"
+	"seconder/internal/secret"
 )
 
 // secrets finds what a helper must hide inside the visible folders.
@@ -45,7 +45,7 @@ func (l *layout) lentEnvFiles(within string) (paths []string) {
 }
 
 func (l *layout) isEnvFile(path string, entry fs.DirEntry) bool {
-	return entry.Type().IsRegular() && envfile.Is(strings.TrimPrefix(path, l.Dir+"/"), l.Exempt)
+	return entry.Type().IsRegular() && secret.IsEnv(strings.TrimPrefix(path, l.Dir+"/"), l.Exempt)
 }
 
 // search returns the secrets below top. A folder that cannot be listed is taken for one.

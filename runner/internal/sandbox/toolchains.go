@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"seconder/gate/envfile"
 	"seconder/internal/environ"
 	"seconder/internal/realpath"
+	"seconder/internal/secret"
 )
 
 // use is what a toolchain keeps in a folder.
@@ -146,7 +146,7 @@ func (p *planner) addPrograms(dir string) {
 func (p *planner) hideEnvFilesIn(dir string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if entry.Type().IsRegular() && envfile.Is(entry.Name(), nil) {
+		if entry.Type().IsRegular() && secret.IsEnv(entry.Name(), nil) {
 			p.hide(filepath.Join(dir, entry.Name()))
 		}
 	}
