@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"runtime"
-	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -22,14 +19,16 @@ type capture struct {
 	snapshot *Snapshot
 	repo     *Repo
 	prefix   string // the repository's folder in the snapshot: "" or "a/b/"
+	source   source
+	base     string // of the change, if the snapshot is of one
+	head     string // found here, if the source is the files
 
-	private  git // bound to no files
-	git      git // bound to the user's files and the copy of the index
-	head     string
-	index    listing
-	sparse   listing // entries that a sparse checkout has no file for
-	unstaged listing // entries, absent ones too, whose files may differ from them
-	set      listing // entries to put into the index as they are, or to delete
+	private git // bound to no files
+	git     git // bound to the user's files and the copy of the index
+	index   listing
+	indexed []delta // from HEAD to the index
+	sparse  listing // entries that a sparse checkout has no file for
+	set     listing // entries to put into the index as they are, or to delete
 }
 
 // run returns the tree of the repository's files.
@@ -37,7 +36,11 @@ func (c *capture) run(ctx context.Context) (string, error) {
 	if err := c.prepare(); err != nil {
 		return "", err
 	}
-	changed, nested, err := c.survey(ctx)
+	survey := c.survey
+	if c.source != fromFiles {
+		survey = c.load
+	}
+	changed, nested, err := survey(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -69,7 +72,17 @@ func (c *capture) prepare() error {
 	var stores []string
 	if !c.foreign() {
 		stores = []string{filepath.Join(c.repo.commonDir, "objects")}
-		if err := copyIndex(c.repo.gitDir, dir); err != nil {
+		index := filepath.Join(c.repo.gitDir, "index")
+		// In a hook, git commit names the index that it will commit, which -a and paths make anew.
+		if named := c.repo.env.Get("GIT_INDEX_FILE"); named != "" && c.source == fromIndex {
+			if index = named; !filepath.IsAbs(index) {
+				index = c.file(index)
+			}
+			if _, err := os.Stat(index); err != nil && c.head != "" {
+				return fmt.Errorf("%w; unset GIT_INDEX_FILE", err)
+			}
+		}
+		if err := copyIndex(index, c.repo.gitDir, dir); err != nil {
 			return err
 		}
 	}
@@ -79,6 +92,33 @@ func (c *capture) prepare() error {
 	defer s.mu.Unlock()
 	s.stores = append(s.stores, stores...)
 	return err
+}
+
+// load puts what is staged, or a commit, into the copy of the index. It finds no
+// changed file, and the submodules that are checked out.
+func (c *capture) load(ctx context.Context) (_, nested []string, err error) {
+	if c.repo.config["core.sparsecheckout"] != "" {
+		if _, err := c.readIndex(ctx); err != nil {
+			return nil, nil, err
+		}
+	}
+	tree := c.head
+	if c.source == fromIndex {
+		// As in a commit, a file that is only marked with git add -N is left out.
+		if tree, err = c.git.line(ctx, "write-tree", "--missing-ok"); err != nil {
+			return nil, nil, fmt.Errorf("the index cannot be committed as it is; settle its conflicts and git add the files (%w)", err)
+		}
+	}
+	if _, err := c.git.run(ctx, nil, "read-tree", tree); err != nil {
+		return nil, nil, err
+	}
+	c.index, _, err = c.git.listIndex(ctx)
+	for path, e := range c.index {
+		if e.mode == modeSubmodule && c.lstat(path).mode&modeType == modeDir && c.lstat(path+"/.git").mode != 0 {
+			nested = append(nested, path)
+		}
+	}
+	return nil, nested, err
 }
 
 // survey finds the files that may differ from the index, and the repositories within this one.
@@ -104,6 +144,12 @@ func (c *capture) survey(ctx context.Context) (changed, nested []string, err err
 	})
 	if !c.foreign() {
 		c.head, err = c.repo.commit(ctx, "HEAD")
+	}
+	if err == nil && c.base != "" && c.prefix == "" {
+		var fields []string
+		fields, err = c.git.fields(ctx, nil, "diff-index", "--cached", "-z", "--raw", "--diff-filter=u",
+			"--ita-invisible-in-index", "--ignore-submodules=none", cmp.Or(c.head, c.repo.format.emptyTree()), "--")
+		c.indexed = parseDeltas(fields)
 	}
 	if err := cmp.Or(group.Wait(), err); err != nil {
 		return nil, nil, err
@@ -132,12 +178,6 @@ func (c *capture) survey(ctx context.Context) (changed, nested []string, err err
 			nested = append(nested, dir)
 		default:
 			changed = append(changed, path)
-		}
-	}
-	c.unstaged = listing{}
-	for _, path := range slices.AppendSeq(slices.Clone(changed), maps.Keys(c.set)) {
-		if _, ok := unwatched[path]; !ok && c.index[path].mode != modeSubmodule {
-			c.unstaged[path] = c.index[path]
 		}
 	}
 	for path, e := range c.index {
@@ -174,44 +214,4 @@ func (c *capture) file(path string) string { return filepath.Join(c.repo.Top, pa
 func (c *capture) lstat(path string) stamp {
 	found, _ := lstat(c.file(path))
 	return found
-}
-
-// descend puts the files of each nested repository in the place of its folder.
-func (c *capture) descend(ctx context.Context, dirs []string) error {
-	s := c.snapshot
-	var group errgroup.Group
-	group.SetLimit(runtime.NumCPU())
-	for _, dir := range dirs {
-		group.Go(func() error {
-			repo, err := Open(ctx, c.file(dir), c.repo.env)
-			switch {
-			case err != nil:
-				return err
-			case repo.Top != c.file(dir):
-				return fmt.Errorf("the repository in %q has its files elsewhere; mend or ignore that folder", c.file(dir))
-			case repo.commonDir == c.repo.commonDir:
-				return nil // Another worktree of this repository is no part of this one's change.
-			}
-			inner := &capture{snapshot: s, repo: repo, prefix: c.prefix + dir + "/"}
-			tree, err := inner.run(ctx)
-			if err != nil {
-				return err
-			}
-			files, err := inner.git.listTree(ctx, tree)
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.nested, c.set[dir] = append(s.nested, c.prefix+dir), entry{}
-			if e := c.index[dir]; e.mode == modeSubmodule && c.prefix == "" {
-				s.submodules[dir] = entry{modeSubmodule, cmp.Or(inner.head, e.id)}
-			}
-			for path, e := range inner.sparse {
-				c.sparse[dir+"/"+path] = e
-			}
-			for path, e := range files {
-				c.set[dir+"/"+path] = e
-			}
-			return err
-		})
-	}
-	return group.Wait()
 }

@@ -99,7 +99,7 @@ func (c Change) Within(dir string) bool {
 }
 
 // compare is deltas for commits too, whose submodules must be opened up first.
-func (s *Snapshot) compare(ctx context.Context, from, to string) ([]delta, error) {
+func (s *Snapshot) compare(ctx context.Context, from, to string, options ...string) ([]delta, error) {
 	trees := []string{from, to}
 	for i, tree := range trees {
 		trees[i] = cmp.Or(tree, s.repo.format.emptyTree())
@@ -114,7 +114,7 @@ func (s *Snapshot) compare(ctx context.Context, from, to string) ([]delta, error
 			return nil, err
 		}
 	}
-	return s.deltas(ctx, trees[0], trees[1], "--no-renames")
+	return s.deltas(ctx, trees[0], trees[1], options...)
 }
 
 func (s *Snapshot) kind(d delta) Kind {
@@ -177,7 +177,7 @@ func (s *Snapshot) patches(ctx context.Context, before, after listing) (changes 
 			return errors.New("git printed more patches than files")
 		}
 		return nil
-	}, "diff-tree", "-r", "-z", "--raw", "--patch", "--find-renames", from, to)
+	}, slices.Concat(diffTree, []string{"--patch", "--find-renames", from, to})...)
 	return changes, err
 }
 

@@ -47,10 +47,14 @@ func encodeIndex(format objectFormat, files map[string]placed) []byte {
 
 // copyIndex copies an index and, if it is split, its shared parts. It keeps the
 // time: git rereads the files that are as new as the index, or would miss an edit of the same size.
-func copyIndex(from, to string) error {
-	shared, _ := fs.Glob(os.DirFS(from), "sharedindex.*")
-	for _, name := range append(shared, "index") {
-		file, err := os.Open(filepath.Join(from, name))
+func copyIndex(index, gitDir, to string) error {
+	sources := map[string]string{"index": index}
+	shared, _ := fs.Glob(os.DirFS(gitDir), "sharedindex.*")
+	for _, name := range shared {
+		sources[name] = filepath.Join(gitDir, name)
+	}
+	for name, source := range sources {
+		file, err := os.Open(source)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {

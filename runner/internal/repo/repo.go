@@ -84,36 +84,6 @@ func Open(ctx context.Context, dir string, env environ.Vars) (*Repo, error) {
 	return r, nil
 }
 
-// Base returns the commit that a change is measured from: HEAD if ref is "",
-// else the merge base of HEAD and ref. Before the first commit it is the empty tree.
-func (r *Repo) Base(ctx context.Context, ref string) (string, error) {
-	head, err := r.commit(ctx, "HEAD")
-	if err != nil || ref == "" {
-		return cmp.Or(head, r.format.emptyTree()), err
-	}
-	other, err := r.commit(ctx, ref)
-	switch {
-	case err != nil || other == "":
-		return "", cmp.Or(ctx.Err(), fmt.Errorf("unknown base %q; name a branch, a tag or a commit (git branch --all lists branches)", ref))
-	case head == "":
-		return "", fmt.Errorf("this branch has no commit yet, so it shares none with %q; leave out --base", ref)
-	}
-	base, err := r.git.line(ctx, "merge-base", head, other)
-	if exitCode(err) == 1 {
-		return "", fmt.Errorf("HEAD and %q share no commit; in a shallow clone, run git fetch --unshallow", ref)
-	}
-	return base, err
-}
-
-// commit resolves a name to a commit, or to "" if there is none.
-func (r *Repo) commit(ctx context.Context, name string) (string, error) {
-	id, err := r.git.line(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", name+"^{commit}")
-	if exitCode(err) == 1 {
-		return "", nil
-	}
-	return id, err
-}
-
 // Committed returns a small file as it is in a commit, or nil if it is not there.
 func (r *Repo) Committed(ctx context.Context, commit, path string) ([]byte, error) {
 	found, err := r.git.fields(ctx, nil, "--literal-pathspecs", "ls-tree", "-z", "--long", cmp.Or(commit, r.format.emptyTree()), "--", path)

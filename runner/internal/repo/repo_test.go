@@ -43,25 +43,6 @@ func TestHoldsSeesThroughLinks(t *testing.T) {
 	}
 }
 
-func TestBaseIsHEADOrTheMergeBase(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, "")
-	base := func(ref string) (string, error) { return w.open().Base(t.Context(), ref) }
-	got, err := base("")
-	w.check(err)
-	w.equal("before the first commit", got, w.sh("git hash-object -t tree /dev/null"))
-	w.sh(committed + "git checkout -q --orphan alone; commit other; git checkout -qb topic main; echo t >t; commit; git checkout -q main; echo m >m; commit; git checkout -q topic")
-	for ref, want := range map[string]string{"": "topic", "main": "main~"} {
-		got, err := base(ref)
-		w.check(err)
-		w.equal("the base for "+ref, got, w.sh("git rev-parse "+want))
-	}
-	for ref, want := range map[string]string{"nope": "unknown base", "--all": "unknown base", "HEAD:a.txt": "unknown base", "alone": "share no commit"} {
-		_, err := base(ref)
-		w.failsWith(err, want)
-	}
-}
-
 func TestCommittedReadsTheCommitAlone(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "echo old >policy; : >empty; ln -s policy link; head -c 2000000 /dev/zero >big; commit; echo new | tee policy >other")
@@ -103,7 +84,7 @@ func TestNoProgramOfTheRepositoryOrItsConfigStarts(t *testing.T) {
 	_, err := r.IgnoredDirs(t.Context())
 	w.check(err)
 	for _, ref := range []string{strings.Repeat("1", 40), ":a.txt"} {
-		_, err = r.Base(t.Context(), ref)
+		_, err = r.Resolve(t.Context(), Target{Base: ref})
 		w.failsWith(err, "unknown base")
 	}
 	s := w.snapshot()

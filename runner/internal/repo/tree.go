@@ -129,9 +129,12 @@ type delta struct {
 	old, new   entry
 }
 
+// diffTree lists what differs between two trees, also in a submodule that .gitmodules tells git to ignore.
+var diffTree = []string{"diff-tree", "-r", "-z", "--raw", "--ignore-submodules=none"}
+
 // deltas compares two trees.
-func (s *Snapshot) deltas(ctx context.Context, from, to, renames string) ([]delta, error) {
-	fields, err := s.git.fields(ctx, nil, "diff-tree", "-r", "-z", "--raw", renames, "--end-of-options", from, to)
+func (s *Snapshot) deltas(ctx context.Context, from, to string, options ...string) ([]delta, error) {
+	fields, err := s.git.fields(ctx, nil, slices.Concat(diffTree, options, []string{"--end-of-options", from, to})...)
 	return parseDeltas(fields), err
 }
 

@@ -74,26 +74,6 @@ func (c *Checkout) makeGit(ctx context.Context) (err error) {
 	return cmp.Or(os.Symlink("../stage/index", c.path("git/index")), os.Symlink("../stage/objects", c.path("git/objects")), c.linkHistory())
 }
 
-// userRefs returns HEAD, the branches and the tags, as their files would hold them.
-func (s *Snapshot) userRefs(ctx context.Context) (map[string]string, error) {
-	out, err := s.repo.git.line(ctx, "for-each-ref", "--format=%(objectname) %(refname) %(HEAD)", "refs/heads", "refs/remotes", "refs/tags")
-	refs := map[string]string{"HEAD": s.Head}
-	for line := range strings.Lines(out) {
-		words := strings.Split(strings.TrimSuffix(line, "\n"), " ")
-		refs[words[1]] = words[0]
-		if words[2] == "*" && words[0] == s.Head {
-			refs["HEAD"] = "ref: " + words[1]
-		}
-	}
-	if err == nil && s.Head == "" {
-		var branch string
-		branch, err = s.repo.git.line(ctx, "symbolic-ref", "HEAD")
-		delete(refs, branch)
-		refs["HEAD"] = "ref: " + branch
-	}
-	return refs, err
-}
-
 // linkHistory gives every object store a path in the checkout's folder.
 func (c *Checkout) linkHistory() error {
 	stores := append([]string{c.snapshot.objects()}, c.snapshot.stores...)
@@ -133,6 +113,14 @@ func (c *Checkout) stage() error {
 		for dir := range folders(c.files) {
 			if e, ok := submodules[dir]; ok {
 				files[dir] = placed{entry: e}
+			}
+		}
+	}
+	if committed := c.snapshot.committed; len(committed) > 0 {
+		files = maps.Clone(files)
+		for path, e := range committed {
+			if !c.snapshot.submodules.clashes(path, nil) {
+				files[path] = placed{entry: e, form: hidden}
 			}
 		}
 	}

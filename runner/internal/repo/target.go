@@ -1,0 +1,199 @@
+package repo
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Target names a change, as the flags of inspect and check do. The zero Target
+// is all that differs between HEAD and the user's files.
+type Target struct {
+	Staged bool   `json:"staged,omitempty"` // the index, in place of the files
+	Commit string `json:"commit,omitempty"` // one commit, against its first parent
+	Base   string `json:"base,omitempty"`   // compare with the merge base of this and the head
+	Head   string `json:"head,omitempty"`   // a commit, in place of HEAD and the files
+}
+
+// Validate refuses flags that do not go together.
+func (t Target) Validate() error {
+	switch {
+	case t.Commit != "" && t != Target{Commit: t.Commit}:
+		return errors.New("--commit goes with none of --staged, --base and --head; for several commits, use --base REF --head REV")
+	case t.Head != "" && t.Staged:
+		return errors.New("--staged and --head name different changes; leave one out")
+	case t.Head != "" && t.Base == "":
+		return errors.New("--head needs --base REF, to say where the change begins; for one commit, use --commit")
+	}
+	return nil
+}
+
+// Span is a Target with its names resolved.
+type Span struct {
+	Base string // a commit, or the empty tree if the change has none before it
+	Head string // the commit that the change ends with or is made on; "" before the first
+
+	source           source
+	headRef, baseRef string // full names, if they were named as branches or tags
+}
+
+// source says where a snapshot's files come from.
+type source int
+
+const (
+	fromFiles source = iota
+	fromIndex
+	fromCommit
+)
+
+// Branch returns the name of the head's branch, or "" if it was not named by one.
+func (s Span) Branch() string {
+	for _, prefix := range []string{"refs/heads/", "refs/remotes/"} {
+		if name, ok := strings.CutPrefix(s.headRef, prefix); ok {
+			return name
+		}
+	}
+	return ""
+}
+
+// Resolve finds the commits of a change.
+func (r *Repo) Resolve(ctx context.Context, t Target) (span Span, err error) {
+	head := cmp.Or(t.Commit, t.Head, "HEAD")
+	var group errgroup.Group
+	group.Go(func() (err error) { span.Head, err = r.commit(ctx, head); return err })
+	if t.Base != "" {
+		group.Go(func() error { span.baseRef = r.fullName(ctx, t.Base); return nil })
+	}
+	span.headRef = r.fullName(ctx, head)
+	if err = group.Wait(); t.Staged {
+		span.source = fromIndex
+	} else if t.Commit != "" || t.Head != "" {
+		span.source = fromCommit
+	}
+	switch {
+	case span.source == fromCommit && span.Head == "":
+		err = cmp.Or(ctx.Err(), unknown("commit", head))
+	case err != nil:
+	case t.Commit != "":
+		span.Base, err = r.parent(ctx, span.Head)
+	case t.Base != "":
+		span.Base, err = r.mergeBase(ctx, t.Base, head, span.Head)
+	default:
+		span.Base = cmp.Or(span.Head, r.format.emptyTree())
+	}
+	return span, err
+}
+
+func unknown(what, name string) error {
+	if from, to, isRange := strings.Cut(name, ".."); isRange {
+		return fmt.Errorf("%q is a range; use --base %s --head %s", name, cmp.Or(from, "HEAD"), cmp.Or(strings.TrimPrefix(to, "."), "HEAD"))
+	}
+	return fmt.Errorf("unknown %s %q; name a branch, a tag or a commit (git branch --all lists branches)", what, name)
+}
+
+// commit resolves a name to a commit, or to "" if there is none.
+func (r *Repo) commit(ctx context.Context, name string) (string, error) {
+	id, err := r.git.line(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", name+"^{commit}")
+	if exitCode(err) == 1 || strings.HasPrefix(id, "^") { // Git also verifies ^main, which is no commit.
+		return "", nil
+	}
+	return id, err
+}
+
+// fullName returns the ref that a name stands for, such as refs/heads/main for HEAD, or "".
+func (r *Repo) fullName(ctx context.Context, name string) string {
+	args := []string{"rev-parse", "--quiet", "--verify", "--symbolic-full-name", "--end-of-options", name}
+	if name == "HEAD" {
+		args = []string{"symbolic-ref", "--quiet", name} // It also knows a branch with no commit yet.
+	}
+	ref, err := r.git.line(ctx, args...)
+	if err != nil || !strings.HasPrefix(ref, "refs/") {
+		return ""
+	}
+	return ref
+}
+
+// parent returns the first parent of a commit, or the empty tree. It reads the
+// commit itself, since git passes off the oldest commit of a shallow clone as a root.
+func (r *Repo) parent(ctx context.Context, commit string) (string, error) {
+	text, err := r.git.line(ctx, "cat-file", "commit", commit)
+	_, rest, _ := strings.Cut(text, "\n") // The tree comes first.
+	rest, hasParent := strings.CutPrefix(rest, "parent ")
+	if err != nil || !hasParent {
+		return r.format.emptyTree(), err
+	}
+	name, _, _ := strings.Cut(rest, "\n")
+	parent, err := r.commit(ctx, name)
+	if err == nil && parent == "" {
+		err = fmt.Errorf("this clone lacks the parent of commit %.12s; run git fetch --deepen=1", commit)
+	}
+	return parent, err
+}
+
+func (r *Repo) mergeBase(ctx context.Context, ref, headName, head string) (string, error) {
+	if ref == r.format.emptyTree() {
+		return ref, nil
+	}
+	other, err := r.commit(ctx, ref)
+	switch {
+	case err != nil || other == "":
+		return "", cmp.Or(ctx.Err(), unknown("base", ref))
+	case head == "":
+		return "", fmt.Errorf("this branch has no commit yet, so it shares none with %q; leave out --base", ref)
+	}
+	base, err := r.git.line(ctx, "merge-base", head, other)
+	if exitCode(err) == 1 {
+		return "", fmt.Errorf("%s and %q share no commit; in a shallow clone, run git fetch --unshallow", headName, ref)
+	}
+	return base, err
+}
+
+// CheckFolder refuses a start from a folder that git ignores. Its files are in no
+// change of this repository, so a verdict would be about other work than the user means.
+func (r *Repo) CheckFolder(ctx context.Context) error {
+	if r.Prefix == "" {
+		return nil
+	}
+	_, err := r.git.run(ctx, nil, "check-ignore", "--quiet", "./"+r.Prefix)
+	if err == nil {
+		return fmt.Errorf("the repository in %q ignores this folder, so its files are no part of the change; "+
+			"run git init here if it is a workspace of its own, or run seconder from that repository", r.Top)
+	} else if exitCode(err) == 1 {
+		return nil
+	}
+	return err
+}
+
+// userRefs returns the refs of a checkout, as their files would hold them. Beside the
+// user's files, these are all branches and tags. Beside the index or a commit, they are
+// only the change's two ends, so that no other work, and nothing later, can be reached.
+func (s *Snapshot) userRefs(ctx context.Context) (map[string]string, error) {
+	refs, span := map[string]string{"HEAD": s.Head}, s.span
+	if span.Base == "" {
+		span.headRef = s.repo.fullName(ctx, "HEAD")
+	}
+	if span.source != fromFiles {
+		refs[span.baseRef], refs[span.headRef] = span.Base, s.Head
+		delete(refs, "")
+	} else {
+		out, err := s.repo.git.line(ctx, "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags")
+		if err != nil {
+			return nil, err
+		}
+		for line := range strings.Lines(out) {
+			id, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+			refs[name] = id
+		}
+	}
+	if strings.HasPrefix(span.headRef, "refs/heads/") && refs[span.headRef] == s.Head {
+		refs["HEAD"] = "ref: " + span.headRef
+	}
+	if s.Head == "" {
+		delete(refs, span.headRef)
+	}
+	return refs, nil
+}
