@@ -34,6 +34,7 @@ type Record struct {
 	Status Status `json:"status"`
 	Error  string `json:"error,omitempty"`
 	Cause  Cause  `json:"cause,omitempty"`
+	Empty  bool   `json:"empty,omitempty"` // an inspection did not start, because its change is empty
 
 	Assessment // of a build: the builder's report in Summary, and the rest from its inspection
 

@@ -53,6 +53,8 @@ type Round struct {
 type Subject struct {
 	Title      string   `json:"subject"` // one line: the plan's name, the task or the range inspected
 	PlanSHA256 string   `json:"plan_sha256,omitempty"`
+	Branch     string   `json:"branch,omitempty"` // of Head, if it was named by one
+	Commit     string   `json:"commit,omitempty"` // Head, if the change ends there and not at the index or the files
 	Head       string   `json:"head,omitempty"`
 	Tree       string   `json:"tree,omitempty"`     // the snapshot
 	Base       string   `json:"base,omitempty"`     // the commit that an inspection compared it with

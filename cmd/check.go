@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,24 +14,30 @@ import (
 
 func checkCommand(sys System) *cobra.Command {
 	c := &cobra.Command{
-		Use:   "check [PLAN]",
-		Short: "Exit 0 only if exactly this plan, or this whole change, is approved",
-		Args:  arguments(0, 1),
+		Use:     "check [PLAN]",
+		Short:   "Exit 0 only if exactly this plan, or this whole change, is approved",
+		Example: "  seconder check plan.md\n  seconder check --staged\n  seconder check --base main --head topic",
+		Args:    arguments(0, 1),
 	}
 	var format, configFile string
-	base := c.Flags().String("base", "", "the change is all since the merge base of HEAD and `REF`")
+	target := targetFlags(c)
 	formatFlag(c, &format, "text", "json")
 	configFlag(c, &configFile)
 	store := storeFlag(sys, c)
 
 	find := func(ctx context.Context, args []string) (runner.Approval, error) {
-		if c.Flags().Changed("base") && (*base == "" || len(args) > 0) {
-			return runner.Approval{}, usage(c, errors.New("give a PLAN, or --base with a REF, or neither"))
+		for name, value := range map[string]string{"base": target.Base, "head": target.Head, "commit": target.Commit} {
+			if c.Flags().Changed(name) && value == "" {
+				return runner.Approval{}, fmt.Errorf("--%s cannot be empty; give it a value, or leave it out", name)
+			}
+		}
+		if len(args) > 0 && *target != (runner.Target{}) {
+			return runner.Approval{}, usage(c, errors.New("give a PLAN, or the flags that name a change, but not both"))
 		}
 		if len(args) > 0 {
 			plan, err := store().ReadPlan(args[0], sys.Stdin)
 			if err != nil {
-				return runner.Approval{}, err
+				return runner.Approval{}, cmp.Or(refuseRange(args[0]), err)
 			}
 			return store().CheckPlan(ctx, plan)
 		}
@@ -38,7 +45,7 @@ func checkCommand(sys System) *cobra.Command {
 		if err != nil {
 			return runner.Approval{}, err
 		}
-		return store().CheckChange(ctx, config, *base)
+		return store().CheckChange(ctx, config, *target)
 	}
 	c.RunE = func(c *cobra.Command, args []string) error {
 		approval, err := find(c.Context(), args)

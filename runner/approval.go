@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"seconder/artifacts"
 	"seconder/runner/internal/repo"
@@ -41,39 +40,39 @@ func (r Runner) planApproval(repository string, plan *Plan) (Approval, error) {
 	})
 }
 
-// CheckChange finds the approval of all that now differs from HEAD, or from the merge base with ref.
-func (r Runner) CheckChange(ctx context.Context, config *settings.Config, ref string) (Approval, error) {
+// CheckChange finds the approval of a whole change: the same base, and the same files.
+func (r Runner) CheckChange(ctx context.Context, config *settings.Config, target Target) (Approval, error) {
 	repository, err := repo.Open(ctx, r.Dir, r.Env)
 	if err != nil {
 		return Approval{}, err
 	}
 	repository.Exempt = config.Policy.Run.EnvExempt
-	base, err := repository.Base(ctx, ref)
+	span, err := findSpan(ctx, repository, Job{Role: artifacts.Inspector, Target: target})
 	if err != nil {
 		return Approval{}, err
 	}
-	snapshot, err := repository.Snapshot(ctx)
+	snapshot, err := repository.SnapshotOf(ctx, span)
 	if err != nil {
 		return Approval{}, err
 	}
 	defer snapshot.Close()
-	if staged, err := snapshot.StagedOnly(ctx); err != nil {
+	if paths, err := snapshot.Uncovered(ctx); err != nil {
 		return Approval{}, err
-	} else if len(staged) > 0 {
-		return Approval{}, fmt.Errorf("%w: a commit would hold a change to %q that your files do not; git add it, or git restore it", ErrNoApproval, staged[0].Path)
+	} else if len(paths) > 0 {
+		return Approval{}, fmt.Errorf("%w: a commit would hold a change to %q that is not the one in your files; "+
+			"git add it, git restore it (a submodule: git submodule update), or inspect and check --staged", ErrNoApproval, paths[0])
 	}
 	records, err := r.runsOf(repository.Top)
 	if err != nil {
 		return Approval{}, err
 	}
-	remedy := strings.TrimSuffix("seconder inspect --base "+ref, " --base ")
-	return latestApproval(records, "this change", remedy, func(record *artifacts.Record, round artifacts.RoundSummary) bool {
+	return latestApproval(records, "this change", "seconder inspect"+target.Flags(), func(record *artifacts.Record, round artifacts.RoundSummary) bool {
 		inspected := round.Tree
 		if record.Role == artifacts.Builder {
 			inspected = round.BuiltTree
 		}
 		// An objection to a part holds for the whole; an approval does not.
-		return round.Base == base && inspected == snapshot.Tree && (len(record.Paths) == 0 || round.Verdict != artifacts.Approved)
+		return round.Base == span.Base && inspected == snapshot.Tree && (len(record.Paths) == 0 || round.Verdict != artifacts.Approved)
 	})
 }
 

@@ -16,14 +16,15 @@ import (
 type Job struct {
 	Role     artifacts.Role   `json:"role"`
 	Plan     *Plan            `json:"plan,omitempty"`
-	Base     string           `json:"base,omitempty"`     // the ref of inspect --base
-	Paths    []string         `json:"paths,omitempty"`    // absolute
+	Target                    // of an inspection
+	Paths    []string         `json:"paths,omitempty"`    // absolute, or Except and then absolute
 	Approval string           `json:"approval,omitempty"` // the run that must have approved the plan
 	Config   string           `json:"config,omitempty"`   // absolute; "" is the user's own
 	Flags    settings.Options `json:"flags"`
 
 	Reply   artifacts.Folder `json:"reply,omitempty"` // the run that this job adds a round to
 	From    string           `json:"from,omitempty"`  // the base commit, if an earlier round has fixed it
+	To      string           `json:"to,omitempty"`    // where a change that ended at a commit ends now
 	Message string           `json:"message,omitempty"`
 }
 
@@ -52,6 +53,12 @@ func (r Runner) Reply(ctx context.Context, name, message string) (Job, error) {
 	job.Flags.Models = strings.Split(past.Model, ", ") // A default that has changed since must not get the conversation.
 	if job.Role == artifacts.Inspector {
 		job.From = past.Base // It is the same change, even if the user has committed it since.
+	}
+	if past.Commit != "" {
+		// A fix comes as a new commit of the branch. A name such as HEAD~2 would by then mean other work.
+		if job.To = cmp.Or(past.Branch, past.Commit); past.Branch == "" && cmp.Or(job.Commit, job.Head) == "HEAD" {
+			job.To = "HEAD"
+		}
 	}
 	job.Flags.Format, job.Flags.Wait = nil, nil // They were about that one command.
 	if job.Plan == nil || job.Plan.Path == "" {

@@ -26,7 +26,8 @@ type input struct {
 	models []opencode.Model
 
 	repository *repo.Repo
-	base       string // the commit that the snapshot is compared with
+	span       repo.Span
+	base       string // of the span
 	snapshot   *repo.Snapshot
 }
 
@@ -43,10 +44,11 @@ func (r Runner) prepare(ctx context.Context, job Job, past *artifacts.Record) (i
 	if in.repository, err = repo.Open(ctx, past.Repository, r.Env); err != nil {
 		return in, w, err
 	}
-	if in.base, err = findBase(ctx, in.repository, job); err != nil {
+	if in.span, err = findSpan(ctx, in.repository, job); err != nil {
 		return in, w, err
 	}
-	if in.config, err = r.configure(ctx, in.repository, in.base, job.Config); err != nil {
+	in.base = in.span.Base
+	if in.config, err = r.configure(ctx, in.repository, in.span.Base, job.Config); err != nil {
 		return in, w, err
 	}
 	in.settings = in.config.For(string(job.Role), job.Flags)
@@ -67,7 +69,7 @@ func (r Runner) prepare(ctx context.Context, job Job, past *artifacts.Record) (i
 			in.models, modelErr = findModels(ctx, in.engine.program, in.settings.Models)
 		}
 	})
-	in.snapshot, err = in.repository.Snapshot(ctx)
+	in.snapshot, err = takeSnapshot(ctx, in)
 	if group.Wait(); err != nil {
 		return in, w, cmp.Or(modelErr, err)
 	}

@@ -68,6 +68,7 @@ func (r Runner) Find(ctx context.Context, name string) (artifacts.Folder, error)
 // Failure is the Record of a job that err kept from starting.
 func Failure(role artifacts.Role, err error) *artifacts.Record {
 	record := &artifacts.Record{Format: artifacts.Format, Role: role, Status: artifacts.Failed, Error: err.Error(), Cause: artifacts.BadInput}
+	record.Empty = errors.Is(err, ErrNoChange)
 	if _, ok := errors.AsType[*repo.ConflictError](err); ok {
 		record.Cause = artifacts.Conflict
 	} else if errors.Is(err, ErrNoApproval) {

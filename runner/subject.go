@@ -15,35 +15,93 @@ import (
 	"seconder/runner/internal/steps"
 )
 
-// findBase returns the commit that a Job's snapshot is compared with.
-func findBase(ctx context.Context, repository *repo.Repo, job Job) (string, error) {
-	if job.From != "" {
-		return job.From, nil
+// Target names the change that is inspected or checked. The zero Target is all that differs from HEAD.
+type Target = repo.Target
+
+// Except starts an entry of Job.Paths that is left out of an inspection, as in git.
+const Except = ":!"
+
+// ErrNoChange marks the error of an inspection whose change is empty.
+var ErrNoChange = errors.New("nothing to inspect")
+
+// findSpan returns the commits that a Job is about.
+func findSpan(ctx context.Context, repository *repo.Repo, job Job) (repo.Span, error) {
+	target := job.Target
+	switch {
+	case job.To != "":
+		return repository.Resolve(ctx, Target{Base: job.From, Head: job.To})
+	case job.From != "":
+		target.Base = ""
+	case job.Role == artifacts.Inspector:
+		if err := cmp.Or(target.Validate(), repository.CheckFolder(ctx)); err != nil {
+			return repo.Span{}, err
+		}
 	}
-	return repository.Base(ctx, job.Base)
+	span, err := repository.Resolve(ctx, target)
+	span.Base = cmp.Or(job.From, span.Base)
+	return span, err
+}
+
+// takeSnapshot records what a run works on, in a way that nothing the user does meanwhile can spoil.
+func takeSnapshot(ctx context.Context, in input) (snapshot *repo.Snapshot, err error) {
+	if in.job.Role == artifacts.Inspector {
+		snapshot, err = in.repository.SnapshotOf(ctx, in.span)
+	} else {
+		snapshot, err = in.repository.Snapshot(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := snapshot.CopyObjects(ctx); err != nil {
+		return nil, errors.Join(err, snapshot.Close())
+	}
+	return snapshot, nil
 }
 
 // about names the snapshot and the plan for the Record.
 func (in input) about(title string) artifacts.Subject {
-	return artifacts.Subject{Title: title, Head: in.snapshot.Head, Tree: in.snapshot.Tree, PlanSHA256: in.job.Plan.SHA256()}
+	return artifacts.Subject{Title: title, Branch: in.span.Branch(), Head: in.snapshot.Head, Tree: in.snapshot.Tree, PlanSHA256: in.job.Plan.SHA256()}
 }
 
 // readChange returns what inspect was asked to look at.
 func readChange(ctx context.Context, in input) (steps.Subject, artifacts.Subject, error) {
-	paths := relativePaths(in.repository.Top, in.job.Paths)
-	about := in.about(strings.TrimSpace("changes since " + cmp.Or(in.job.Base, "HEAD") + " " + strings.Join(paths, " ")))
-	about.Base, about.Paths = in.base, paths
-	changes, err := listChanges(ctx, in, paths)
-	return steps.Subject{Base: in.base, Tree: in.snapshot.Tree, Changes: changes, Plan: in.job.Plan}, about, err
+	only, except, err := relativePaths(in.repository.Top, in.job.Paths)
+	if err != nil {
+		return steps.Subject{}, artifacts.Subject{}, err
+	}
+	var paths []string
+	if !slices.Contains(only, ".") {
+		paths = slices.Clone(only)
+	}
+	for _, path := range except {
+		paths = append(paths, Except+path)
+	}
+	about := in.about(strings.TrimSpace(titleOf(in) + " " + strings.Join(paths, " ")))
+	about.Base, about.Paths = in.span.Base, paths
+	if in.job.Commit != "" || in.job.Head != "" {
+		about.Commit = in.span.Head
+	}
+	changes, err := listChanges(ctx, in, only, except)
+	return steps.Subject{Base: in.span.Base, Tree: in.snapshot.Tree, Changes: changes, Plan: in.job.Plan}, about, err
 }
 
-func listChanges(ctx context.Context, in input, paths []string) ([]repo.Change, error) {
-	for i, path := range paths {
-		if !filepath.IsLocal(path) {
-			return nil, fmt.Errorf("%q is outside the repository; name paths inside %s", in.job.Paths[i], in.repository.Top)
-		}
+func titleOf(in input) string {
+	since := cmp.Or(in.job.Base, "HEAD")
+	switch job := in.job; {
+	case job.Staged:
+		return "staged changes since " + since
+	case job.Head != "":
+		return fmt.Sprintf("changes of %s since %s", job.Head, since)
+	case job.Commit != "" && job.Reply != "":
+		return fmt.Sprintf("commits %.7s..%.7s", in.span.Base, in.span.Head)
+	case job.Commit != "":
+		return fmt.Sprintf("commit %.7s", in.span.Head)
 	}
-	changes, err := in.snapshot.Diff(ctx, in.base, in.snapshot.Tree, paths)
+	return "changes since " + since
+}
+
+func listChanges(ctx context.Context, in input, only, except []string) ([]repo.Change, error) {
+	changes, err := in.snapshot.Diff(ctx, in.span.Base, in.snapshot.Tree, only)
 	if err != nil {
 		return nil, err
 	}
@@ -51,38 +109,46 @@ func listChanges(ctx context.Context, in input, paths []string) ([]repo.Change, 
 	if err != nil {
 		return nil, err
 	}
-	for _, change := range staged {
-		if len(paths) == 0 || slices.ContainsFunc(paths, change.Within) {
-			changes = append(changes, change)
-		}
-	}
+	changes = slices.DeleteFunc(append(changes, staged...), func(c repo.Change) bool {
+		return len(only) > 0 && !slices.ContainsFunc(only, c.Within) || slices.ContainsFunc(except, repo.Change{Path: c.Path}.Within)
+	})
 	// A mistyped path must not pass for an inspected one. In a reply, its change may have been taken back.
-	for _, path := range paths {
-		if in.job.Reply == "" && !slices.ContainsFunc(changes, func(c repo.Change) bool { return c.Within(path) }) {
-			return nil, fmt.Errorf("nothing to inspect: %q has no change; check the path, or compare with another commit with --base", path)
+	for _, path := range only {
+		if in.job.Reply == "" && path != "." && !slices.ContainsFunc(changes, func(c repo.Change) bool { return c.Within(path) }) {
+			return nil, fmt.Errorf("nothing to inspect: %q has no change; check the path, or name committed work with --base REF or --commit REV", path)
 		}
 	}
-	switch {
+	switch job := in.job; {
 	case len(changes) > 0:
 		return changes, nil
-	case in.job.Base != "":
-		return nil, fmt.Errorf("nothing to inspect: no file differs from the merge base with %q; name another --base", in.job.Base)
+	case len(except) > 0:
+		return nil, fmt.Errorf("%w: no file has changed but those that are left out", ErrNoChange)
+	case job.Commit != "":
+		return nil, fmt.Errorf("%w: commit %.7s changes no file; name another", ErrNoChange, in.span.Head)
+	case job.Base != "":
+		return nil, fmt.Errorf("%w: no file differs from the merge base with %q; name another --base", ErrNoChange, job.Base)
+	case job.Staged:
+		return nil, fmt.Errorf("%w: nothing is staged; git add your change, or leave out --staged", ErrNoChange)
 	}
-	return nil, errors.New("nothing to inspect: no file differs from HEAD; for committed work, name where it began with --base REF")
+	return nil, fmt.Errorf("%w: no file differs from HEAD; for committed work, use --commit REV, or name where it began with --base REF", ErrNoChange)
 }
 
-// relativePaths names paths from the top of the repository, or returns none if they are all of it.
-func relativePaths(top string, absolute []string) (paths []string) {
-	for _, path := range absolute {
-		if realpath.Of(path) == top {
-			return nil
-		}
+// relativePaths names a Job's paths from the top of the repository.
+func relativePaths(top string, given []string) (only, except []string, err error) {
+	for _, path := range given {
+		path, excluded := strings.CutPrefix(path, Except)
 		// The last name may be a link that has itself changed.
 		relative, err := filepath.Rel(top, filepath.Join(realpath.Of(filepath.Dir(path)), filepath.Base(path)))
-		if err != nil {
-			relative = path
+		if realpath.Of(path) == top {
+			relative = "."
+		} else if err != nil || !filepath.IsLocal(relative) {
+			return nil, nil, fmt.Errorf("%q is outside the repository; name paths inside %s", path, top)
 		}
-		paths = append(paths, filepath.ToSlash(relative))
+		if excluded {
+			except = append(except, filepath.ToSlash(relative))
+		} else {
+			only = append(only, filepath.ToSlash(relative))
+		}
 	}
-	return paths
+	return only, except, nil
 }

@@ -18,7 +18,7 @@ type fact struct {
 }
 
 func factsOf(r *artifacts.Record) []fact {
-	facts := slices.Concat(modelFacts(r), []fact{
+	facts := slices.Concat([]fact{{"Repository", dotted(r.Repository, revision(r)), normal}}, modelFacts(r), []fact{
 		coverageFact(r.Coverage),
 		{"Only", strings.Join(r.Paths, ", "), normal},
 		proofFact(r),
@@ -31,6 +31,9 @@ func factsOf(r *artifacts.Record) []fact {
 	})
 	return slices.DeleteFunc(facts, func(f fact) bool { return f.value == "" })
 }
+
+// revision names the branch and the commit that a run was made on: "main@1a2b3c4".
+func revision(r *artifacts.Record) string { return joined("@", r.Branch, fmt.Sprintf("%.7s", r.Head)) }
 
 // modelFacts says what each model answered, if more than one had a part in the run.
 func modelFacts(r *artifacts.Record) []fact {

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"seconder/artifacts"
@@ -21,8 +22,9 @@ func List(w io.Writer, records []artifacts.Record, style Style, now time.Time) e
 	type row struct {
 		cells   [5]cell
 		subject cell
+		place   string
 	}
-	rows := []row{{[5]cell{{"RUN", faint}, {"JOB", faint}, {"RESULT", faint}, {"STARTED", faint}, {"COST", faint}}, cell{"SUBJECT", faint}}}
+	rows := []row{{[5]cell{{"RUN", faint}, {"JOB", faint}, {"RESULT", faint}, {"STARTED", faint}, {"COST", faint}}, cell{"SUBJECT", faint}, ""}}
 	for i := range records {
 		r := &records[i]
 		result := outcomeOf(r)
@@ -32,7 +34,7 @@ func List(w io.Writer, records []artifacts.Record, style Style, now time.Time) e
 		rows = append(rows, row{[5]cell{
 			{oneLine(r.ID), note}, {job(r.Role), normal}, {result.word, result.tone},
 			{ago(r.Asked(), now), normal}, {dollars(r.Usage.Cost), normal},
-		}, cell{oneLine(r.Title), normal}})
+		}, cell{oneLine(r.Title), normal}, oneLine(joined(" ", r.Repository[strings.LastIndexAny(r.Repository, `/\`)+1:], revision(r)))})
 	}
 	var rooms [5]int
 	for _, row := range rows {
@@ -47,10 +49,11 @@ func List(w io.Writer, records []artifacts.Record, style Style, now time.Time) e
 			s.out.WriteString(s.paint(c.tone, pad(c.text, rooms[i])))
 			left -= rooms[i]
 		}
+		text := dotted(row.subject.text, row.place)
 		if style.Width > 0 {
-			row.subject.text = clip(row.subject.text, max(10, left))
+			text = clip(dotted(clip(row.subject.text, max(20, left-columns(row.place)-3)), row.place), max(10, left))
 		}
-		s.line(s.paint(row.subject.tone, row.subject.text))
+		s.line(s.paint(row.subject.tone, text))
 	}
 	_, err := io.WriteString(w, defuse(s.out.String()))
 	return err

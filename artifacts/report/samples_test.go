@@ -64,7 +64,7 @@ const samplePlan = `# Let cache entries expire
 func record(role artifacts.Role, subject string) *artifacts.Record {
 	return &artifacts.Record{
 		Format: artifacts.Format, ID: "k3f9a2c1", Role: role, Round: 1, Model: "acme/large", Status: artifacts.Finished,
-		Repository: "/home/user/shop", Subject: artifacts.Subject{Title: subject, Tree: strings.Repeat("7c", 20)},
+		Repository: "/home/user/shop", Subject: artifacts.Subject{Title: subject, Branch: "expiry", Head: strings.Repeat("1f", 20), Tree: strings.Repeat("7c", 20)},
 		Usage:   artifacts.Usage{Steps: 9, Tokens: 48210, Cost: 0.1432},
 		Started: noon, Ended: noon.Add(83 * time.Second), Artifacts: "/home/user/.local/state/seconder/k3f9a2c1",
 	}

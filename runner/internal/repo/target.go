@@ -32,6 +32,19 @@ func (t Target) Validate() error {
 	return nil
 }
 
+// Flags returns the Target as it is written on a command line, each flag after a space.
+func (t Target) Flags() (flags string) {
+	if t.Staged {
+		flags = " --staged"
+	}
+	for _, flag := range [][2]string{{"commit", t.Commit}, {"base", t.Base}, {"head", t.Head}} {
+		if flag[1] != "" {
+			flags += fmt.Sprintf(" --%s %s", flag[0], flag[1])
+		}
+	}
+	return flags
+}
+
 // Span is a Target with its names resolved.
 type Span struct {
 	Base string // a commit, or the empty tree if the change has none before it
@@ -86,6 +99,12 @@ func (r *Repo) Resolve(ctx context.Context, t Target) (span Span, err error) {
 		span.Base = cmp.Or(span.Head, r.format.emptyTree())
 	}
 	return span, err
+}
+
+// Base returns the merge base of HEAD and ref, or HEAD if ref is "".
+func (r *Repo) Base(ctx context.Context, ref string) (string, error) {
+	span, err := r.Resolve(ctx, Target{Base: ref})
+	return span.Base, err
 }
 
 func unknown(what, name string) error {

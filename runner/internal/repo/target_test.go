@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"seconder/gate/environ/need"
+	"seconder/internal/environ/need"
 )
 
 // change takes the snapshot of a target, and returns it with the change's base.
