@@ -7,11 +7,12 @@ import (
 	"seconder/gate/shell"
 )
 
-// A rule denies the commands that have one of its forms, or that its test finds
+// A rule stops the commands that have one of its forms, or that its test finds
 // fault with.
 type rule struct {
 	id     string
 	roles  string
+	asks   bool   // a person may well mean it, so it is an ASK and no DENY
 	reason string // what the model should do instead
 	common []form // plain ones, which OpenCode's profile denies too
 	forms  []form
@@ -36,7 +37,7 @@ const (
 )
 
 // allRules are in the order in which they are asked; the first to deny gives the reason.
-func allRules() [][]rule { return [][]rule{systemRules, networkRules, gitRules, fileRules} }
+func allRules() [][]rule { return [][]rule{systemRules, networkRules, gitRules, fileRules, ownRules} }
 
 // Decide judges one command for a builder or a general agent.
 func (s Scope) Decide(command shell.Command) Decision {
@@ -51,16 +52,25 @@ func (s Scope) Decide(command shell.Command) Decision {
 			if !shell.Listed(r.roles, string(s.Role)) {
 				continue
 			}
-			switch culprit, v := r.judge(c); v {
-			case yes:
-				return Decision{Deny, r.id, fmt.Sprintf("%.120q: %s", shell.Show(culprit), r.reason)}
-			case maybe:
+			switch culprit, v := r.judge(c); {
+			case v == yes && !r.asks:
+				return r.decision(culprit)
+			case v == yes && (decision.Effect == Allow || decision.Rule == Unresolved):
+				decision = r.decision(culprit)
+			case v == maybe && decision.Effect == Allow:
 				decision = Decision{Ask, Unresolved, fmt.Sprintf("cannot tell what %.120q would act on; write the value out", command.String())}
-			case no:
 			}
 		}
 	}
 	return decision
+}
+
+func (r *rule) decision(culprit string) Decision {
+	d := Decision{Deny, r.id, fmt.Sprintf("%.120q: %s", shell.Show(culprit), r.reason)}
+	if r.asks {
+		d.Effect = Ask
+	}
+	return d
 }
 
 func (r *rule) judge(c *call) (culprit string, v answer) {
@@ -92,7 +102,7 @@ func (c *call) asksForHelp() bool {
 			c.words[0] == "-h" && shell.Listed("curl wget nc ncat", c.name)
 	case 2:
 		// Of a program without subcommands, the first word may be all that it reads.
-		return c.words[1] == "--help" && shell.Listed("git gh glab npm pnpm yarn pip cargo go docker kubectl uv poetry", c.name) ||
+		return c.words[1] == "--help" && shell.Listed("git gh glab npm pnpm yarn pip cargo go docker kubectl uv poetry seconder", c.name) ||
 			c.words[1] == "-h" && c.name == "git" || c.words[0] == "--help" && c.name == "curl"
 	}
 	return false

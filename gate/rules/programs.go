@@ -187,6 +187,7 @@ var programs = []program{
 	{form: "pnpm yarn bun", spec: "-C --dir --cwd --filter -F --registry --loglevel --reporter --proxy --https-proxy", operands: passedOn},
 	{form: "cargo", spec: "--config --color -Z --manifest-path -p", writes: "--target-dir --out-dir --root CARGO_TARGET_DIR="},
 	{form: "pip uv poetry pdm pipenv", spec: "--python --proxy --cache-dir --log --timeout --directory --project -C", reads: "--env-file"},
+	{form: "seconder", spec: "--artifacts --config --format --why --role", operands: passedOn},
 	{form: "apt apt-get aptitude dnf yum", spec: "-o -t -c"},
 	{form: "docker podman nerdctl docker-compose podman-compose", reads: "--env-file",
 		spec: "-H --host --context --config -f --file -p --project-name --profile --project-directory"},

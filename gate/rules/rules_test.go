@@ -57,8 +57,8 @@ func TestEachRuleHoldsItsExamples(t *testing.T) {
 		for role := range strings.FieldsSeq(r.roles) {
 			s := Scope{Role: Role(role), Place: nowhere}
 			for _, line := range r.match {
-				if d := decide(s, line); d.Effect != Deny || d.Rule != r.id {
-					t.Errorf("%s: %q gives %+v, want a denial by %s", role, line, d, r.id)
+				if d := decide(s, line); d.Effect != r.decision("").Effect || d.Rule != r.id {
+					t.Errorf("%s: %q gives %+v, want it stopped by %s", role, line, d, r.id)
 				}
 			}
 			for _, line := range r.noMatch {
