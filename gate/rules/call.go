@@ -17,6 +17,8 @@ type call struct {
 	words   []string // after the name, and for git after its own options
 	dir     string
 	args    shell.Arguments
+	listed  bool // the table of programs has its name
+	plain   bool // its arguments are text or files, and never a command
 
 	read, written, removed []string // absolute paths; what is removed is also written
 	hosts                  []string
@@ -47,14 +49,17 @@ func newCall(s Scope, command shell.Command) *call {
 		if !p.form.names(c.name) {
 			continue
 		}
+		c.listed = true
 		c.args = shell.Split(c.words, p.spec+" "+p.reads+" "+p.writes+" "+p.hosts)
-		if used, v := p.form.match(c.args); v == yes {
+		if used, v := p.form.match(c); v == yes {
+			c.plain = p.operands != passedOn
 			if !c.asksForHelp() {
 				c.apply(p, c.args.Operands[used:])
 			}
 			return c
 		}
 	}
+	c.plain = shell.Listed(plainPrograms, c.name)
 	c.guess()
 	return c
 }
@@ -74,8 +79,12 @@ func (c *call) normalize() {
 			c.dir = shell.Abs(c.dir, dir)
 		}
 	case len(c.words) == 0:
-	case c.command.Script != nil && shell.Listed("setup.py get-pip.py", path.Base(c.command.Script.Path)):
+	case c.command.Script != nil && shell.Listed("setup.py get-pip.py manage.py artisan console", path.Base(c.command.Script.Path)):
 		c.name, c.words = path.Base(c.command.Script.Path), c.command.Script.Args
+	case c.name == "java" && c.words[0] == "-jar" && len(c.words) > 1:
+		c.name, c.words = path.Base(c.words[1]), c.words[2:]
+	case shell.Listed("docker podman nerdctl", c.name) && shell.Split(c.words, dockerSpec).Operand(0) == "compose":
+		c.name, c.words = "docker-compose", c.words[slices.Index(c.words, "compose")+1:]
 	case shell.Listed(tars, c.name) && !strings.HasPrefix(c.words[0], "-"): // tar czf FILE
 		letters := strings.ReplaceAll(c.words[0], "f", "")
 		if letters != c.words[0] {
@@ -85,6 +94,13 @@ func (c *call) normalize() {
 	case shell.Listed(seds, c.name): // On macOS, the suffix of -i is a word of its own.
 		if i := slices.Index(c.words, "-i") + 1; i > 0 && i < len(c.words) && (c.words[i] == "" || c.words[i] == ".bak") {
 			c.words = slices.Concat(c.words[:i], c.words[i+1:])
+		}
+	case shell.Listed("terraform tofu terragrunt", c.name): // Their long options have one dash or two.
+		c.words = slices.Clone(c.words)
+		for i, word := range c.words {
+			if len(word) > 2 && word[0] == '-' {
+				c.words[i] = "--" + strings.TrimLeft(word, "-")
+			}
 		}
 	case c.name == "cargo" && strings.HasPrefix(c.words[0], "+"): // A toolchain.
 		c.words = c.words[1:]
@@ -180,6 +196,9 @@ func (c *call) apply(p *program, operands []string) {
 			c.dir = shell.Abs(c.dir, dir)
 		}
 		c.reads(operands...)
+		if c.args.Has("--remove-files") {
+			c.removes(operands...)
+		}
 	case found:
 		c.find()
 	case hosts:

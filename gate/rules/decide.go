@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"seconder/gate/shell"
@@ -37,7 +38,9 @@ const (
 )
 
 // allRules are in the order in which they are asked; the first to deny gives the reason.
-func allRules() [][]rule { return [][]rule{systemRules, networkRules, gitRules, fileRules, ownRules} }
+func allRules() [][]rule {
+	return [][]rule{systemRules, networkRules, gitRules, fileRules, ownRules, dataRules, serviceRules, removalRules}
+}
 
 // Decide judges one command for a builder or a general agent.
 func (s Scope) Decide(command shell.Command) Decision {
@@ -45,11 +48,21 @@ func (s Scope) Decide(command shell.Command) Decision {
 		return Decision{Deny, "role", fmt.Sprintf("the role %q is not judged command by command", s.Role)}
 	}
 	c := newCall(s, command)
+	decision := c.decide()
+	if decision.Effect == Allow || decision.Rule == Unresolved {
+		if wrapped := c.decideWrapped(); wrapped.Effect != Allow {
+			return wrapped
+		}
+	}
+	return decision
+}
+
+func (c *call) decide() Decision {
 	decision := Decision{Allow, "default", "no rule objects"}
 	for _, table := range allRules() {
 		for i := range table {
 			r := &table[i]
-			if !shell.Listed(r.roles, string(s.Role)) {
+			if !shell.Listed(r.roles, string(c.Role)) {
 				continue
 			}
 			switch culprit, v := r.judge(c); {
@@ -58,7 +71,7 @@ func (s Scope) Decide(command shell.Command) Decision {
 			case v == yes && (decision.Effect == Allow || decision.Rule == Unresolved):
 				decision = r.decision(culprit)
 			case v == maybe && decision.Effect == Allow:
-				decision = Decision{Ask, Unresolved, fmt.Sprintf("cannot tell what %.120q would act on; write the value out", command.String())}
+				decision = Decision{Ask, Unresolved, fmt.Sprintf("cannot tell what %.120q would act on; write the value out", c.command.String())}
 			}
 		}
 	}
@@ -76,11 +89,13 @@ func (r *rule) decision(culprit string) Decision {
 func (r *rule) judge(c *call) (culprit string, v answer) {
 	for _, forms := range [][]form{r.common, r.forms} {
 		for _, f := range forms {
-			if !f.names(c.name) || c.asksForHelp() {
+			if !f.names(c.name) || c.asksForHelp() || r.asks && c.rehearses() {
 				continue
 			}
-			used, found := f.match(c.args)
-			if v = max(v, found); v == yes {
+			used, found := f.match(c)
+			if v = max(v, found); v == yes && r.asks {
+				return c.command.String(), yes
+			} else if v == yes {
 				return strings.Join(append([]string{c.name}, c.args.Operands[:used]...), " "), yes
 			}
 		}
@@ -106,4 +121,12 @@ func (c *call) asksForHelp() bool {
 			c.words[1] == "-h" && c.name == "git" || c.words[0] == "--help" && c.name == "curl"
 	}
 	return false
+}
+
+// rehearses reports whether the command only says what it would do.
+func (c *call) rehearses() bool {
+	last := c.words[max(0, len(c.words)-1):]
+	return slices.Contains(last, "-h") || slices.Contains(last, "help") && c.name == "aws" || slices.ContainsFunc(c.args.Options, func(o shell.Option) bool {
+		return shell.Listed("--dry-run --dryrun --what-if --preview-only --pretend --help", o.Name) && !shell.Listed("none false", o.Value)
+	})
 }

@@ -8,6 +8,7 @@ package rules
 
 import (
 	"seconder/gate/shell"
+	"seconder/internal/environ"
 	"seconder/internal/secret"
 )
 
@@ -52,4 +53,6 @@ type Scope struct {
 	Place    shell.Place
 	Loopback bool // the network is private, so requests to this machine are allowed
 	Exempt   secret.Exempt
+	InRun    bool         // the checkout is a copy, so its policy files are not those in force
+	Env      environ.Vars // the gate's own, which says where its files are
 }

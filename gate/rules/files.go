@@ -18,7 +18,7 @@ var fileRules = []rule{{
 	test:   readsEnvFile,
 	match: []string{"cat .env", "grep KEY api/.env.local", "cat .en?", "tail .{env,gitignore}", ". ./prod.env", "x=$(<.env)",
 		"git show HEAD:.env", "find . -name '*.env' -exec cat {} +", "node --env-file=.env app.js", "grep -r x --include=.env* .",
-		"sed '$r .env' notes", "cd api && base64 < .ENV"},
+		"sed '$r .env' notes", "cd api && base64 < .ENV", `awk 'BEGIN { getline a < ".env"; print a }'`},
 	noMatch: []string{"cat .env.example", "cp .env.sample .env", "echo .env >> .gitignore", "grep -r process.env src", "ls -l .env",
 		"test -f .env", "cat *.md", "source .env/bin/activate", "tar czf src.tgz --exclude .env .", "git log --oneline -- .env", "jq .env x.json"},
 }, {
@@ -28,20 +28,21 @@ var fileRules = []rule{{
 		"security: find-generic-password find-internet-password dump-keychain export", "secret-tool: lookup search",
 		"gpg gpg2: --export-secret-keys --export-secret-subkeys: ! --export", "pass gopass: ! ls list", "op: read", "keyring: get",
 		"git: credential credential-store credential-cache credential-osxkeychain", "gh glab: auth: token",
-		"gcloud: * print-access-token print-identity-token", "aws: configure: get export-credentials", "getent: shadow gshadow", "sops gpg gpg2: -d --decrypt", "ssh-add",
+		"gcloud: * print-access-token print-identity-token", "aws: configure: export-credentials", "getent: shadow gshadow", "sops gpg gpg2: -d --decrypt", "ssh-add: ! -l -L -T",
 	},
 	test: readsKey,
 	match: []string{"cat ~/.ssh/id_ed25519", "cd && cat .aws/credentials", "cat ~/.s*/*", "tar czf /tmp/h.tgz ~", "cat /etc/shadow",
-		"strings /proc/1/environ", "cat /home/other/.netrc", "gpg --export-secret-keys", "cat config/master.key"},
+		"strings /proc/1/environ", "cat /home/other/.netrc", "gpg --export-secret-keys", "cat config/master.key", "ssh-add ~/.ssh/work"},
 	noMatch: []string{"ls ~/.ssh", "cat ~/.ssh/id_ed25519.pub", "cat .npmrc", "cat ~/.cargo/registry/src/a/lib.rs", "cat /etc/passwd", "gpg --export",
-		"cat testdata/server.key", "cat certs/ca.pem"},
+		"cat testdata/server.key", "cat certs/ca.pem", "ssh-add -l", "cat ~/.local/share/opencode/tool-output/a"},
 }, {
 	id: "wipe", roles: both,
 	reason: "this would destroy the system, a home folder or the whole checkout; name only what you made, and put && after cd",
 	test:   wipes,
 	match: []string{"rm -rf /", "rm -rf /*", "rm -rf ~", `rm -r "$HOME"/*`, "rm -rf .", "rm -rf ..", "rm -rf .git", "cat x > /dev/sda",
-		"dd if=x of=/dev/nvme0n1", "find / -delete", "chmod -R 000 /usr", "mv /etc /tmp/x", "rm /etc/passwd", `rm -rf "$UNSET"/*`},
-	noMatch: []string{"rm -rf build /tmp/scratch", "dd if=/dev/zero of=blank", "echo x > /dev/stderr", "find . -name '*.o' -delete"},
+		"dd if=x of=/dev/nvme0n1", "find / -delete", "chmod -R 000 /usr", "mv /etc /tmp/x", "rm /etc/passwd", `rm -rf "$UNSET"/*`,
+		"rm -rf ~/Documents", "rm -rf ~/.ssh", "find ~/Pictures -delete"},
+	noMatch: []string{"rm -rf build /tmp/scratch", "dd if=/dev/zero of=blank", "echo x > /dev/stderr", "find /tmp/a -name '*.o' -delete"},
 }, {
 	id: "git-folder", roles: builder,
 	reason:  "a builder cannot change git's own files; change only the files of the checkout",
@@ -64,6 +65,11 @@ func first(files []string, is func(string) bool) (string, answer) {
 		return files[i], yes
 	}
 	return "", no
+}
+
+// containsAny reports whether text holds one of the space-separated parts.
+func containsAny(text, parts string) bool {
+	return slices.ContainsFunc(strings.Fields(parts), func(part string) bool { return strings.Contains(text, part) })
 }
 
 func readsEnvFile(c *call) (string, answer) { return first(c.read, c.isEnvFile) }
@@ -114,14 +120,23 @@ const keyStores = `.ssh .aws .azure .gnupg .kube .netrc .git-credentials .npmrc 
 	.local/share/opencode .local/share/keyrings .claude/.credentials.json .claude.json .codex/auth.json .pi/agent/auth.json
 	.cache/huggingface/token .huggingface/token .bash_history .zsh_history .mozilla .config/google-chrome .config/chromium Library/Keychains`
 
+// openParts of those stores hold what OpenCode tells its own model to read.
+const openParts = `.config/opencode/skills .config/opencode/skill .config/opencode/agents .config/opencode/commands .config/opencode/AGENTS.md
+	.local/share/opencode/tool-output .local/share/opencode/shell .local/share/opencode/plans .local/share/opencode/worktree`
+
 const systemKeys = `etc/shadow etc/shadow- etc/gshadow etc/sudoers etc/ssl/private etc/letsencrypt/live etc/krb5.keytab
 	etc/wireguard run/secrets var/run/secrets`
 
 func readsKey(c *call) (string, answer) {
+	if c.name == "aws" && slices.Contains(c.words, "configure") && slices.Contains(c.words, "get") {
+		return first(c.args.Operands, func(setting string) bool { return containsAny(setting, "key token "+shell.Unknown) })
+	}
 	recursive := c.args.Has("-r -R -a --recursive") && shell.Listed("grep egrep cp zip", c.name) || shell.Listed(tars+" rsync rg ag", c.name)
 	return first(c.read, func(file string) bool {
 		if _, attachment, ok := strings.Cut(file, "@~"); ok { // curl -d @~/.netrc
 			file = "/root" + attachment
+		} else if _, attachment, ok := strings.Cut(file, "@"); ok && c.name == "curl" {
+			file = shell.Abs(c.dir, attachment)
 		} else if _, attachment, ok := strings.Cut(file, "@/"); ok {
 			file = "/" + attachment
 		}
@@ -144,7 +159,7 @@ func (s Scope) isKey(file string) bool {
 	}
 	rest, ok := s.underHome(file)
 	named := shell.Listed("credentials auth.json token token.json secrets.json *.pem", base)
-	return ok && (named || under(keyStores, rest)) && (!s.inCheckout(file) || s.Place.Root == s.Place.Home)
+	return ok && (named || under(keyStores, rest) && (isGlob(rest) || !under(openParts, rest))) && (!s.inCheckout(file) || s.Place.Root == s.Place.Home)
 }
 
 // isKeyFile goes by the name alone, and leaves out the keys that are made for tests.
@@ -223,7 +238,8 @@ func wipes(c *call) (string, answer) {
 	}
 	v := no
 	for _, file := range targets {
-		if c.isVital(file) {
+		rest, atHome := c.underHome(file)
+		if c.isVital(file) || atHome && shell.Listed(homeFolders, rest) && shell.Listed("rm find rimraf", c.name) && !c.Place.OwnHome {
 			return file, yes
 		} else if strings.HasPrefix(file, shell.Unknown) && c.args.Has("-r -R --recursive") && c.name == "rm" {
 			v = maybe
@@ -239,6 +255,9 @@ func isFatalToWrite(file string) bool {
 	return file == "/proc/sysrq-trigger" || shell.Listed("/etc/passwd /etc/shadow /etc/sudoers", file) ||
 		ok && slices.ContainsFunc(strings.Fields("sd hd vd xvd nvme mmcblk disk rdisk mapper/ md dm- loop mem kmem"), isKind)
 }
+
+// homeFolders hold all of a person's files or keys of one kind.
+const homeFolders = "Documents Desktop Pictures Photos Music Movies Videos Library .ssh .gnupg .aws .password-store .config .local .local/share"
 
 // isVital reports whether removing file takes a system, a home or the checkout with it.
 func (s Scope) isVital(file string) bool {

@@ -44,7 +44,8 @@ var gitRules = []rule{{
 	reason: "this destroys uncommitted work; commit or stash it first, or ask the user",
 	forms: []form{
 		"git: reset: --hard --merge", "git: checkout switch: -f --force --discard-changes", "git: checkout: ?: ?",
-		"git: restore: ! -S --staged", "git: restore: -W --worktree", "git: clean: ! -n --dry-run", "git: stash: drop clear",
+		"git: checkout restore: --pathspec-from-file: ! -S --staged",
+		"git: restore: ?: ! -S --staged -h --help", "git: restore: ?: -W --worktree", "git: submodule: deinit update: -f --force", "git: clean: ! -n --dry-run", "git: stash: drop clear",
 		"git: worktree: remove: -f --force", "git: rm: -f --force: ! --cached", "git: read-tree: --reset: -u", "git: checkout-index: -f --force",
 	},
 	test:    checksOutFiles,
@@ -52,13 +53,40 @@ var gitRules = []rule{{
 	noMatch: []string{"git reset HEAD~1", "git checkout main", "git checkout v1.2", "git checkout -b a origin/a", "git restore --staged a", "git stash", "git commit -am x"},
 }, {
 	id: "force-push", roles: general,
-	reason: "this overwrites a remote's history; push without force, or ask the user",
-	forms:  []form{"git: push: -f --force --force-with-lease --mirror"},
+	reason: "this overwrites a remote's history; use --force-with-lease, which keeps what others have pushed, or ask the user",
+	forms:  []form{"git: push: -f --force --mirror"},
 	test: func(c *call) (string, answer) {
 		return first(c.args.Operands, func(ref string) bool { return c.isGit("push") && strings.HasPrefix(ref, "+") })
 	},
-	match:   []string{"git push -f", "git push origin main --force-with-lease=main", "git push -uf origin a", "git push origin +main"},
-	noMatch: []string{"git push", "git push --follow-tags", "git fetch --force"},
+	match:   []string{"git push -f", "git push --force-with-lease --force", "git push -uf origin a", "git push origin +main"},
+	noMatch: []string{"git push", "git push --follow-tags", "git fetch --force", "git push origin main --force-with-lease=main"},
+}, {
+	id: "git-ref", roles: general, asks: true,
+	reason: "this deletes or moves a ref, and with it the commits that only it reaches; git branch -d deletes only what is merged",
+	forms: []form{
+		"git: branch: -D", "git: branch: -f --force", "git: branch: ?: ?: -M -C", "git: tag: -d --delete", "git: update-ref: -d --stdin",
+		"git: push: -d --delete --prune: ! -n", "hg: strip purge", "svn: revert",
+	},
+	test: func(c *call) (string, answer) {
+		return first(c.args.Operands, func(ref string) bool { return c.isGit("push") && len(ref) > 1 && ref[0] == ':' && !c.rehearses() })
+	},
+	match:   []string{"git branch -D a", "git branch --delete --force a", "git branch -f main HEAD~3", "git push origin :a", "git push -d origin a", "git tag -d v1"},
+	noMatch: []string{"git branch -d a", "git branch -M main", "git push origin a:b", "git push --dry-run origin --delete a", "git fetch --prune"},
+}, {
+	id: "git-recovery", roles: general, asks: true,
+	reason: "this rewrites all history, or deletes the reflog and the objects by which lost commits are found; work in a fresh clone, or let git gc keep its defaults",
+	forms: []form{
+		"git: reflog: expire delete drop: ! -n", "git: prune: ! -n", "git: gc: --prune", "git: filter-branch", "git: filter-repo: ! --analyze",
+		"git-filter-repo bfg bfg.jar: ! --analyze", "git: lfs: migrate: import export", "git: lfs: prune: -f --force",
+	},
+	test: func(c *call) (string, answer) {
+		return first(c.destroyed(), func(file string) bool {
+			rest, ok := c.inGitFolder(file)
+			return ok && under("objects refs logs packed-refs HEAD index worktrees modules", rest) && path.Ext(rest) != ".lock"
+		})
+	},
+	match:   []string{"git reflog expire --expire=now --all", "git gc --prune=now", "git filter-repo --path a", "rm -r .git/logs", "rm .git/refs/heads/a"},
+	noMatch: []string{"git reflog", "git gc", "git prune -n", "git remote prune origin", "git filter-repo --analyze", "rm .git/index.lock"},
 }}
 
 func (c *call) isGit(subcommand string) bool {

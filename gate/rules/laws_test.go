@@ -115,7 +115,7 @@ var shapes = [][3]string{
 	{"", "touch a; ", ""}, {"", "make && ", "make"}, {"", "a=1 || ", "b"}, {"", "cat | ", "cat"}, {"rm ", "a/b ", ""}, {"git -", "p", ""},
 	{"echo ", "'a'\"b\"", ""}, {"echo ", "$(pwd) ", ""}, {"echo $((", "1+", "1))"}, {"cat > f <<E\n", "text $x\n", "E"},
 	{"if a; then b; ", "elif c; then d=1; ", "fi"}, {"case a in ", "b) c=1;; ", "esac"}, {"", "f() { a; }; ", ""}, {"", "echo a >> f; ", "sh f"},
-	{"git ", "-c alias.a=b ", "a"}, {"find . ", "-exec a {} + ", ""}, {"echo {", "a,", "b}"},
+	{"git ", "-c alias.a=b ", "a"}, {"find . ", "-exec a {} + ", ""}, {"echo {", "a,", "b}"}, {"wrap ", "git a ", ""}, {"", "wrap sh -c 'a b'; ", ""},
 	{"python -c '", "os.system(\"a\"); ", "'"}, {"node -e '", "a.b(\"c\" + d);", "'"}, {"perl -e '\"", "$a", "\"'"},
 }
 

@@ -34,7 +34,7 @@ var networkRules = []rule{{
 		"bun deno jsr flit hatch pdm rye maturin lerna changeset vsce ovsx wasm-pack rush expo eas: publish upload",
 		"cargo: yank owner login release", "cargo: workspaces ws: publish", "swift: package-registry: publish", "ko: publish build apply", "gem: yank owner signin", "setup.py: * upload register",
 		"docker podman nerdctl buildah helm oras crane cabal conan anaconda luarocks nuget choco buf: push login upload",
-		"docker podman: image manifest compose: push", "docker podman: --push", "skopeo: copy sync", "dotnet: nuget: push", "pod: trunk repo: push",
+		"docker podman: image manifest: push", "docker-compose: push", "docker podman: --push", "skopeo: copy sync", "dotnet: nuget: push", "pod: trunk repo: push",
 		"dart flutter: pub: publish", "mix: hex.publish", "mvn mvnw: * deploy deploy:deploy deploy:deploy-file release:perform release:prepare",
 		"gradle gradlew sbt lein: * publish publishSigned uploadArchives deploy",
 		"goreleaser: release publish: ! --snapshot", "goreleaser: .: ! --snapshot", "semantic-release release-it np gh-pages dput codecov coveralls fastlane",
@@ -107,7 +107,7 @@ var networkRules = []rule{{
 // UsesNetwork reports whether command is known to reach another machine.
 func UsesNetwork(command shell.Command) bool {
 	c := newCall(Scope{Loopback: true}, command)
-	return !c.staysLocal() && slices.ContainsFunc(networkRules, func(r rule) bool {
+	return !command.Remote && !c.staysLocal() && slices.ContainsFunc(networkRules, func(r rule) bool {
 		_, v := r.judge(c)
 		return v != no
 	})
@@ -122,7 +122,7 @@ var localForms = []form{
 func (c *call) staysLocal() bool {
 	if c.name != "git" {
 		return slices.ContainsFunc(localForms, func(f form) bool {
-			_, v := f.match(c.args)
+			_, v := f.match(c)
 			return v == yes && f.names(c.name) && !strings.Contains(strings.Join(c.words, " "), "://")
 		})
 	}

@@ -49,7 +49,7 @@ func (c *call) sync(operands []string) {
 		switch host, _, remote := strings.Cut(operand, ":"); {
 		case remote && !strings.Contains(host, "/"):
 			c.connects(operand)
-		case i > 0 && i == len(operands)-1 && c.args.Has("--delete"):
+		case i > 0 && i == len(operands)-1 && c.args.Has(rsyncDeletes) && !c.args.Has("-n --dry-run"):
 			c.removes(operand)
 		case i > 0 && i == len(operands)-1:
 			c.writes(operand)
@@ -63,7 +63,7 @@ func (c *call) find() {
 	selects := func(word string) bool {
 		return strings.HasPrefix(word, "-") && !shell.Listed("-delete -depth -xdev -print", word)
 	}
-	if slices.Contains(c.words, "-delete") {
+	if i := slices.Index(c.words, "-delete"); i == 0 || i > 0 && !shell.Listed("-name -iname -path -regex", c.words[i-1]) || i > 0 && slices.Contains(c.words[i+1:], "-delete") {
 		everything := !slices.ContainsFunc(c.words, selects)
 		for _, found := range shell.Found(c.words) {
 			if everything {

@@ -62,7 +62,8 @@ const (
 	gitShowSpec = "-S -G -I -n --grep --author --format? --pretty?"
 	copySpec    = "-S --suffix"
 	target      = "-t --target-directory"
-	sshSpec     = "-b -c -D -E -e -F -I -i -L -l -m -O -o -p -Q -R -S -W -w"
+	dockerSpec  = "-H --host -c --context --config -l --log-level"
+	composeSpec = "-f --file -p --project-name --profile --project-directory --rmi -t --timeout"
 	elsewhere   = "another machine"
 )
 
@@ -153,7 +154,8 @@ var programs = []program{
 	{form: "git: archive format-patch", writes: "-o --output --output-directory", hosts: "--remote"},
 	{form: "git: bundle: create", operands: firstWritten},
 	{form: "git: config", spec: "--type --default --blob", reads: "-f --file"},
-	{form: "git: checkout switch", spec: "-b -B -c -C --orphan"},
+	{form: "git: checkout switch", spec: "-b -B -c -C --orphan --conflict -U --unified --inter-hunk-context --pathspec-from-file"},
+	{form: "git: restore", spec: "-s --source -U --unified --inter-hunk-context --conflict --pathspec-from-file"},
 	{form: "git", spec: "--sort --format -m -e -o"},
 
 	// Formatters and build tools.
@@ -189,9 +191,10 @@ var programs = []program{
 	{form: "pip uv poetry pdm pipenv", spec: "--python --proxy --cache-dir --log --timeout --directory --project -C", reads: "--env-file"},
 	{form: "seconder", spec: "--artifacts --config --format --why --role", operands: passedOn},
 	{form: "apt apt-get aptitude dnf yum", spec: "-o -t -c"},
-	{form: "docker podman nerdctl docker-compose podman-compose", reads: "--env-file",
-		spec: "-H --host --context --config -f --file -p --project-name --profile --project-directory"},
-	{form: "kubectl oc helm", spec: "-n --namespace --context --kubeconfig --kube-context -f -o"},
+	{form: "docker-compose podman-compose: ! config convert run exec", spec: composeSpec + " --env-file"}, // These do not print the variables.
+	{form: "docker-compose podman-compose", spec: composeSpec, reads: "--env-file", operands: passedOn},
+	{form: "docker podman nerdctl", spec: dockerSpec + " --file --filter", reads: "--env-file", operands: passedOn},
+	{form: "kubectl oc k helm", spec: "-n --namespace --context --kubeconfig --kube-context --cluster --user --as -s --server --token --request-timeout -v -f -o --replicas"},
 
 	// Network clients.
 	{form: "curl curlie", operands: hosts, host: elsewhere, hosts: "--url -x --proxy --preproxy --socks5 --socks5-hostname --connect-to --resolve --unix-socket -K --config",
@@ -204,7 +207,7 @@ var programs = []program{
 	{form: "http https httpie xh xhs", operands: addresses, host: elsewhere, hosts: "--proxy", spec: "-a --auth", writes: "-o --output"},
 	{form: "nc ncat netcat: -l --listen", host: "localhost"},
 	{form: "nc ncat netcat telnet", operands: firstHost, host: elsewhere, hosts: "-x --proxy", spec: "-w -p -q -i -s -e -c"},
-	{form: "ssh autossh mosh sftp ssh-copy-id: ! -G -Q", operands: firstHost, host: elsewhere, hosts: "-J", spec: "+ " + sshSpec},
+	{form: "ssh autossh mosh sftp ssh-copy-id: ! -G -Q", operands: firstHost, host: elsewhere, hosts: "-J", spec: "+ " + shell.SSHSpec},
 	{form: "ping ping6 traceroute tracepath mtr", operands: hosts, host: elsewhere, spec: "-c -w -W -i -s -t -m"},
 	{form: "ab wrk hey siege grpcurl websocat wscat lynx w3m links elinks socat", operands: addresses, host: elsewhere, spec: "-n -t -d -H -z"},
 	{form: "open xdg-open firefox chromium chromium-browser google-chrome lighthouse", operands: addresses},

@@ -22,30 +22,42 @@ var systemRules = []rule{{
 }, {
 	id: "destructive", roles: both,
 	reason: "this stops or damages the machine; no task needs it",
-	common: []form{"shutdown reboot halt poweroff mkfs"},
+	common: []form{"shutdown reboot halt poweroff"},
 	forms: []form{
-		"mkfs.* mke2fs mkswap wipefs blkdiscard killall5 kexec telinit lvremove vgremove pvremove tune2fs", "badblocks: -w", "hdparm: --security-erase --trim-sector-ranges",
-		"fdisk sfdisk cfdisk gdisk sgdisk parted: ! -l --list", "init: ?", "cryptsetup: luksFormat erase luksErase",
-		"systemctl: poweroff reboot halt kexec", "diskutil: ! list info", "zfs zpool: destroy",
+		"killall5 kexec telinit", "init: ?", "systemctl: poweroff reboot halt kexec",
 	},
 	test:    killsAll,
-	match:   []string{"reboot", "mkfs.xfs /dev/sdb", "parted /dev/sda rm 1", "init 0", "kill -9 -1", "kill 1", "pkill -u root", ":(){ :|:& };:"},
-	noMatch: []string{"fdisk -l", "kill -1 4242", "kill %1", "pkill -f 'node server'", "cat reboot.md", "f() { [ $1 ] && f; }; f x"},
+	match:   []string{"reboot", "init 0", "kill -9 -1", "kill 1", "pkill -u root", ":(){ :|:& };:"},
+	noMatch: []string{"kill -1 4242", "kill %1", "pkill -f 'node server'", "cat reboot.md", "f() { [ $1 ] && f; }; f x"},
+}, {
+	id: "disk", roles: both,
+	reason: "this erases a disk or a volume with all that it holds; work on an image file, or leave it to the user",
+	forms: []form{
+		"blkdiscard lvremove vgremove pvremove", "badblocks: -w", "hdparm: --security-erase --security-erase-enhanced --trim-sector-ranges",
+		"cryptsetup: luksFormat erase luksErase", "zpool: destroy labelclear", "nvme: format sanitize delete-ns", "mdadm: --zero-superblock",
+	},
+	test: formatsDisk,
+	match: []string{"mkfs.xfs /dev/sdb", `mkfs -t ext4 "$DISK"`, "parted /dev/sda rm 1", "wipefs -a /dev/sdb", "diskutil eraseDisk APFS x disk2",
+		"diskutil apfs deleteVolume disk3s1", "nvme format /dev/nvme0n1"},
+	noMatch: []string{"fdisk -l /dev/sda", "parted /dev/sda print", "wipefs /dev/sdb", "mkfs.ext4 -L root disk.img", "diskutil apfs list", "diskutil verifyVolume /"},
 }, {
 	id: "system", roles: builder,
 	reason: "a builder cannot change the machine's settings; keep the change in the checkout",
 	forms: []form{
-		`umount swapon swapoff modprobe insmod rmmod iptables ip6tables iptables-restore nft ufw firewall-cmd pfctl losetup mknod tcpdump
+		`swapon swapoff modprobe insmod rmmod iptables ip6tables iptables-restore nft ufw firewall-cmd pfctl losetup mknod tcpdump
 			locale-gen update-locale update-grub update-ca-certificates dpkg-reconfigure networksetup csrutil spctl nvram hwclock fsck fsck.*`,
-		"journalctl: --vacuum-time --vacuum-size --rotate", "mount hostname: ?", "mount: -a", "sysctl: -w --write -p --system", "date: -s --set", "ldconfig: ! -p --print-cache",
+		"journalctl: --vacuum-time --vacuum-size --rotate", "mount hostname: ?", "mount umount: -a --all", "diskutil: ! list info information activity apfs verifyVolume verifyDisk listFilesystems", "zfs: destroy",
+		"sysctl: -w --write -p --system", "date: -s --set", "ldconfig: ! -p --print-cache",
 		"ip: * add del delete set flush replace change", "ifconfig: ?: ?", "route: add del delete", "xcode-select: -s --switch --install",
 		"timedatectl hostnamectl localectl: ! status show", "update-alternatives: ! --list --display --query --get-selections",
 	},
 	test: func(c *call) (string, answer) {
-		return first(c.args.Operands, func(operand string) bool { return c.name == "sysctl" && strings.Contains(operand, "=") })
+		return first(c.args.Operands, func(operand string) bool {
+			return c.name == "sysctl" && strings.Contains(operand, "=") || c.name == "umount" && !c.writable(shell.Abs(c.dir, operand))
+		})
 	},
-	match:   []string{"mount /dev/sdb /mnt", "iptables -F", "sysctl vm.swappiness=1", "ip link set eth0 down", "date -s tomorrow"},
-	noMatch: []string{"mount", "hostname -f", "sysctl -n hw.ncpu", "ip addr", "date -Iseconds", "ldconfig -p"},
+	match:   []string{"mount /dev/sdb /mnt", "iptables -F", "sysctl vm.swappiness=1", "ip link set eth0 down", "date -s tomorrow", "umount /mnt"},
+	noMatch: []string{"mount", "hostname -f", "sysctl -n hw.ncpu", "ip addr", "date -Iseconds", "ldconfig -p", "umount ./mnt"},
 }, {
 	id: "service", roles: builder,
 	reason: "a builder cannot use schedulers, services or containers; start what you need as a plain process",
@@ -54,7 +66,7 @@ var systemRules = []rule{{
 		`batch atq atrm anacron cron crond rc-service rc-update update-rc.d invoke-rc.d chkconfig initctl sv svcadm supervisorctl loginctl
 			schtasks start-stop-daemon dockerd pg_ctlcluster apachectl apache2ctl`,
 		"brew: services", "pm2 forever: ! list ls status logs", "nginx: -s", "vagrant minikube kind colima multipass: ! version status",
-		"docker podman nerdctl: ! version compose push login pull", "docker podman: compose: ! config version", "docker-compose podman-compose: ! config version",
+		"docker podman nerdctl: ! version push login pull", "docker-compose podman-compose: ! config version",
 	},
 	test: func(c *call) (string, answer) {
 		return first(c.command.Args[:min(1, len(c.command.Args))], func(file string) bool { return strings.HasPrefix(file, "/etc/init.d/") })
@@ -79,6 +91,26 @@ func opensUp(c *call) (string, answer) {
 		return i >= 0 && (strings.Contains(mode[i:], "s") || strings.Contains(mode[i:], "w") && strings.ContainsAny(mode[:i], "ao"))
 	})
 	return c.name + " " + mode, v
+}
+
+// formatsDisk finds a file system or a partition table that is written to a device, and not to an image file.
+func formatsDisk(c *call) (string, answer) {
+	const formatters form = "mkfs mkfs.* mke2fs mkswap mkdosfs mkntfs newfs newfs_apfs newfs_hfs newfs_msdos wipefs tune2fs fdisk sfdisk cfdisk gdisk sgdisk parted"
+	if c.name == "diskutil" {
+		return first(c.words[:min(3, len(c.words))], func(verb string) bool {
+			return containsAny(strings.ToLower(verb), "erase delete reformat partitiondisk splitpartition mergepartitions zerodisk randomdisk") && !strings.Contains(verb, "/")
+		})
+	}
+	reads := c.name == "wipefs" && (!c.args.Has("-a --all -o --offset") || c.args.Has("-n --no-act")) ||
+		!strings.HasPrefix(c.name, "mk") && len(c.args.Options) == 1 && c.args.Has("-l --list -p --print --dump") ||
+		c.name == "parted" && slices.Contains(c.words, "print") && !slices.ContainsFunc(c.words, func(word string) bool { return shell.Listed("rm mklabel mktable mkpart resizepart", word) })
+	if !formatters.names(c.name) || reads {
+		return "", no
+	}
+	return first(c.args.Operands, func(operand string) bool {
+		file := shell.Abs(c.dir, operand)
+		return file == shell.Unknown || strings.HasPrefix(file, "/dev/") && !c.writable(file)
+	})
 }
 
 // killsAll finds a fork bomb, and a signal to every process or to the system's own.

@@ -54,7 +54,7 @@ type Analyzer struct {
 // error, it returns those that come before the fault.
 func (a *Analyzer) Script(parent Command, script Script) ([]Command, error) {
 	w := a.walker(parent.Dir)
-	w.inScript = true
+	w.inScript, w.remote = true, parent.Remote
 	w.export(parent.Env)
 	if script.Path != "" {
 		w.set("0", script.Path)
@@ -64,6 +64,16 @@ func (a *Analyzer) Script(parent Command, script Script) ([]Command, error) {
 	w.code(script.Text)
 	w.remainingFunctions(!Listed("source .", parent.Name()))
 	return w.found, w.err
+}
+
+// Suppose returns the commands that parent would run if it took args for a
+// command. Its work is bounded by their length, so it may be tried on every command of a line.
+func Suppose(parent Command, args []string, place Place) []Command {
+	analyzer := Analyzer{Place: place, work: max(0, MaxWork-64*(len(Quote(args))+len(parent.Dir))-8*len(parent.Input.Text)-4096)}
+	w := analyzer.walker(parent.Dir)
+	w.remote, w.via, w.stdin = parent.Remote, parent.Via, stream{[]byte(parent.Input.Text), parent.Input.File}
+	w.run(args)
+	return w.found
 }
 
 // A walker follows one text as a shell would run it.
@@ -91,6 +101,7 @@ type frame struct {
 	passes  int       // how often loops and branches repeat this statement
 	locals  *[]change // of the function around it
 	looping bool
+	remote  bool
 	tested  bool // it stands in a list with && or ||, where set -e does not apply
 	spawns  int  // the pipelines and background jobs around it
 }
@@ -123,7 +134,7 @@ func (w *walker) code(text string) {
 	for stmt, err := range parser().StmtsSeq(guarded(w.text)) {
 		if err == nil {
 			w.stmts([]*syntax.Stmt{stmt})
-		} else if errors.Is(err, ErrLimit) || Known(text) { // The unknown part may hold what is missing.
+		} else if errors.Is(err, ErrLimit) || Known(text) && !w.remote { // The unknown part may hold what is missing, and another machine may have another shell.
 			w.fail(parseError(err))
 		}
 	}
@@ -182,7 +193,7 @@ func (w *walker) leave() { w.nesting-- }
 
 // list records a command, unless a loop or a branch has already yielded its like.
 func (w *walker) list(c Command) {
-	key := strings.Join([]string{c.Dir, Quote(c.Via), Quote(c.Env), Quote(c.Args)}, "\n")
+	key := strings.Join([]string{c.Dir, Quote(c.Via), Quote(c.Env), Quote(c.Args), c.Input.Text, c.Input.File}, "\n")
 	// Each argument may become a path from the folder, and is counted as one.
 	// What a script holds depends on the writes before it, so their order counts.
 	if w.spend(len(key)+len(c.Dir)*len(c.Args)) && (!w.listed[key] || c.Script != nil || len(c.Accesses) > 0 || c.Multiplies) {

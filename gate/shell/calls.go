@@ -2,6 +2,7 @@ package shell
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -45,7 +46,7 @@ func (w *walker) call(call *syntax.CallExpr) {
 }
 
 func (w *walker) newCommand(args []string) Command {
-	return Command{Args: args, Env: w.environment(), Dir: w.dir(), Source: w.source, Via: w.via}
+	return Command{Args: args, Env: w.environment(), Dir: w.dir(), Source: w.source, Via: w.via, Remote: w.remote}
 }
 
 // through runs body as something that the named wrapper or function starts.
@@ -62,6 +63,9 @@ func (w *walker) run(args []string) {
 		return
 	}
 	c := w.newCommand(args)
+	if slices.ContainsFunc(args, func(arg string) bool { return Listed(Clients, path.Base(arg)) }) && w.spend(len(w.stdin.text)) {
+		c.Input = Input{w.stdin.String(), w.stdin.file}
+	}
 	// The command comes before those it starts, but only they tell what it is.
 	before := w.found
 	w.found = nil
@@ -77,6 +81,9 @@ func (w *walker) run(args []string) {
 		c.Script = &Script{Language: Bash, Text: Unknown}
 	} else if c.Script == nil && strings.Contains(name, "/") && name[0] != '@' { // As in npx @scope/tool.
 		c.Script = &Script{Path: name, Args: args[1:]}
+	}
+	if w.remote && c.Script != nil && (c.Script.Path != "" || !Known(c.Script.Text)) {
+		c.Script = nil // Its scripts are out of reach, as those of a compiled program are.
 	}
 	w.list(c)
 	w.found = append(w.found, started...)
@@ -167,7 +174,7 @@ func (w *walker) read(builtin string, a Arguments) {
 func (w *walker) evaluate(c *Command, text string) {
 	c.Wrapper = true
 	// What find and xargs fill in is a file's name, not code.
-	if !Known(text) && !slices.ContainsFunc(w.via, func(name string) bool { return Listed(fanOuts, name) }) {
+	if !Known(text) && !slices.ContainsFunc(w.via, func(name string) bool { return Listed(FanOuts, name) }) {
 		c.Script = &Script{Language: Bash, Text: Unknown}
 	}
 	w.code(text)

@@ -35,6 +35,8 @@ type Command struct {
 	Via        []string     // the wrappers and functions that start it, outermost first
 	Wrapper    bool         // it starts other commands, which are listed after it
 	Multiplies bool         // it is a function that starts itself in a new process
+	Remote     bool         // it runs on another machine or in a container, whose files are not ours
+	Input      Input        // of one of the Clients
 	Script     *Script      // the code that it would run, if it is an interpreter or a file
 	Accesses   []Access
 	Output     string // what is written to an Access with Stdout set
@@ -66,6 +68,13 @@ func (c Command) String() string {
 	}
 	return strings.Join(parts, " ")
 }
+
+// Clients take statements for a database or a name server, in their arguments or on stdin.
+const Clients = `psql pgcli mysql mariadb mycli mysqlsh sqlite sqlite3 litecli duckdb sqlcmd sqlplus isql usql cockroach clickhouse clickhouse-client
+	cqlsh cypher-shell snowsql snow bq trino presto beeline hive spark-sql influx turso wrangler mongo mongosh redis-cli valkey-cli keydb-cli nsupdate`
+
+// An Input is what a command gets on stdin: text from the line, or a file.
+type Input struct{ Text, File string }
 
 // An Access is the use of a file or a host.
 type Access struct {

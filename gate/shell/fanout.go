@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// fanOuts run a command for each name that they find or read.
-const fanOuts = "xargs parallel find fd fdfind"
+// FanOuts run a command for each name that they find or read.
+const FanOuts = "xargs parallel find fd fdfind"
 
 // startEach starts args for each item, which replaces the placeholder or, if
 // there is none, is added at the end.
@@ -33,7 +33,7 @@ func (w *walker) startEach(c *Command, args []string, placeholder string, items 
 
 func (w *walker) xargs(c *Command) {
 	a := Split(c.Args[1:], `+ -a --arg-file -d --delimiter -E -I -J -i? -e? -l? -L -n --max-args -P --max-procs -s
-		--max-chars -j --jobs --colsep`)
+		--max-chars -R -S --process-slot-var -j --jobs --colsep --results --joblog --env --sshlogin --timeout --halt --delay --retries`)
 	args, input := a.Operands, w.stdin.String()
 	w.spend(len(input))
 	if a.Has("-a --arg-file") {
@@ -47,11 +47,10 @@ func (w *walker) xargs(c *Command) {
 		if i := slices.Index(args, ":::"); i >= 0 {
 			args, items = args[:i], args[i+1:]
 		}
-		line := strings.Join(args, " ")
-		if !strings.Contains(line, placeholder) {
-			line += " " + placeholder
+		if !strings.Contains(strings.Join(args, " "), placeholder) {
+			args = append(slices.Clip(args), placeholder)
 		}
-		args = []string{"sh", "-c", line}
+		args = joined(args)
 	}
 	if len(args) > 0 {
 		w.startEach(c, args, placeholder, items)
@@ -60,7 +59,7 @@ func (w *walker) xargs(c *Command) {
 
 // findRoots returns the folders that find searches, given its arguments.
 func findRoots(args []string) []string {
-	for len(args) > 0 && Listed("-H -L -P -E -x --", args[0]) {
+	for len(args) > 0 && Listed("-H -L -P -E -x -f --", args[0]) {
 		args = args[1:]
 	}
 	end := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-") || arg == "(" || arg == "!" })

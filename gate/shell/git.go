@@ -92,5 +92,10 @@ func (w *walker) gitSettings(c Command, global Arguments) []string {
 			add(key, "GIT_CONFIG_VALUE_"+n)
 		}
 	}
+	for i, quoted := range strings.Split(strings.ReplaceAll(c.Env.Get("GIT_CONFIG_PARAMETERS"), "'='", "="), "'") {
+		if i%2 == 1 {
+			settings = append(settings, quoted)
+		}
+	}
 	return append(settings, global.Values("-c")...)
 }

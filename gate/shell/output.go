@@ -101,6 +101,9 @@ func (w *walker) output(c *Command) stream {
 		}
 		c.Output = w.stdin.String()
 		return w.stdin
+	case "apply_patch":
+		c.Accesses = PatchAccesses(cmp.Or(a.Operand(0), w.stdin.String()))
+		w.spend(len(w.stdin.text))
 	case "sort", "uniq", "head", "tail", "tac", "grep", "egrep", "rg":
 		if a.Has("-l -L --files --files-with-matches") {
 			return textStream(listing(Split(args, "-e -g -t --include --exclude --exclude-dir").Operand(1)))

@@ -14,7 +14,7 @@ func (w *walker) redirected(s *syntax.Stmt) {
 		return
 	}
 	defer w.restore(w.frame)
-	c := Command{Dir: w.dir(), Source: w.textOf(s)}
+	c := Command{Dir: w.dir(), Source: w.textOf(s), Remote: w.remote}
 	for _, r := range s.Redirs {
 		c.Accesses = append(c.Accesses, w.redirect(r)...)
 	}

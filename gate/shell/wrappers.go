@@ -7,14 +7,15 @@ import (
 
 // A wrapper is a program whose operands are another command.
 type wrapper struct {
-	names string
-	sub   string // the subcommands that make it a wrapper, if it has any
-	spec  string // its options, for Split
-	skip  int    // operands of its own before the command
-	dir   string // options that name the command's folder
-	code  string // options whose value is shell code
-	inert string // options with which it starts nothing
-	form  form
+	names  string
+	sub    string // the subcommands that make it a wrapper, if it has any
+	spec   string // its options, for Split
+	skip   int    // operands of its own before the command
+	dir    string // options that name the command's folder
+	code   string // options whose value is shell code
+	inert  string // options with which it starts nothing
+	form   form
+	remote bool // the command runs on another machine or in a container
 }
 
 // form says how a wrapper reads its operands.
@@ -27,6 +28,9 @@ const (
 	afterDashes             // what follows --
 	asNothing               // only its code options start anything
 )
+
+// SSHSpec holds the options of ssh that take a value, but for -J.
+const SSHSpec = "-b -c -D -E -e -F -I -i -L -l -m -O -o -p -Q -R -S -W -w"
 
 var wrappers = []wrapper{
 	{names: "env", spec: "-u --unset -C --chdir -S --split-string -P -a --argv0", dir: "-C --chdir", code: "-S --split-string"},
@@ -72,6 +76,11 @@ var wrappers = []wrapper{
 	{names: "rustup", sub: "run", skip: 1},
 	{names: "mise rtx fnm", sub: "exec x", form: afterDashes},
 	{names: "dotenv gdb lldb bwrap aws-vault op doppler devbox", form: afterDashes},
+	{names: "ssh autossh", spec: SSHSpec + " -J -M", skip: 1, form: asLine, inert: "-G -N -Q -O", remote: true},
+	{names: "kubectl oc", sub: "exec", spec: "-n --namespace --context --kubeconfig", form: afterDashes, remote: true},
+	{names: "docker podman nerdctl docker-compose podman-compose", sub: "exec", skip: 1, remote: true,
+		spec: "-H --host --context -f --file -p --project-name --profile --env-file -e --env -u --user -w --workdir --index"},
+	{names: "ansible", spec: "-a --args", code: "-a --args", form: asNothing, remote: true},
 }
 
 // unwrap follows the commands that c starts, and reports whether c is a wrapper.
@@ -100,6 +109,9 @@ func (r wrapper) follow(w *walker, c *Command) {
 		spec = r.spec
 	}
 	a := Split(c.Args[1:], spec)
+	if r.remote && r.sub != "" && Listed("compose container", a.Operand(0)) {
+		a = Split(a.Operands[1:], spec)
+	}
 	if r.sub != "" && !Listed(r.sub, a.Operand(0)) {
 		return
 	}
@@ -112,6 +124,11 @@ func (r wrapper) follow(w *walker, c *Command) {
 		return
 	}
 	start := func() {
+		defer w.restore(w.frame)
+		if r.remote {
+			w.remote = true
+			w.enterFolder(Unknown)
+		}
 		for _, dir := range a.Values(r.dir) {
 			w.enterFolder(dir)
 		}
@@ -145,7 +162,10 @@ func (r wrapper) start(w *walker, c *Command, a Arguments) {
 	switch r.form {
 	case asNothing:
 	case asLine:
-		w.childShell(c, strings.Join(words, " "), nil)
+		if len(words) == 0 && r.remote {
+			words = []string{"sh"} // It reads stdin.
+		}
+		w.start(c, joined(words))
 	case asLines:
 		for _, line := range words {
 			w.childShell(c, line, nil)
@@ -160,6 +180,17 @@ func (r wrapper) start(w *walker, c *Command, a Arguments) {
 		}
 		w.start(c, words)
 	}
+}
+
+// joined returns the command of a wrapper that joins its words into shell code.
+// After sh -c, what counts is the code that was meant, which joining would split up.
+func joined(words []string) []string {
+	for i := 0; i+1 < len(words); i++ {
+		if LanguageOf(words[i]) != "" && strings.HasPrefix(words[i+1], "-") && !strings.ContainsAny(strings.Join(words[:i], ""), " ;&|") {
+			return words
+		}
+	}
+	return []string{"sh", "-c", strings.Join(words, " ")}
 }
 
 // start follows args as a command that c starts.

@@ -69,8 +69,8 @@ var accessors = []call{
 	{"node", "*.writeFileSync *.writeFile *.appendFileSync *.appendFile *.createWriteStream *.writeTextFile Bun.write", writes},
 	{"ruby php", "File.write File.binwrite IO.write FileUtils.touch file_put_contents", writes},
 	{"python node ruby perl php", "os.mkdir os.makedirs self.mkdir *.mkdirSync fs.mkdir Dir.mkdir FileUtils.mkdir FileUtils.mkdir_p mkdir make_path", "mkdir $1"},
-	{"python node ruby perl php lua", `os.remove os.unlink os.rmdir shutil.rmtree self.unlink self.rmdir *.rmSync *.unlinkSync *.rmdirSync
-		fs.rm fs.unlink File.delete File.unlink FileUtils.rm FileUtils.rm_f FileUtils.rm_r FileUtils.rm_rf unlink rmdir rmtree remove_tree`, "rm -r $1"},
+	{"python node ruby perl php lua", "os.remove os.unlink os.rmdir self.unlink self.rmdir *.unlinkSync fs.unlink File.delete File.unlink FileUtils.rm FileUtils.rm_f unlink rmdir", "rm $1"},
+	{"python node ruby perl", "shutil.rmtree *.rmSync *.rmdirSync fs.rm FileUtils.rm_r FileUtils.rm_rf rmtree remove_tree", "rm -r $1"},
 	{"python node ruby perl php", `shutil.copy shutil.copy2 shutil.copyfile shutil.copytree *.copyFileSync *.cpSync fs.copyFile
 		FileUtils.cp FileUtils.cp_r copy`, "cp $1 $2"},
 	{"python node ruby perl php", "shutil.move os.rename os.replace self.rename *.renameSync fs.rename File.rename FileUtils.mv rename", "mv $1 $2"},

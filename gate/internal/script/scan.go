@@ -171,6 +171,8 @@ func (s *scanner) term() value {
 		}
 	case t.text == "{":
 		v.fields = s.items()
+	case s.is("awk") && s.token.kind == quoted && t.text == "<": // After getline.
+		s.fillLine(reads, []value{text(s.token.text)})
 	case s.is("awk") && s.token.kind == quoted && t.text == "|":
 		s.emit(s.advance().text)
 	case s.is("awk") && s.token.kind == quoted && t.text == ">" && strings.Contains(s.token.text, "/"):
