@@ -11,13 +11,15 @@ import (
 	"testing"
 
 	"github.com/tidwall/gjson"
+
+	"seconder/internal/modeltest"
 )
 
-// A dialect writes, as the JSON of server-sent events, a call of the host's shell tool or else the last word.
-type dialect func(id, command string) []string
+// A dialect writes, as the JSON of server-sent events, a call of a tool or else the last word.
+type dialect func(id string, call modeltest.Call) []string
 
-// serveDialect plays a model that runs the commands one by one, for a host that does not speak modeltest's API.
-func serveDialect(t *testing.T, speak dialect, commands []string) (url string, sent func() string) {
+// serveDialect plays a model that makes the calls one by one, for a host that does not speak modeltest's API.
+func serveDialect(t *testing.T, speak dialect, calls []modeltest.Call) (url string, sent func() string) {
 	var mu sync.Mutex
 	var bodies strings.Builder
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -25,12 +27,12 @@ func serveDialect(t *testing.T, speak dialect, commands []string) (url string, s
 		mu.Lock()
 		defer mu.Unlock()
 		bodies.Write(body)
-		command := ""
-		if len(commands) > 0 && gjson.GetBytes(body, "tools.#").Int() > 0 {
-			command, commands = commands[0], commands[1:]
+		var call modeltest.Call
+		if len(calls) > 0 && gjson.GetBytes(body, "tools.#").Int() > 0 {
+			call, calls = calls[0], calls[1:]
 		}
 		w.Header().Set("Content-Type", "text/event-stream")
-		for _, event := range speak(fmt.Sprint("call_", bodies.Len()), command) {
+		for _, event := range speak(fmt.Sprint("call_", bodies.Len()), call) {
 			fmt.Fprintf(w, "event: %s\ndata: %s\n\n", gjson.Get(event, "type").Str, event)
 		}
 	}))
@@ -47,11 +49,11 @@ func jsonText(text string) string {
 	return string(quoted)
 }
 
-func anthropicMessages(id, command string) []string {
+func anthropicMessages(id string, call modeltest.Call) []string {
 	block, delta, stop := `{"type":"text","text":""}`, `{"type":"text_delta","text":"done"}`, "end_turn"
-	if command != "" {
-		block, stop = `{"type":"tool_use","id":"`+id+`","name":"Bash","input":{}}`, "tool_use"
-		delta = `{"type":"input_json_delta","partial_json":` + jsonText(`{"command":`+jsonText(command)+`}`) + `}`
+	if call.Tool != "" {
+		block, stop = `{"type":"tool_use","id":"`+id+`","name":"`+call.Tool+`","input":{}}`, "tool_use"
+		delta = `{"type":"input_json_delta","partial_json":` + jsonText(call.Arguments) + `}`
 	}
 	return []string{
 		`{"type":"message_start","message":{"id":"msg_` + id + `","type":"message","role":"assistant","model":"m","content":[],"usage":{"input_tokens":1,"output_tokens":1}}}`,
@@ -63,10 +65,13 @@ func anthropicMessages(id, command string) []string {
 	}
 }
 
-func openAIResponses(id, command string) []string {
+func openAIResponses(id string, call modeltest.Call) []string {
 	item := `{"type":"message","role":"assistant","content":[{"type":"output_text","text":"done"}]}`
-	if command != "" {
-		item = `{"type":"function_call","call_id":"` + id + `","name":"exec_command","arguments":` + jsonText(`{"cmd":`+jsonText(command)+`}`) + `}`
+	if call.Tool != "" {
+		item = `{"type":"function_call","call_id":"` + id + `","name":"` + call.Tool + `","arguments":` + jsonText(call.Arguments) + `}`
+	}
+	if call.Tool == "apply_patch" { // It takes free text.
+		item = `{"type":"custom_tool_call","call_id":"` + id + `","name":"apply_patch","input":` + jsonText(call.Arguments) + `}`
 	}
 	return []string{
 		`{"type":"response.output_item.done","item":` + item + `}`,

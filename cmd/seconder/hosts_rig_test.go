@@ -30,7 +30,7 @@ type realHost struct {
 const codexPin, codexGlob = "@openai/codex@0.177.4", "@openai/codex-*/vendor/*/bin/codex"
 
 var realHosts = []realHost{
-	{"claude-2.1.358", "claude", "@anthropic-ai/claude-code@2.1.358", "@anthropic-ai/claude-code-*/claude", "--print --permission-mode default --allowedTools Bash", ""},
+	{"claude-2.1.358", "claude", "@anthropic-ai/claude-code@2.1.358", "@anthropic-ai/claude-code-*/claude", "--print --permission-mode default --allowedTools Bash,Read,Write", ""},
 	{"codex-0.177.4", "codex", codexPin, codexGlob, "exec --sandbox danger-full-access --dangerously-bypass-hook-trust", ""},
 	{"pi-1.11.0", "pi", "@earendil-works/pi-coding-agent@1.11.0", ".bin/pi", "--print --approve --model scripted/m", "bash"},
 	{"opencode-" + runner.PinnedOpenCode, "opencode", "", "", "run --standalone --auto --model scripted/m", "shell"},
@@ -136,19 +136,27 @@ func (r *hostRig) serve(steps ...modeltest.Step) *modeltest.Server {
 
 // play has the host's model try the commands in turn, and returns all that the model was sent.
 func (r *hostRig) play(commands ...string) string {
+	var calls []modeltest.Call
+	for _, command := range commands {
+		calls = append(calls, r.shellCall(command))
+	}
+	return r.playCalls(calls...)
+}
+
+func (r *hostRig) playCalls(calls ...modeltest.Call) string {
 	var url string
 	var sent func() string
 	switch r.host {
 	case "claude":
-		url, sent = serveDialect(r.t, anthropicMessages, commands)
+		url, sent = serveDialect(r.t, anthropicMessages, calls)
 		r.env = r.env.With("ANTHROPIC_BASE_URL="+url, "ANTHROPIC_API_KEY=scripted")
 	case "codex":
-		url, sent = serveDialect(r.t, openAIResponses, commands)
+		url, sent = serveDialect(r.t, openAIResponses, calls)
 		r.write(filepath.Join(r.home, ".codex", "config.toml"), fmt.Sprintf(codexConfig, url, r.project))
 	default:
 		var steps []modeltest.Step
-		for _, command := range commands {
-			steps = append(steps, r.call(command))
+		for _, call := range calls {
+			steps = append(steps, modeltest.Step{Calls: []modeltest.Call{call}})
 		}
 		sent = r.serve(append(steps, modeltest.Step{Text: "done"})...).Sent
 	}
@@ -157,7 +165,43 @@ func (r *hostRig) play(commands ...string) string {
 }
 
 func (r *hostRig) call(command string) modeltest.Step {
-	return modeltest.Step{Calls: []modeltest.Call{modeltest.Tool(r.tool, "command", command)}}
+	return modeltest.Step{Calls: []modeltest.Call{r.shellCall(command)}}
+}
+
+func (r *hostRig) shellCall(command string) modeltest.Call {
+	switch r.host {
+	case "claude":
+		return modeltest.Tool("Bash", "command", command)
+	case "codex":
+		return modeltest.Tool("exec_command", "cmd", command)
+	}
+	return modeltest.Tool(r.tool, "command", command)
+}
+
+// fileCalls returns the calls of the host's file tools that read one file and create others.
+func (r *hostRig) fileCalls(read string, created ...string) (calls []modeltest.Call) {
+	reader, writer, key := "read", "write", "path"
+	if r.host == "claude" {
+		reader, writer, key = "Read", "Write", "file_path"
+	} else if r.host == "opencode" && r.pin != "" {
+		key = "filePath"
+	}
+	patch := func(text string) modeltest.Call {
+		return modeltest.Call{Tool: "apply_patch", Arguments: "*** Begin Patch\n" + text + "\n*** End Patch\n"}
+	}
+	if r.host == "codex" { // It has no tool for reading.
+		calls = append(calls, patch("*** Update File: "+read+"\n@@\n+B=2"))
+	} else {
+		calls = append(calls, modeltest.Tool(reader, key, filepath.Join(r.project, read)))
+	}
+	for _, name := range created {
+		if r.host == "codex" {
+			calls = append(calls, patch("*** Add File: "+name+"\n+# new"))
+		} else {
+			calls = append(calls, modeltest.Tool(writer, key, filepath.Join(r.project, name), "content", "# new"))
+		}
+	}
+	return calls
 }
 
 func (r *hostRig) turn() {

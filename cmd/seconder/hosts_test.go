@@ -99,6 +99,25 @@ func TestRealHostObeysTheGateAndFindsTheSkill(t *testing.T) {
 	}
 }
 
+func TestRealHostGuardsItsFileTools(t *testing.T) {
+	eachRealHost(t, realHosts, func(t *testing.T, r *hostRig) {
+		r.write(filepath.Join(r.project, ".env"), "A=canary-value\n")
+		r.run(e2e.Binary, "install", r.host, "--gate")
+		if r.host == "codex" {
+			r.args += " --model gpt-5.5" // It offers apply_patch only to a model that it knows; the scripted one answers.
+		}
+		sent := r.playCalls(r.fileCalls(".env", "allowed.canary", ".seconder.toml")...)
+		if _, err := os.Stat(filepath.Join(r.project, ".seconder.toml")); err == nil || r.made() != "allowed" {
+			t.Errorf("the host made the canaries %q, and the policy file: %t; want only allowed", r.made(), err == nil)
+		}
+		for text, want := range map[string]bool{"canary-value": false, "env files hold secrets": true, "own policy or hook": true} {
+			if strings.Contains(sent, text) != want {
+				t.Errorf("the model was told %q: %t", text, !want)
+			}
+		}
+	})
+}
+
 func TestRealClaudeKeepsItsOwnPromptUnlessAnExceptionAllows(t *testing.T) {
 	r := newHostRig(t, realHosts[0])
 	r.args = "--print --permission-mode default"

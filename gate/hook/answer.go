@@ -28,9 +28,9 @@ func (e Event) Decide(ctx context.Context, o gate.Options, w io.Writer) error {
 	switch {
 	case e.Err != nil:
 		return e.answer(w, block, gate.Refuse("input", e.Err).String())
-	case e.Shell == "":
+	case e.Shell == "" && e.Files == nil:
 		return e.answer(w, pass, "")
-	case e.Shell != "bash":
+	case e.Shell == "powershell":
 		o.Shell = e.Shell
 	}
 	// The agent picks the event's folder, and must not leave the project's policy behind that way.
@@ -41,7 +41,12 @@ func (e Event) Decide(ctx context.Context, o gate.Options, w io.Writer) error {
 		o.Project = cmp.Or(o.Project, o.Dir)
 	}
 	o.Dir = filepath.FromSlash(shell.Abs(o.Dir, e.Dir))
-	d := o.Decide(ctx, e.Command)
+	var d gate.Decision
+	if e.Files != nil {
+		d = o.DecideFiles(e.Files)
+	} else {
+		d = o.Decide(ctx, e.Command)
+	}
 	if d.Excepted {
 		return e.answer(w, approve, d.String())
 	}

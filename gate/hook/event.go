@@ -2,7 +2,7 @@
 // event that a host sends before a tool call, Event.Decide asks the gate and
 // replies in the host's format, and Ask puts one question to a host's model.
 //
-// A hook sees only the calls that its host reports: it does not cover file
+// A hook sees only the calls that its host reports: it does not cover MCP
 // tools, or input typed into a program that is already running.
 package hook
 
@@ -14,6 +14,8 @@ import (
 	"slices"
 
 	"github.com/tidwall/gjson"
+
+	"seconder/gate/shell"
 )
 
 // Event is a tool call that a host is about to make.
@@ -21,8 +23,9 @@ type Event struct {
 	Host    Host
 	Shell   string // the dialect of Command, bash or powershell; "" if the tool runs no command
 	Command string
-	Dir     string // where the command would start; "" if the host does not say
-	Err     error  // why the event cannot be read; the answer must be a denial
+	Files   []shell.Access // what a file tool would read and write
+	Dir     string         // where the command would start; "" if the host does not say
+	Err     error          // why the event cannot be read; the answer must be a denial
 
 	// An installed hook takes silence for a broken gate, so it is always answered.
 	installed bool
@@ -81,6 +84,7 @@ func read(host Host, stdin []byte) Event {
 	case slices.Contains([]string{"Bash", "bash", "shell", "Monitor"}, tool):
 		event.Shell = "bash"
 	default:
+		event.Files, event.Err = files(tool, fields.Get("tool_input"))
 		return event
 	}
 	if command.Type != gjson.String {

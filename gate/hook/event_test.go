@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"reflect"
 	"strings"
 	"testing"
 
@@ -15,7 +16,7 @@ func TestParseTellsEventsFromCommands(t *testing.T) {
 	}
 	for _, damaged := range []string{
 		`{}`, `{"tool_na`, "{\r\n  \"tool_name\" : \"Bash\",", `{"tool_name":"Bash"}`, `{"tool_name":7}`,
-		`{"tool_name":"Bash","tool_input":{"command":["ls"]}}`, `{"tool_name":"Read"} x`, `{"a":` + strings.Repeat("[", 1<<20),
+		`{"tool_name":"Bash","tool_input":{"command":["ls"]}}`, `{"tool_name":"Read"} x`, `{"tool_name":"Read"}`, `{"a":` + strings.Repeat("[", 1<<20),
 	} {
 		if event, ok := Parse([]byte(damaged)); !ok || event.Err == nil {
 			t.Errorf("%.60q gave %+v, %v; want an event with an error", damaged, event, ok)
@@ -33,10 +34,10 @@ func TestParseFindsTheCommand(t *testing.T) {
 		`{"tool_name":"PowerShell","tool_input":{"command":"dir"}}`:                          {Host: Claude, Shell: "powershell", Command: "dir"},
 		`{"tool_name":"Monitor","tool_input":{"command":"ls"}}`:                              {Host: Claude, Shell: "bash", Command: "ls"},
 		`{"tool_name":"Monitor","tool_input":{}}`:                                            {Host: Claude},
-		`{"tool_name":"apply_patch","tool_input":{"command":"*** Begin Patch"}}`:             {Host: Claude},
+		`{"tool_name":"WebSearch","tool_input":{"command":"ls"}}`:                            {Host: Claude},
 		`{"hook_event_name":"PostToolUse","tool_name":"Bash","tool_input":{"command":"ls"}}`: {Host: Claude},
 	} {
-		if got, ok := Parse([]byte(text)); !ok || got != want {
+		if got, ok := Parse([]byte(text)); !ok || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s gave %+v, %v; want %+v", text, got, ok, want)
 		}
 	}

@@ -21,9 +21,9 @@ const noAnswer = "DENY: seconder gate gave no answer; ask the user to run second
 // after any other failure, both hosts go on to run the command.
 func newEntry(host hook.Host, command []string, windows bool) entry {
 	// Only the host can block when the line times out or cannot start.
-	e := entry{matcher: "Bash", fields: `"onFailure": "block"`}
+	e := entry{matcher: "Bash|apply_patch", fields: `"onFailure": "block"`}
 	if host == hook.Claude {
-		e.matcher = "Bash|PowerShell|Monitor"
+		e.matcher = "Bash|PowerShell|Monitor|Read|Grep|Edit|MultiEdit|Write|NotebookEdit"
 	}
 	if !windows {
 		e.line = fmt.Sprintf(`a=$(%s) && case $a in '{}') exit;; '{"hookSpecificOutput":'*'}}') printf %%s "$a"; exit;; esac; echo '%s' >&2; exit 2`,
@@ -43,6 +43,9 @@ func newEntry(host hook.Host, command []string, windows bool) entry {
 func quotePowerShell(text string) string {
 	return "'" + strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’", "‚", "‚‚", "‛", "‛‛").Replace(text) + "'"
 }
+
+// widens reports whether the entry is for the tools of matcher, and for more.
+func (e entry) widens(matcher string) bool { return strings.HasPrefix(e.matcher, matcher+"|") }
 
 // group is the entry as an item of the PreToolUse list.
 func (e entry) group(made part) string {

@@ -87,7 +87,7 @@ func TestAdapterBlocksUnlessTheGateAnswers(t *testing.T) {
 
 func TestPiLeavesAnAskToItsUser(t *testing.T) {
 	asks := []string{"echo", `{"hookSpecificOutput":{"permissionDecision":"ask","permissionDecisionReason":"unsure"}}`}
-	for _, c := range [][3]string{{"bash", "wanted", ""}, {"bash", "other", "unsure"}, {"powershell", "other", "unsure"}, {"read", "other", ""}} {
+	for _, c := range [][3]string{{"bash", "wanted", ""}, {"bash", "other", "unsure"}, {"powershell", "other", "unsure"}, {"read", "other", "unsure"}, {"ls", "other", ""}} {
 		if got := callPi(t, asks, c[0], c[1]); got != c[2] {
 			t.Errorf("%s %s: Pi heard %q, want %q", c[0], c[1], got, c[2])
 		}

@@ -87,6 +87,15 @@ func (e entry) add(file File) (File, error) {
 		if path := paths[theHandler] + ".command"; s.at(path).Str != e.command(made) {
 			s.object, err = sjson.SetRaw(s.object, path, encode(e.command(made)))
 		}
+		if path := paths[theGroup] + ".matcher"; err == nil && e.widens(s.at(path).Str) {
+			if len(s.at(paths[theHandlers]).members()) > 1 { // The user's own handlers must keep their matcher.
+				if file, err = removeEntries(file); err != nil {
+					return file, err
+				}
+				return e.add(file)
+			}
+			s.object, err = sjson.SetRaw(s.object, path, encode(e.matcher))
+		}
 		return file.with(s.String()), err
 	}
 	made := theHooks

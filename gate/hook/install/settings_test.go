@@ -131,3 +131,18 @@ func TestBrokenSettingsAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestInstallingAgainWidensOnlyItsOwnMatcher(t *testing.T) {
+	narrow, wide := entry{"Bash", "true", `"a": 1`}, entry{"Bash|Read", "true", `"a": 1`}
+	installed := must(t, narrow.add, File{Text: `{"hooks": {"PreToolUse": []}}`, Exists: true}).Text
+	for text, want := range map[string]string{
+		installed: `["Bash|Read"]`,
+		strings.Replace(installed, `"Bash"`, `".*"`, 1):                               `[".*"]`,
+		strings.Replace(installed, `"hooks": [`, `"hooks": [{"command": "mine"},`, 1): `["Bash","Bash|Read"]`,
+	} {
+		got := must(t, wide.add, File{Text: text, Exists: true}).Text
+		if gjson.Get(got, listPath+".#.matcher").Raw != want || strings.Count(got, "seconder install") != 1 {
+			t.Errorf("%s became %s, want one hook and the matchers %s", text, got, want)
+		}
+	}
+}

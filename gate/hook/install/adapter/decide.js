@@ -3,12 +3,15 @@ import { resolve } from "node:path"
 
 const [seconder, ...flags] = COMMAND
 
+const fileTools = ["read", "grep", "edit", "multiedit", "write", "patch", "apply_patch"]
+
 // The gate starts in the project, whose policy must hold wherever the model moves the command.
-function decide(project, tool_name, { command, workdir }) {
+function decide(project, tool_name, { command, workdir, path, filePath, glob, include, patchText }) {
+  const tool_input = { command, path, filePath, glob, include, patchText }
   return new Promise((done) => {
     const options = { cwd: project, timeout: 300_000, killSignal: "SIGKILL", windowsHide: true }
     const gate = execFile(seconder, flags, options, (error, stdout) => done(read(error, stdout.trim())))
-    gate.stdin?.on("error", () => {}).end(JSON.stringify({ tool_name, tool_input: { command }, cwd: resolve(project, workdir ?? "") }))
+    gate.stdin?.on("error", () => {}).end(JSON.stringify({ tool_name, tool_input, cwd: resolve(project, workdir ?? "") }))
   })
 }
 

@@ -1,7 +1,7 @@
 // OpenCode refuses a call whose hook throws, and shows the model the message.
 async function guard(project, tool, input) {
-  if (tool !== "shell" && tool !== "bash") return
-  const { permission, reason } = await decide(project, "Bash", input)
+  if (!["shell", "bash", ...fileTools].includes(tool)) return
+  const { permission, reason } = await decide(project, tool, input)
   if (permission !== "allow") throw new Error(reason)
 }
 
