@@ -142,6 +142,9 @@ func (c *collection) store(ctx context.Context) error {
 	if err := c.copyOut(names, g.dir); err != nil {
 		return err
 	}
+	if err := c.repairEncodings(ctx, names, g.dir); err != nil {
+		return err
+	}
 	g = g.streaming().with("core.filemode=true", "core.symlinks=true", "core.ignorecase=false")
 	if err := g.addFiles(ctx, slices.Sorted(maps.Values(names))); err != nil {
 		return err
