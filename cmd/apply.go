@@ -3,7 +3,11 @@ package cmd
 import (
 	"context"
 	"fmt"
+	"math"
+	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -14,32 +18,58 @@ import (
 
 func applyCommand(sys System) *cobra.Command {
 	c := &cobra.Command{
-		Use:   "apply RUN",
+		Use:   "apply RUN [PATH...]",
 		Short: "Merge a build's patch into your files",
-		Long:  "Merge a build's patch three-way into your files as they are now. Nothing is staged, stashed or\ncommitted. On a conflict nothing changes.",
+		Long: "Merge a build's patch three-way into your files as they are now, or only what it does to some files\n" +
+			"and folders. Nothing is staged, stashed or committed. On a conflict or Ctrl-C nothing changes.",
 	}
 	var how runner.Merge
 	c.Flags().BoolVar(&how.Conflicts, "conflicts", false, "on a conflict, write markers into the files")
 	c.Flags().BoolVar(&how.Undo, "undo", false, "take the patch back")
 	c.Flags().BoolVar(&how.Force, "force", false, "apply it even if the run failed or was a violation")
 	c.MarkFlagsMutuallyExclusive("conflicts", "undo")
-	return onRun(sys, c, func(ctx context.Context, r runner.Runner, folder artifacts.Folder) error {
+	onRun(sys, c, func(ctx context.Context, r runner.Runner, folder artifacts.Folder) error {
+		for _, name := range c.Flags().Args()[1:] {
+			how.Paths = append(how.Paths, sys.path(name))
+		}
+		// Unlike in a run, a second Ctrl-C does not end the program: it is putting the files back.
+		ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+		defer stop()
 		done, err := r.Apply(ctx, folder, how)
-		files := done.Repository + ":\n  " + strings.Join(done.Paths, "\n  ")
+		fmt.Fprint(sys.Stdout, report.Plain(appliedText(folder.ID(), how, done, err)))
 		switch {
-		case len(done.Paths) > 0 && how.Undo:
-			fmt.Fprint(sys.Stdout, report.Plain(fmt.Sprintf("Took run %s back from %s\n", folder.ID(), files)))
-		case len(done.Paths) > 0:
-			fmt.Fprint(sys.Stdout, report.Plain(fmt.Sprintf("Applied run %s to %s\nTo take it back: seconder apply %[1]s --undo\n", folder.ID(), files)))
-		case err == nil:
-			fmt.Fprintln(sys.Stdout, "Your files needed no change.")
-		}
-		if err != nil {
+		case err != nil && ctx.Err() != nil:
+			sys.complain(err.Error())
+			return exit(noResult)
+		case err != nil:
 			return conclude(sys, "text", runner.Failure(artifacts.Builder, err))
-		}
-		if !how.Undo && done.Record.Exit() != 0 {
+		case !how.Undo && done.Record.Exit() != 0:
 			sys.complain("this patch did not pass; seconder show " + folder.ID() + " says why")
 		}
 		return nil
 	})
+	ids := c.ValidArgsFunction
+	c.Args, c.ValidArgsFunction = arguments(1, math.MaxInt), func(c *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveDefault
+		}
+		return ids(c, args, typed)
+	}
+	return c
+}
+
+func appliedText(id string, how runner.Merge, done runner.Applied, err error) (text string) {
+	files := done.Repository + ":\n  " + strings.Join(report.FileLines(done.Files), "\n  ")
+	switch {
+	case len(done.Files) > 0 && how.Undo:
+		return fmt.Sprintf("Took run %s back from %s\n", id, files)
+	case len(done.Files) > 0:
+		text = fmt.Sprintf("Applied run %s to %s\nTo take it back: seconder apply %[1]s --undo\n", id, files)
+	case err == nil:
+		text = "Your files needed no change.\n"
+	}
+	if err == nil && !how.Undo && !done.Whole {
+		text += "That is only part of the patch, and untested by itself. For the rest: seconder apply " + id + "\n"
+	}
+	return text
 }

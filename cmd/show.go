@@ -1,7 +1,9 @@
 package cmd
 
 import (
+	"bufio"
 	"context"
+	"errors"
 	"io"
 	"os"
 
@@ -31,16 +33,28 @@ func showCommand(sys System) *cobra.Command {
 		if !*patch {
 			return printRecord(sys, format, record)
 		}
-		data, err := runner.Patch(record)
+		file, err := runner.Patch(record)
 		if err != nil {
 			return err
 		}
-		text := string(data)
+		defer file.Close()
 		// Only a file or a pipe gets the exact bytes.
-		if file, ok := sys.Stdout.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-			text = report.Plain(text)
+		if out, ok := sys.Stdout.(*os.File); ok && term.IsTerminal(int(out.Fd())) {
+			return copyPlain(out, file)
 		}
-		_, err = io.WriteString(sys.Stdout, text)
+		_, err = io.Copy(sys.Stdout, file)
 		return err
 	})
+}
+
+// copyPlain copies text to a terminal, a line or a megabyte at a time.
+func copyPlain(terminal io.Writer, text io.Reader) error {
+	for lines := bufio.NewReaderSize(text, 1<<20); ; {
+		line, readErr := lines.ReadSlice('\n')
+		if _, err := io.WriteString(terminal, report.Plain(string(line))); err != nil || errors.Is(readErr, io.EOF) {
+			return err
+		} else if readErr != nil && !errors.Is(readErr, bufio.ErrBufferFull) {
+			return readErr
+		}
+	}
 }

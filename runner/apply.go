@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"seconder/artifacts"
 	"seconder/runner/internal/repo"
@@ -11,16 +12,18 @@ import (
 
 // Merge says how a patch is to be merged.
 type Merge struct {
-	Undo      bool // take it back instead
-	Conflicts bool // write conflict markers rather than stop
-	Force     bool // even if the run failed or was a violation
+	Paths     []string // only these files and folders, as absolute paths
+	Undo      bool     // take it back instead
+	Conflicts bool     // write conflict markers rather than stop
+	Force     bool     // even if the run failed or was a violation
 }
 
 // Applied is what Apply did.
 type Applied struct {
 	Record     *artifacts.Record
 	Repository string
-	Paths      []string // the files that it changed, which with Conflicts can come with an error
+	Files      []artifacts.FileStat // those that it changed, which with Conflicts can come with an error
+	Whole      bool                 // nothing of the patch is left to apply
 }
 
 // Apply merges a build's patch into the user's files, or takes back all that the run has put there.
@@ -34,16 +37,22 @@ func (r Runner) Apply(ctx context.Context, folder artifacts.Folder, how Merge) (
 	if err := how.check(record); err != nil {
 		return done, err
 	}
-	repository, err := r.target(ctx, record)
+	repository, err := r.target(ctx, record, how)
+	if err != nil {
+		return done, err
+	}
+	paths, _, err := relativePaths(repository.Top, how.Paths)
 	if err != nil {
 		return done, err
 	}
 	done = Applied{Record: record, Repository: repository.Top}
-	undoFile := folder.Path(artifacts.UndoFile)
+	logs := repo.UndoLogs{Prefix: folder.Path(artifacts.UndoFile), Origin: record.Repository}
 	if how.Undo {
-		done.Paths, err = repository.Undo(ctx, undoFile)
+		done.Files, err = repository.Undo(ctx, logs)
 	} else {
-		done.Paths, err = repository.Apply(ctx, record.Patch, undoFile, how.Conflicts)
+		var applied repo.Applied
+		applied, err = repository.Apply(ctx, record.Patch, logs, repo.ApplyOptions{Paths: paths, Markers: how.Conflicts})
+		done.Files, done.Whole = applied.Files, applied.Whole
 	}
 	conflict, _ := errors.AsType[*repo.ConflictError](err)
 	switch {
@@ -56,18 +65,24 @@ func (r Runner) Apply(ctx context.Context, folder artifacts.Folder, how Merge) (
 	case err != nil:
 		return done, err
 	}
-	// A conflict that could not be marked has left some of the work out of the files.
-	if history.Applied = ""; !how.Undo && (conflict == nil || len(conflict.Marked) == len(conflict.Paths)) {
+	if history.Applied = ""; done.Whole {
 		history.Applied = candidate.Patch
 	}
 	return done, errors.Join(err, history.Save())
 }
 
+// Recover rolls back any apply that was killed, and returns a sentence about each.
+func (r Runner) Recover(ctx context.Context) []string { return repo.Recover(ctx, r.Env) }
+
 // target is the repository that the user is in, if it is the run's or shares its history; outside any, the run's own.
-func (r Runner) target(ctx context.Context, record *artifacts.Record) (*repo.Repo, error) {
+func (r Runner) target(ctx context.Context, record *artifacts.Record, how Merge) (*repo.Repo, error) {
 	here, err := repo.Open(ctx, r.Dir, r.Env)
 	if err != nil {
 		return repo.Open(ctx, record.Repository, r.Env)
+	}
+	// Before its first commit, a repository that has moved cannot be known by its history.
+	if _, err := os.Stat(record.Repository); err != nil && how.Undo && record.Head == "" {
+		return here, nil
 	}
 	return here, checkRelated(ctx, here, record)
 }
@@ -85,6 +100,8 @@ func checkRelated(ctx context.Context, here *repo.Repo, record *artifacts.Record
 
 func (how Merge) check(record *artifacts.Record) error {
 	switch {
+	case how.Undo && len(how.Paths) > 0:
+		return errors.New("--undo takes back all that the run applied; leave out the paths, and then apply those that you want")
 	case how.Undo && record.Role == artifacts.Builder:
 		return nil
 	case record.Patch == "":

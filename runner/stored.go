@@ -12,6 +12,7 @@ import (
 	"seconder/artifacts/report"
 	"seconder/runner/internal/agent"
 	"seconder/runner/internal/opencode"
+	"seconder/runner/internal/repo"
 )
 
 // View gathers what a report of the record shows. Only the html view needs the large parts.
@@ -31,9 +32,12 @@ func View(record *artifacts.Record, format string) report.Run {
 		diffFile = record.Patch
 	}
 	// A round has only the files that its role makes.
-	diff, _ := os.ReadFile(diffFile)
+	if diff, err := os.Open(diffFile); err == nil {
+		view.Diff, view.LeftOut = report.ReadDiff(diff)
+		diff.Close()
+	}
 	plan, _ := os.ReadFile(round.Path(artifacts.PlanFile))
-	view.Diff, view.Plan = string(diff), (&Plan{Bytes: plan}).Text()
+	view.Plan = (&Plan{Bytes: plan}).Text()
 	view.Timeline, _ = folder.Timeline(0)
 	return view
 }
@@ -46,12 +50,12 @@ func proofLog(record *artifacts.Record) string {
 	return artifacts.Folder(filepath.Dir(record.Patch)).Tail(artifacts.ProofFile)
 }
 
-// Patch reads a build's patch.
-func Patch(record *artifacts.Record) ([]byte, error) {
+// Patch opens a build's patch.
+func Patch(record *artifacts.Record) (*os.File, error) {
 	if record.Patch == "" {
 		return nil, noPatch(record)
 	}
-	return os.ReadFile(record.Patch)
+	return os.Open(record.Patch)
 }
 
 // Follow shows a run's progress until the run or ctx ends, and returns how its latest command then stands.
@@ -82,21 +86,26 @@ func Follow(ctx context.Context, folder artifacts.Folder, progress func(artifact
 	return last.LatestCommand(), nil
 }
 
-// Drop stops a run if it is running, and deletes it with its OpenCode sessions.
-func (r Runner) Drop(ctx context.Context, folder artifacts.Folder) error {
+// Drop stops a run if it is running, and deletes it with its OpenCode sessions. If its apply
+// took the only copy of a user's file, that is kept, and its new path is returned.
+func (r Runner) Drop(ctx context.Context, folder artifacts.Folder) (rescued []string, err error) {
 	if err := folder.Stop(); !errors.Is(err, os.ErrNotExist) {
 		unlock, err := folder.Lock(ctx, time.Minute)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		defer unlock()
 		if err := r.forget(ctx, folder); err != nil {
-			return fmt.Errorf("delete the OpenCode sessions of run %s, which is stopped but kept: %w; to drop it without them, delete %s",
+			return nil, fmt.Errorf("delete the OpenCode sessions of run %s, which is stopped but kept: %w; to drop it without them, delete %s",
 				folder.ID(), err, folder.Path(artifacts.SessionsFile))
 		}
 	}
+	logs := repo.UndoLogs{Prefix: folder.Path(artifacts.UndoFile)}
+	if rescued, err = logs.Rescue(filepath.Join(r.Env.StateHome(), "seconder", "rescued", folder.ID())); err != nil {
+		return nil, fmt.Errorf("save your files out of run %s, which is kept: %w; to drop it without them, delete %s*", folder.ID(), err, logs.Prefix)
+	}
 	r.workRoot().Remove(folder.ID())
-	return r.Store.Remove(folder)
+	return rescued, r.Store.Remove(folder)
 }
 
 func (r Runner) forget(ctx context.Context, folder artifacts.Folder) error {

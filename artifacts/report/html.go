@@ -120,6 +120,9 @@ func (p *page) sources(run Run) {
 	if sources := diffSources(run.Diff); len(sources) > 0 {
 		show("Change", sources...)
 	}
+	if run.LeftOut > 0 {
+		p.line(`<p class="warn">The diff of %s is too large for this page.</p>`, Count(run.LeftOut, "file"))
+	}
 	if run.Plan != "" {
 		show("Plan", planSource(run.Plan))
 	}

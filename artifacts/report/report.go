@@ -24,6 +24,7 @@ type Run struct {
 	Record   *artifacts.Record
 	Timeline []artifacts.Event // for html
 	Diff     string            // for html: the change that was inspected, or the patch of a build
+	LeftOut  int               // how many files Diff lacks; see ReadDiff
 	Plan     string            // for html
 	ProofLog string            // what the proof printed, or the end of it
 }

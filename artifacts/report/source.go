@@ -1,6 +1,10 @@
 package report
 
 import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
 	"strconv"
 	"strings"
 )
@@ -25,6 +29,30 @@ func planSource(plan string) source {
 		s.lines = append(s.lines, sourceLine{"", len(s.lines) + 1, strings.TrimRight(line, "\r\n")})
 	}
 	return s
+}
+
+// ReadDiff returns as many files of a diff as a page can hold, each whole, and counts the others.
+func ReadDiff(diff io.Reader) (text string, leftOut int) {
+	const room, perLine = 16 << 20, 32 // Each line also costs its markup.
+	var kept []byte
+	start, spent, cost := 0, 0, 0 // where the present file starts; the cost of those before it, and its own
+	lines := bufio.NewReader(diff)
+	for atStart := true; ; {
+		line, err := lines.ReadSlice('\n')
+		done := err != nil && !errors.Is(err, bufio.ErrBufferFull)
+		if atStart && bytes.HasPrefix(line, []byte("diff --git ")) || done && len(line) == 0 {
+			if spent+cost > room {
+				kept, cost, leftOut = kept[:start], 0, leftOut+1
+			}
+			if start, spent, cost = len(kept), spent+cost, 0; len(line) == 0 {
+				return string(kept), leftOut
+			}
+		}
+		if cost += len(line) + perLine; spent+cost <= room {
+			kept = append(kept, line...)
+		}
+		atStart = err == nil
+	}
 }
 
 // diffSources reads what git diff prints. Every line of a hunk starts with a

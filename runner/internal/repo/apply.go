@@ -1,71 +1,113 @@
 package repo
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"fmt"
+	"maps"
 	"slices"
 )
 
-// Apply merges a saved patch three-way into the user's files, and returns those
-// that it changed: none, if the patch is there already. On a conflict it returns
-// a *ConflictError and changes nothing; with markers it also writes all that it can.
-// It notes what it did in an undo log, one for each work tree, whose name starts with logs.
-func (r *Repo) Apply(ctx context.Context, file, logs string, markers bool) ([]string, error) {
+// ApplyOptions says how a patch is applied.
+type ApplyOptions struct {
+	Paths   []string // only these files and folders, named from Top
+	Markers bool     // on a conflict, write markers and all else that can be written
+}
+
+// Applied is what Apply did.
+type Applied struct {
+	Files []FileStat // none, if the patch was there already
+	Whole bool       // all of the patch is in the files, if only between conflict markers
+}
+
+// Apply merges a saved patch three-way into the user's files, and notes that in the work tree's undo log.
+// On a conflict it returns a *ConflictError. Unless markers were asked for, no error leaves a file changed.
+func (r *Repo) Apply(ctx context.Context, file string, logs UndoLogs, options ApplyOptions) (done Applied, err error) {
 	w, err := r.lockFiles(ctx, logs)
 	if err != nil {
-		return nil, err
+		return done, err
 	}
 	defer w.close()
-	if _, err := w.rollBack(ctx); err != nil {
-		return nil, err
-	}
-	outcomes, err := w.plan(ctx, file)
+	s, err := r.Snapshot(ctx)
 	if err != nil {
-		return nil, err
+		return done, err
+	}
+	outcomes, whole, err := s.mergePart(ctx, file, options.Paths)
+	uncommitted, compareErr := s.deltas(ctx, cmp.Or(s.Head, r.format.emptyTree()), s.Tree, "--no-renames")
+	s.git = s.git.streaming()
+	if err = cmp.Or(err, compareErr); err == nil {
+		err = s.convert(ctx, w, outcomes)
+	}
+	s.Close() // Now, so that a kill leaves less behind.
+	if err != nil {
+		return done, err
 	}
 	w.refuseBlocked(outcomes)
-	conflict, _ := errors.AsType[*ConflictError](conflicts(outcomes))
-	if conflict != nil && !markers {
-		return nil, conflict
+	conflict := conflicts(outcomes)
+	if conflict != nil && !options.Markers {
+		return done, conflict
 	}
 	swaps := toSwaps(outcomes)
+	stats, err := w.stat(ctx, swaps)
+	if err != nil {
+		return done, err
+	}
+	unsaved := paths(uncommitted)
+	for i, stat := range stats {
+		_, isUnsaved := slices.BinarySearch(unsaved, stat.Path)
+		swaps[i].OnlyCopy = isUnsaved && (stat.Deleted == nil || *stat.Deleted > 0)
+	}
 	if err := w.commit(ctx, swaps, undoLog{Applied: slices.Concat(w.log.Applied, swaps), Absent: w.log.Absent}); err != nil {
-		return nil, err
+		return done, err
 	}
-	if conflict == nil {
-		return swapped(swaps), nil
-	}
-	for _, o := range outcomes {
-		if o.result == marked {
-			conflict.Marked = append(conflict.Marked, o.path)
-		}
-	}
-	return swapped(swaps), conflict
+	slices.SortFunc(stats, byPath)
+	return Applied{stats, whole && !slices.ContainsFunc(outcomes, func(o outcome) bool { return o.result == refused })}, conflict
 }
 
-// plan works out what merging a patch does to the user's files, and changes none.
-func (w *userFiles) plan(ctx context.Context, file string) ([]outcome, error) {
-	s, err := w.repo.Snapshot(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer s.Close()
+// mergePart merges what a patch does to some paths, or to all. It also reports whether that leaves nothing of the patch to apply.
+func (s *Snapshot) mergePart(ctx context.Context, file string, chosen []string) (outcomes []outcome, whole bool, err error) {
 	base, built, err := s.loadPatch(ctx, file)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	outcomes, _, err := s.merge(ctx, base, s.Tree, built)
-	if err != nil {
-		return nil, err
+	all, _, err := s.merge(ctx, base, s.Tree, built)
+	if len(chosen) == 0 {
+		return all, true, err
 	}
-	s.git = s.git.streaming()
-	return outcomes, s.convert(ctx, w, outcomes)
+	known := err == nil // The other paths may need a newer git.
+	part, err := s.part(ctx, base, built, chosen)
+	if err == nil {
+		outcomes, _, err = s.merge(ctx, base, s.Tree, part)
+	}
+	return outcomes, known && len(outcomes) == len(all), err
 }
 
-func swapped(swaps []swap) (paths []string) {
-	for _, s := range swaps {
-		paths = append(paths, s.Path)
+// part returns base with the changes that built makes to some paths. Either name of a renamed file stands for both.
+func (s *Snapshot) part(ctx context.Context, base, built string, chosen []string) (string, error) {
+	deltas, err := s.deltas(ctx, base, built, "--find-renames")
+	files, listErr := s.list(ctx, base)
+	if err := cmp.Or(err, listErr); err != nil {
+		return "", err
 	}
-	slices.Sort(paths)
-	return paths
+	files = maps.Clone(files)
+	for _, name := range chosen {
+		found := false
+		for _, d := range deltas {
+			if (Change{Path: d.path, OldPath: d.from}).Within(name) {
+				delete(files, d.source())
+				files.put(d.path, d.new)
+				found = true
+			}
+		}
+		if !found {
+			return "", fmt.Errorf("the patch does not touch %q; seconder show lists the files that it does", name)
+		}
+	}
+	dirs := folders(files)
+	for _, d := range deltas {
+		if files[d.source()].mode != 0 && dirs[d.source()] {
+			return "", fmt.Errorf("the patch turns the file %q into a folder; name that path instead", d.source())
+		}
+	}
+	return s.build(ctx, files)
 }

@@ -2,6 +2,7 @@ package repo
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -61,7 +62,7 @@ func TestApplyMergesIntoTheFilesAsTheyAreNow(t *testing.T) {
 				w.undo()
 			}
 			w.unchanged("after undo", w.top, before)
-			if _, err := w.open().Undo(t.Context(), w.patch+".undo"); !errors.Is(err, ErrNotApplied) {
+			if _, err := w.open().Undo(t.Context(), w.logs()); !errors.Is(err, ErrNotApplied) {
 				t.Errorf("a further undo gave %v", err)
 			}
 		})
@@ -101,9 +102,9 @@ func TestMarkersGoIntoTextAndTheRestIsApplied(t *testing.T) {
 	w.build("echo x | tee -a a.txt logo >new", "modified a.txt, modified logo (binary), added new")
 	w.sh("echo y | tee -a a.txt >>logo")
 	before := w.state(w.top)
-	paths, err := w.open().Apply(t.Context(), w.patch, w.patch+".undo", true)
-	w.equal("marked", strings.Join(w.conflictIn(err, "a.txt logo"), " "), "a.txt")
-	w.equal("written", strings.Join(paths, " "), "a.txt new")
+	done, err := w.open().Apply(t.Context(), w.patch, w.logs(), ApplyOptions{Markers: true})
+	w.conflictIn(err, "a.txt logo")
+	w.equal("written, and whole", fmt.Sprint(done), "{[modified a.txt (+4 -0) added new (+1 -0)] false}")
 	w.equal("a.txt", w.sh("tail -n 5 a.txt"), "<<<<<<< yours\ny\n=======\nx\n>>>>>>> seconder")
 	w.undo()
 	w.unchanged("after undo", w.top, before)
@@ -116,7 +117,7 @@ func TestUndoKeepsLaterEditsOrRefuses(t *testing.T) {
 	w.apply()
 	w.sh("seq 0 10 >a.txt; chmod 600 a.txt; echo mine | tee -a new >b.txt")
 	before := w.state(w.top)
-	_, err := w.open().Undo(t.Context(), w.patch+".undo")
+	_, err := w.open().Undo(t.Context(), w.logs())
 	w.conflictIn(err, "b.txt new")
 	w.unchanged("after a refusal", w.top, before)
 	w.sh("rm b.txt; echo n >new")
@@ -128,7 +129,7 @@ func TestAWriteThatFailsPutsTheOthersBack(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, committed)
 	before := w.state(w.top)
-	files, err := w.open().lockFiles(t.Context(), w.patch)
+	files, err := w.open().lockFiles(t.Context(), w.logs())
 	w.check(err)
 	defer files.close()
 	b, err := files.keep(files.root, "b.txt")
@@ -143,7 +144,7 @@ func TestADamagedPatchIsRefused(t *testing.T) {
 	w := newWorld(t, committed)
 	w.build("echo 10 >>a.txt", "modified a.txt")
 	w.check(os.Truncate(w.patch+objectsSuffix, 200))
-	_, err := w.open().Apply(t.Context(), w.patch, w.patch+".undo", false)
+	_, err := w.open().Apply(t.Context(), w.patch, w.logs(), ApplyOptions{})
 	w.failsWith(err, "work.patch.objects")
 }
 
@@ -168,7 +169,7 @@ func TestAnOldGitIsRefusedOnlyWhenBothSidesChangedAFile(t *testing.T) {
 	w.apply()
 	w.sh("seq 0 10 >a.txt")
 	w.undo()
-	_, err := w.open().Apply(t.Context(), w.patch, w.patch+".undo", false)
+	_, err := w.open().Apply(t.Context(), w.patch, w.logs(), ApplyOptions{})
 	w.failsWith(err, `"a.txt" has changed on both sides, and merging that needs git 2.38`)
 }
 
@@ -191,4 +192,46 @@ func TestUndoAfterAStashOrAMove(t *testing.T) {
 	w.top = filepath.Join(w.base, "moved")
 	w.undo()
 	w.sh(undone)
+}
+
+func TestSomePathsThenTheRest(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "mkdir d; seq 20 30 >d/old; echo f >f\n"+committed)
+	w.build("echo 10 >>a.txt; mv d/old new; echo x >d/x; rm f; mkdir f; echo i >f/i", "modified a.txt, added d/x, deleted f, added f/i, renamed new")
+	w.sh("rm a.txt; seq 0 9 >z.txt")
+	before := w.state(w.top)
+	for _, step := range [][2]string{
+		{"b.txt", `{[] false} the patch does not touch "b.txt"`},
+		{"d ../d", `{[] false} the patch does not touch "../d"`},
+		{"f/i", `{[] false} the patch turns the file "f" into a folder`},
+		{"a.txt", "{[modified z.txt (+1 -0)] false} <nil>"},
+		{"d", "{[deleted d/old (+0 -11) added d/x (+1 -0) added new (+11 -0)] false} <nil>"},
+		{"new", "{[] false} <nil>"},
+		{"f", "{[deleted f (+0 -1) added f/i (+1 -0)] true} <nil>"},
+		{"", "{[] true} <nil>"},
+	} {
+		done, err := w.open().Apply(t.Context(), w.patch, w.logs(), ApplyOptions{Paths: strings.Fields(step[0])})
+		got, _, _ := strings.Cut(fmt.Sprint(done, err), ";")
+		w.equal(step[0], got, step[1])
+	}
+	w.undo()
+	w.unchanged("after undo", w.top, before)
+}
+
+func TestAKilledApplyIsRolledBackAroundLaterEdits(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "echo c >c.txt\n"+committed)
+	w.build("echo 10 | tee -a a.txt b.txt >>c.txt; mkdir d; echo 1 >d/1; echo 2 >d/2", "modified a.txt, modified b.txt, modified c.txt, added d/1, added d/2")
+	w.apply()
+	// As a kill leaves it: the swaps are pending, and the last file is half written.
+	files, err := w.open().lockFiles(t.Context(), w.logs())
+	w.check(err)
+	w.check(files.saveLog(undoLog{Pending: files.log.Applied}))
+	w.check(os.WriteFile(files.lock.Path()+pendingSuffix, []byte(files.copies.Name()), 0o600))
+	w.equal("while its process lives", fmt.Sprint(Recover(t.Context(), w.env)), "[]")
+	files.close()
+	w.sh("mv d/2 " + draftOf("d/2") + "; seq 0 10 >a.txt; echo mine >b.txt")
+	w.equal("the note", fmt.Sprint(Recover(t.Context(), w.env)), "[an apply in "+w.top+` was killed; its files are put back, except ["b.txt"], which you have edited since]`)
+	w.sh("seq 0 9 | cmp - a.txt; grep -q mine b.txt; git diff --quiet c.txt; test ! -e d")
+	w.equal("a second time", fmt.Sprint(Recover(t.Context(), w.env)), "[]")
 }

@@ -170,11 +170,11 @@ func TestEightRunsAtOnce(t *testing.T) {
 				written := os.WriteFile(filepath.Join(c.Work, name), nil, 0o644)
 				tree, collected := c.Collect(t.Context())
 				_, saved := s.SavePatch(t.Context(), tree, w.patch+name)
-				paths, err := r.Apply(t.Context(), w.patch+name, w.patch+name+".undo", false)
+				done, err := r.Apply(t.Context(), w.patch+name, UndoLogs{Prefix: w.patch + name + ".undo"}, ApplyOptions{})
 				if err := cmp.Or(written, collected, saved, err, c.Release()); err != nil {
 					return err
 				}
-				w.equal("applied", strings.Join(paths, " "), name)
+				w.equal("applied", strings.Join(pathsOf(done), " "), name)
 			}
 			return nil
 		})

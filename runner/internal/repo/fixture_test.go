@@ -149,15 +149,24 @@ func (w *world) apply() []string {
 	w.Helper()
 	r := w.open()
 	before := w.state(r.commonDir)
-	paths, err := r.Apply(w.Context(), w.patch, w.patch+".undo", false)
+	done, err := r.Apply(w.Context(), w.patch, w.logs(), ApplyOptions{})
 	w.check(err)
 	w.unchanged("the git folder", r.commonDir, before)
+	return pathsOf(done)
+}
+
+func (w *world) logs() UndoLogs { return UndoLogs{Prefix: w.patch + ".undo"} }
+
+func pathsOf(done Applied) (paths []string) {
+	for _, f := range done.Files {
+		paths = append(paths, f.Path)
+	}
 	return paths
 }
 
 func (w *world) undo() {
 	w.Helper()
-	_, err := w.open().Undo(w.Context(), w.patch+".undo")
+	_, err := w.open().Undo(w.Context(), w.logs())
 	w.check(err)
 }
 
@@ -165,20 +174,19 @@ func (w *world) undo() {
 func (w *world) refuses(want string) {
 	w.Helper()
 	before := w.state(w.top)
-	_, err := w.open().Apply(w.Context(), w.patch, w.patch+".undo", false)
+	_, err := w.open().Apply(w.Context(), w.patch, w.logs(), ApplyOptions{})
 	w.conflictIn(err, want)
 	w.unchanged("the user's files", w.top, before)
 }
 
-// conflictIn checks the files of a conflict, and returns those with markers.
-func (w *world) conflictIn(err error, want string) []string {
+// conflictIn checks the files of a conflict.
+func (w *world) conflictIn(err error, want string) {
 	w.Helper()
 	conflict, ok := errors.AsType[*ConflictError](err)
 	if !ok {
 		w.Fatalf("got %v, want a conflict in %s", err, want)
 	}
 	w.equal("conflicts", strings.Join(conflict.Paths, " "), want)
-	return conflict.Marked
 }
 
 // state returns the mode and content of everything in a folder.

@@ -53,23 +53,20 @@ func (s *Snapshot) add(files listing, path string, v version) error {
 	return err
 }
 
-// migrateUndoFiles turns each undo file, a list of edits for each apply, into a log. A file's
-// name has only the digest of its work tree, so tops are the work trees that it may belong to.
-func migrateUndoFiles(logs string, format objectFormat, tops ...string) error {
-	entries, _ := os.ReadDir(filepath.Dir(logs))
-	for _, e := range entries {
-		name, ok := strings.CutPrefix(e.Name(), filepath.Base(logs)+"-")
-		if !ok {
-			continue
-		}
-		applied, err := load[[][]edit](logs + "-" + name)
+// migrate turns each undo file, a list of edits for each apply, into a log. A file's name
+// has only the digest of its work tree, which is known if it is the origin or this one.
+func (l UndoLogs) migrate(format objectFormat, top string) error {
+	for _, file := range l.named("-") {
+		applied, err := load[[][]edit](file)
 		if err != nil {
 			return err
 		}
 		var log undoLog
-		if i := slices.IndexFunc(tops, func(top string) bool { return digest(top) == name }); i >= 0 {
-			found, _ := lstat(tops[i])
-			log.Top, log.Inode = tops[i], found.inode
+		name := strings.TrimPrefix(file, l.Prefix+"-")
+		for _, top := range []string{l.Origin, top} {
+			if found, _ := lstat(top); digest(top) == name {
+				log.Top, log.Inode = top, found.inode
+			}
 		}
 		copies := map[string][]byte{}
 		keep := func(v version) (f fileState) {
@@ -80,13 +77,13 @@ func migrateUndoFiles(logs string, format objectFormat, tops ...string) error {
 			return f
 		}
 		for _, e := range slices.Concat(applied...) {
-			log.Applied = append(log.Applied, swap{Path: e.Path, Before: keep(e.Before), After: keep(e.After)})
+			log.Applied = append(log.Applied, swap{e.Path, keep(e.Before), keep(e.After), e.Before.Mode != 0})
 		}
-		dir := logs + "." + name
+		dir := l.Prefix + "." + name
 		if err := cmp.Or(writeFiles(dir, copies), save(filepath.Join(dir, logFile), log)); err != nil {
 			return err
 		}
-		if err := os.Remove(logs + "-" + name); err != nil {
+		if err := os.Remove(file); err != nil {
 			return err
 		}
 	}

@@ -14,10 +14,7 @@ import (
 )
 
 // ConflictError names the files in which two changes collide.
-type ConflictError struct {
-	Paths  []string
-	Marked []string // those of them that Apply wrote with conflict markers; it left the others alone
-}
+type ConflictError struct{ Paths []string }
 
 func (e *ConflictError) Error() string {
 	const most = 20

@@ -87,7 +87,7 @@ func TestABuildersEnvFileNeverReplacesTheUsers(t *testing.T) {
 
 	w.sh("echo SECRET=since >fixture.env")
 	w.refuses("fixture.env")
-	_, err = w.open().Apply(t.Context(), w.patch, w.patch+".undo", true)
+	_, err = w.open().Apply(t.Context(), w.patch, w.logs(), ApplyOptions{Markers: true})
 	w.conflictIn(err, "fixture.env")
 	w.equal("with markers", w.sh("cat fixture.env; rm fixture.env"), "SECRET=since")
 	w.equal("applied", strings.Join(w.apply(), " "), "fixture.env")

@@ -8,6 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+
+	"github.com/gofrs/flock"
 
 	"seconder/internal/environ"
 )
@@ -16,6 +19,7 @@ import (
 type swap struct {
 	Path          string
 	Before, After fileState
+	OnlyCopy      bool // lines of Before are gone from After, and no commit holds them
 }
 
 // toSwaps returns the outcomes that can be written, with no renames. Only a deletion
@@ -100,9 +104,6 @@ func (w *userFiles) write(s swap) error {
 
 // rollBack takes back the pending swaps. It leaves alone, and returns, the files whose later edits collide with that.
 func (w *userFiles) rollBack(ctx context.Context) (left []string, err error) {
-	if len(w.log.Pending) == 0 {
-		return nil, nil
-	}
 	for _, s := range w.log.Pending {
 		err = cmp.Or(err, remove(w.root, draftOf(s.Path), w.repo.Prefix))
 	}
@@ -124,4 +125,56 @@ func (w *userFiles) rollBack(ctx context.Context) (left []string, err error) {
 		return nil, err
 	}
 	return left, os.RemoveAll(w.lock.Path() + pendingSuffix)
+}
+
+// Recover rolls back every Apply and Undo that was killed, and returns a sentence about each.
+func Recover(ctx context.Context, env environ.Vars) (notes []string) {
+	entries, _ := os.ReadDir(lockFolder(env))
+	for _, e := range entries {
+		if lock, ok := strings.CutSuffix(filepath.Join(lockFolder(env), e.Name()), pendingSuffix); ok {
+			if note := recoverOne(ctx, env, lock); note != "" {
+				notes = append(notes, note)
+			}
+		}
+	}
+	return notes
+}
+
+func recoverOne(ctx context.Context, env environ.Vars, lockFile string) (note string) {
+	lock := flock.New(lockFile)
+	if free, _ := lock.TryLock(); !free {
+		return "" // Its process is alive.
+	}
+	dir, _ := os.ReadFile(lockFile + pendingSuffix)
+	log, err := load[undoLog](filepath.Join(string(dir), logFile))
+	// A work tree that has moved is rolled back by its next Apply or Undo.
+	settled := err != nil || len(log.Pending) == 0 || log.moved()
+	if settled {
+		os.Remove(lockFile + pendingSuffix)
+	}
+	if lock.Close(); settled {
+		return ""
+	}
+	var w *userFiles
+	r, err := Open(ctx, log.Top, env)
+	if err == nil {
+		w, err = r.lockFiles(ctx, UndoLogs{Prefix: strings.TrimSuffix(string(dir), filepath.Ext(string(dir)))})
+	}
+	if err != nil {
+		return fmt.Sprintf("an apply in %s was killed, and its files cannot be put back: %v", log.Top, err)
+	}
+	defer w.close()
+	return w.recovered
+}
+
+// recover rolls back the transaction of a process that was killed.
+func (w *userFiles) recover(ctx context.Context) error {
+	if len(w.log.Pending) == 0 {
+		return nil
+	}
+	left, err := w.rollBack(ctx)
+	if w.recovered = "an apply in " + w.repo.Top + " was killed; its files are put back"; len(left) > 0 {
+		w.recovered += fmt.Sprintf(", except %q, which you have edited since", left)
+	}
+	return err
 }

@@ -15,6 +15,12 @@ import (
 // ErrNotApplied is Undo's answer for a patch that Apply has not written.
 var ErrNotApplied = errors.New("this patch is not applied here, so there is nothing to undo")
 
+// UndoLogs are a run's undo logs, one for each work tree that it was applied to.
+type UndoLogs struct {
+	Prefix string // of the paths of their folders
+	Origin string // the work tree that the run was made in
+}
+
 // undoLog is what a run has done to one work tree. Each list has the oldest swap first.
 type undoLog struct {
 	Top     string // the work tree, or "" if that is not known
@@ -32,24 +38,24 @@ func (l undoLog) moved() bool {
 	return l.Top != "" && (found.mode == 0 || found.inode != l.Inode)
 }
 
-// logFolders lists the folders of a run's undo logs.
-func logFolders(logs string) (dirs []string) {
-	entries, _ := os.ReadDir(filepath.Dir(logs))
+// named lists the paths that start with the prefix and a separator.
+func (l UndoLogs) named(separator string) (paths []string) {
+	entries, _ := os.ReadDir(filepath.Dir(l.Prefix))
 	for _, e := range entries {
-		if dir := filepath.Join(filepath.Dir(logs), e.Name()); strings.HasPrefix(dir, logs+".") {
-			dirs = append(dirs, dir)
+		if path := filepath.Join(filepath.Dir(l.Prefix), e.Name()); strings.HasPrefix(path, l.Prefix+separator) {
+			paths = append(paths, path)
 		}
 	}
-	return dirs
+	return paths
 }
 
 // openLog reads the work tree's log. If it has none, it takes over that of a work tree that has moved.
-func (w *userFiles) openLog(logs string) (err error) {
-	if err := migrateUndoFiles(logs, w.repo.format, w.repo.Top); err != nil {
+func (w *userFiles) openLog(logs UndoLogs) (err error) {
+	if err := logs.migrate(w.repo.format, w.repo.Top); err != nil {
 		return err
 	}
-	dir := logs + "." + digest(w.repo.Top)
-	for _, other := range logFolders(logs) {
+	dir := logs.Prefix + "." + digest(w.repo.Top)
+	for _, other := range logs.named(".") {
 		if log, err := load[undoLog](filepath.Join(other, logFile)); err == nil && log.moved() {
 			_ = os.Rename(other, dir) // It fails if this work tree has a log.
 		}
@@ -83,7 +89,7 @@ func (w *userFiles) closeLog() {
 	entries, _ := os.ReadDir(w.copies.Name())
 	for _, e := range entries {
 		if !needed[e.Name()] {
-			os.Remove(filepath.Join(w.copies.Name(), e.Name()))
+			os.RemoveAll(filepath.Join(w.copies.Name(), e.Name()))
 		}
 	}
 	os.Remove(w.copies.Name())
@@ -91,15 +97,12 @@ func (w *userFiles) closeLog() {
 
 // Undo takes back every Apply with these logs, and returns the files that it
 // changed. It keeps later edits, or returns a *ConflictError and changes nothing.
-func (r *Repo) Undo(ctx context.Context, logs string) ([]string, error) {
+func (r *Repo) Undo(ctx context.Context, logs UndoLogs) ([]FileStat, error) {
 	w, err := r.lockFiles(ctx, logs)
 	if err != nil {
 		return nil, err
 	}
 	defer w.close()
-	if _, err := w.rollBack(ctx); err != nil {
-		return nil, err
-	}
 	applied, earlier := w.log.Applied, w.log.Absent
 	if len(applied) == 0 {
 		applied, earlier = earlier, nil
@@ -112,10 +115,47 @@ func (r *Repo) Undo(ctx context.Context, logs string) ([]string, error) {
 		return nil, err
 	}
 	swaps := toSwaps(outcomes)
-	if err := w.commit(ctx, swaps, undoLog{Absent: slices.Concat(earlier, absent)}); err != nil {
+	stats, err := w.stat(ctx, swaps)
+	if err == nil {
+		err = w.commit(ctx, swaps, undoLog{Absent: slices.Concat(earlier, absent)})
+	}
+	if err != nil {
 		return nil, err
 	}
-	return swapped(swaps), nil
+	slices.SortFunc(stats, byPath)
+	return stats, nil
+}
+
+// Rescue puts into dir the user's files of which the logs hold the only copy, and returns their paths there.
+func (l UndoLogs) Rescue(dir string) (rescued []string, err error) {
+	// Any hash function will do, since no file is compared with the copies.
+	if err := l.migrate("sha1", l.Origin); err != nil {
+		return nil, err
+	}
+	for _, folder := range l.named(".") {
+		log, err := load[undoLog](filepath.Join(folder, logFile))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		written := map[string]bool{} // These contents are the builder's.
+		for _, s := range slices.Concat(log.Absent, log.Applied, log.Pending) {
+			if s.OnlyCopy && !written[s.Before.ID] {
+				file := filepath.Join(dir, s.Path)
+				for slices.Contains(rescued, file) {
+					file += "~"
+				}
+				content, err := os.Open(filepath.Join(folder, s.Before.ID))
+				if err == nil {
+					err = cmp.Or(create(file, content), content.Close())
+				}
+				if rescued = append(rescued, file); err != nil {
+					return nil, err
+				}
+			}
+			written[s.After.ID] = true
+		}
+	}
+	return rescued, nil
 }
 
 // reverse returns the outcomes that take swaps back from the files as they are now, and the swaps that are not in them.

@@ -28,15 +28,16 @@ func (f fileState) sameContent(other fileState) bool {
 
 // userFiles is the user's work tree, held for one Apply or Undo.
 type userFiles struct {
-	repo   *Repo
-	root   *os.Root
-	lock   *flock.Flock
-	copies *os.Root // the folder of the undo log, with a copy of each state that it names
-	log    undoLog
+	repo      *Repo
+	root      *os.Root
+	lock      *flock.Flock
+	copies    *os.Root // the folder of the undo log, with a copy of each state that it names
+	log       undoLog
+	recovered string // what lockFiles rolled back, as a sentence
 }
 
-// lockFiles waits for the work tree, and opens its undo log among those whose names start with logs.
-func (r *Repo) lockFiles(ctx context.Context, logs string) (w *userFiles, err error) {
+// lockFiles waits for the work tree, and opens its undo log, and rolls back what a killed process left half done.
+func (r *Repo) lockFiles(ctx context.Context, logs UndoLogs) (w *userFiles, err error) {
 	w = &userFiles{repo: r, lock: flock.New(filepath.Join(lockFolder(r.env), digest(r.Top)))}
 	if err = os.MkdirAll(lockFolder(r.env), 0o700); err == nil {
 		_, err = w.lock.TryLockContext(ctx, 10*time.Millisecond)
@@ -51,6 +52,10 @@ func (r *Repo) lockFiles(ctx context.Context, logs string) (w *userFiles, err er
 	if err := w.openLog(logs); err != nil {
 		w.root.Close()
 		w.lock.Close()
+		return nil, err
+	}
+	if err := w.recover(ctx); err != nil {
+		w.close()
 		return nil, err
 	}
 	return w, nil
