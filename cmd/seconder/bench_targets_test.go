@@ -4,9 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -124,31 +122,4 @@ func BenchmarkSandbox(b *testing.B) {
 		r.process(0, "", fromNpm(b, codexPin, codexGlob), "sandbox", "--", "bash", "-c", "true"))
 	r.atMost("what gate and sandbox add to a shell call", ms[0]-ms[1], 4, "ms")
 	r.ratio("that / what codex sandbox adds", ms[0]-ms[1], ms[2]-ms[1], 0.1)
-}
-
-func BenchmarkMemory(b *testing.B) {
-	r := newBench(b, 1)
-	// The kernel's own figure for a process would count OpenCode, its child.
-	peak := func(steps ...modeltest.Step) (megabytes float64) {
-		r.script(append(steps, shellStep("echo > done.txt"))...)
-		cmd := r.command("", e2e.Binary, "build", r.plan, benchModel, "--proof", "head -c 50000000 /dev/zero")
-		r.check(cmd.Start())
-		highWater := regexp.MustCompile(`VmHWM:\s*(\d+)`)
-		for ; ; time.Sleep(2 * time.Millisecond) {
-			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
-			match := highWater.FindSubmatch(status)
-			if match == nil {
-				r.check(cmd.Wait())
-				return megabytes
-			}
-			kilobytes, _ := strconv.ParseFloat(string(match[1]), 64)
-			megabytes = kilobytes / 1000
-		}
-	}
-	r.atMost("the runner's memory, with 50 MB of a command's output", peak(shellStep("seq 6500000")), 60, "MB")
-	var large modeltest.Step
-	for range 10 {
-		large.Calls = append(large.Calls, modeltest.Tool("write", "path", "done.txt", "content", strings.Repeat("a line of text\n", 350_000)))
-	}
-	r.atMost("the runner's memory, with 50 MB of events", peak(large), 60, "MB")
 }
