@@ -1,10 +1,32 @@
 package artifacts
 
+import "slices"
+
 // Assessment is the verdicts of one round, taken together. Its Findings are all that the run has had.
 type Assessment struct {
 	Verdict
 	Reviews  []Review  `json:"reviews,omitempty"` // one for each model that was asked for a verdict
 	Coverage *Coverage `json:"coverage,omitempty"`
+	FailOn   Severity  `json:"fail_on,omitempty"` // the user's threshold, if they set one
+}
+
+// Barred reports whether a finding stands in the way of approval.
+func (a Assessment) Barred() bool {
+	return slices.ContainsFunc(a.Findings, func(f Finding) bool { return f.Bars(a.FailOn) })
+}
+
+// Outcome is the word that follows from the findings as they stand. An approval also needs every answer and the whole change.
+func (a Assessment) Outcome() Word {
+	unanswered := slices.ContainsFunc(a.Reviews, func(r Review) bool { return r.Error != "" })
+	switch {
+	case a.Word == "", a.Word == Blocked:
+		return a.Word
+	case a.Barred():
+		return Revise
+	case unanswered, a.Coverage != nil && len(a.Coverage.Missing) > 0:
+		return Blocked
+	}
+	return Approved
 }
 
 // Review is what one model made of the subject: a verdict, or the reason why there is none.

@@ -17,7 +17,7 @@ func fromFormat1(old *Record) *History {
 		round := Round{
 			Number: s.Round, Message: s.Message, Asked: old.Started, Ended: s.Ended, Status: s.Status, Error: s.Error, Open: s.Open,
 			Subject: old.Subject, Model: old.Model, Containment: old.Containment, ProfileSHA256: old.ProfileSHA256,
-			Assessment: &Assessment{Verdict: Verdict{Word: s.Verdict, Summary: s.Summary, Findings: old.Findings}},
+			Assessment: &Assessment{Verdict: Verdict{Word: s.Verdict, Summary: s.Summary}},
 		}
 		round.Subject.PlanSHA256, round.Subject.Base, round.Subject.Tree = s.PlanSHA256, s.Base, s.Tree
 		if s.BuiltTree != "" {
@@ -29,6 +29,13 @@ func fromFormat1(old *Record) *History {
 	last := &h.Rounds[len(h.Rounds)-1]
 	last.Asked, last.Status, last.Error, last.Cause, last.Checkout = old.Asked(), old.Status, old.Error, old.Cause, old.Checkout
 	last.Assessment, last.Usage, last.Refusals = &old.Assessment, old.Usage, old.Refusals
+
+	if n := len(h.Rounds); old.Cause != "" && n > 1 { // The round before stands.
+		h.Rounds[n-2].Assessment.Findings = old.Findings
+	}
+	for _, round := range h.Rounds {
+		round.Assessment.MarkDecisive()
+	}
 
 	// The patch belongs to the round in whose folder it lies. Later ones made none.
 	for i := len(h.Rounds) - 1; i >= 0 && old.Patch != ""; i-- {

@@ -11,12 +11,13 @@ import (
 
 // Header is what belongs to a run as a whole.
 type Header struct {
-	Format     int    `json:"format"`
-	ID         string `json:"id"`
-	Role       Role   `json:"role"`
-	Repository string `json:"repository"`
-	Applied    string `json:"applied,omitempty"` // the Patch of the Candidate that is in the user's files
-	Folder     Folder `json:"-"`
+	Format     int         `json:"format"`
+	ID         string      `json:"id"`
+	Role       Role        `json:"role"`
+	Repository string      `json:"repository"`
+	Applied    string      `json:"applied,omitempty"` // the Patch of the Candidate that is in the user's files
+	Overruled  []Overruled `json:"overruled,omitempty"`
+	Folder     Folder      `json:"-"`
 }
 
 // History is all that is stored about a run's results. Only the holder of the run's Lock may save it.

@@ -34,6 +34,7 @@ type Round struct {
 	Status Status `json:"status"`
 	Error  string `json:"error,omitempty"`
 	Cause  Cause  `json:"cause,omitempty"`
+	Lost   bool   `json:"lost,omitempty"` // the disk was full, so a model may have answered unheard
 
 	Subject       Subject `json:"about"`
 	Model         string  `json:"model"` // several are joined with ", "

@@ -10,12 +10,13 @@ import (
 func Summarize(header Header, rounds []Round) *Record {
 	r := &Record{Format: Format, ID: header.ID, Role: header.Role, Repository: header.Repository, Artifacts: string(header.Folder)}
 	for _, round := range rounds {
+		round = header.WithDismissals(round)
 		r.Started, r.Usage, r.Refusals = cmp.Or(r.Started, round.Asked), r.Usage.Plus(round.Usage), r.Refusals+round.Refusals
 		if !round.Asked.Equal(r.Started) {
 			r.Resumed = round.Asked
 		}
 		if round.Status != Running {
-			r.Rounds = append(r.Rounds, round.summary())
+			r.Rounds = append(r.Rounds, round.Summary())
 		}
 		if round.Cause == "" || r.Round == 0 || r.Cause != "" {
 			r.describe(header, round)
@@ -45,7 +46,8 @@ func (r *Record) describe(header Header, round Round) {
 	}
 }
 
-func (round Round) summary() RoundSummary {
+// Summary is what a Record says of the round.
+func (round Round) Summary() RoundSummary {
 	var r Record
 	r.describe(Header{}, round)
 	return RoundSummary{

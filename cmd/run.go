@@ -33,6 +33,7 @@ func newRun(sys System, role artifacts.Role, c *cobra.Command, describe func(con
 	defaults, f := settings.Defaults(), c.Flags()
 	f.StringArrayVarP(&o.flags.Models, "model", "m", nil, "`PROVIDER/MODEL[#variant]`; repeat it for several reviewers side by side")
 	f.StringVar(&o.flags.Focus, "focus", "", "`TEXT` that says what to look at hardest")
+	choiceFlag(c, &o.flags.FailOn, "fail-on", "only a finding of this `SEVERITY` or a worse one bars approval", "high", "medium", "low")
 	formatFlag(c, &o.flags.Format, report.Formats...)
 	f.StringVar(&o.flags.Artifacts, "artifacts", "", "keep the run's files under `DIR`, outside the repository")
 	configFlag(c, &o.config)

@@ -80,11 +80,12 @@ func (r Runner) CheckChange(ctx context.Context, config *settings.Config, target
 func latestApproval(records []artifacts.Record, subject, remedy string, about func(*artifacts.Record, artifacts.RoundSummary) bool) (Approval, error) {
 	var latest artifacts.RoundSummary
 	var id string
+	var role artifacts.Role
 	for i := range records {
 		record := &records[i]
 		for _, round := range record.Rounds {
 			if round.Verdict != "" && about(record, round) && !round.Ended.Before(latest.Ended) {
-				latest, id = round, record.ID
+				latest, id, role = round, record.ID, record.Role
 			}
 		}
 	}
@@ -95,7 +96,8 @@ func latestApproval(records []artifacts.Record, subject, remedy string, about fu
 				return Approval{}, fmt.Errorf("%w: a later run may have objected: %s", ErrNoApproval, record.Error)
 			}
 		}
-		return Approval{Run: id, Round: latest.Round}, nil
+		approval := Approval{Run: id, Round: latest.Round}
+		return approval, precedents(records).objection(approval, bindingOf(role, latest))
 	case "":
 		return Approval{}, fmt.Errorf("%w: there is no verdict on exactly %s; run %s", ErrNoApproval, subject, remedy)
 	}

@@ -14,7 +14,10 @@ func inspect(ctx context.Context, in input) (work, error) {
 		return work{}, err
 	}
 	inspectors := agentsOf(artifacts.Inspector, in.models)
-	brief := in.brief()
+	brief, err := in.informed(ctx, subject, about)
+	if err != nil {
+		return work{}, err
+	}
 	preview, err := previewReview(subject, inspectors, brief)
 
 	return work{preview, func(ctx context.Context, run *recorder) {

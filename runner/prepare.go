@@ -22,6 +22,8 @@ type input struct {
 	config   *settings.Config
 	settings settings.Settings
 
+	precedents precedents
+
 	engine Engine
 	models []opencode.Model
 
@@ -57,8 +59,8 @@ func (r Runner) prepare(ctx context.Context, job Job, past *artifacts.Record) (i
 		return in, w, err
 	}
 
-	// These three are slow, so they run side by side.
-	var modelErr error
+	// These are slow, so they run side by side.
+	var modelErr, listErr error
 	var group sync.WaitGroup
 	in.engine.slots = make(agent.Slots, sideBySide)
 	group.Go(func() {
@@ -69,20 +71,21 @@ func (r Runner) prepare(ctx context.Context, job Job, past *artifacts.Record) (i
 			in.models, modelErr = findModels(ctx, in.engine.program, in.settings.Models)
 		}
 	})
+	group.Go(func() { in.precedents, listErr = r.runsOf(in.repository.Top) })
 	in.snapshot, err = takeSnapshot(ctx, in)
 	if group.Wait(); err != nil {
 		return in, w, cmp.Or(modelErr, err)
 	}
 
 	switch {
-	case modelErr != nil:
-		err = modelErr
+	case modelErr != nil, listErr != nil:
+		err = cmp.Or(modelErr, listErr)
 	case job.Role == artifacts.Builder:
 		w, err = r.build(ctx, in)
 	case job.Role == artifacts.Inspector:
 		w, err = inspect(ctx, in)
 	default:
-		w, err = review(in)
+		w, err = review(ctx, in)
 	}
 	if err != nil {
 		_ = in.snapshot.Close()

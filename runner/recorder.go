@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"syscall"
 	"time"
 
 	"seconder/artifacts"
@@ -107,6 +108,8 @@ func ended(ctx context.Context, round artifacts.Round, tally agent.Tally, err er
 		return round
 	}
 	round.Status, round.Error = artifacts.Failed, err.Error()
+	all := errors.Join(err, context.Cause(ctx))
+	round.Lost = round.ProfileSHA256 != "" && (errors.Is(all, syscall.ENOSPC) || errors.Is(all, syscall.EDQUOT))
 	switch cause := context.Cause(ctx); {
 	case tally.Violation != nil:
 		round.Status = artifacts.Violation

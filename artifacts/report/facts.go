@@ -20,6 +20,7 @@ type fact struct {
 func factsOf(r *artifacts.Record) []fact {
 	facts := slices.Concat([]fact{{"Repository", dotted(r.Repository, revision(r)), normal}}, modelFacts(r), []fact{
 		coverageFact(r.Coverage),
+		{"Fails on", string(r.FailOn), normal},
 		{"Only", strings.Join(r.Paths, ", "), normal},
 		proofFact(r),
 		containmentFact(r),
@@ -135,10 +136,7 @@ type listing struct {
 }
 
 func listingsOf(r *artifacts.Record, all findings) []listing {
-	lists := []listing{{"Resolved", strong, nil}, {"Limitations", strong, r.Limitations}}
-	for _, f := range all.resolved {
-		lists[0].items = append(lists[0].items, dotted(all.label(f), placeOf(f).String(), f.Title))
-	}
+	lists := append(all.closedListings(), listing{"Limitations", strong, r.Limitations})
 	if c := r.Coverage; c != nil {
 		lists = append(lists, listing{"Did not reach the model whole", bad, c.Missing}, listing{"Shown by name only", strong, c.Named})
 	}

@@ -40,11 +40,11 @@ func (p place) key() place {
 
 // findings are those of a Record, in the order in which every view shows them.
 type findings struct {
-	unresolved []artifacts.Finding   // the gravest first
-	groups     [][]artifacts.Finding // the same, with those at one place together
-	resolved   []artifacts.Finding
-	states     bool // there was an earlier round, so "new" and "open" mean something
-	models     bool // several models were asked
+	standing []artifacts.Finding   // the gravest first
+	groups   [][]artifacts.Finding // the same, with those at one place together
+	closed   []artifacts.Finding   // resolved, withdrawn or dismissed
+	states   bool                  // there was an earlier round, so "new" and "open" mean something
+	models   bool                  // several models were asked
 }
 
 func findingsOf(r *artifacts.Record) findings {
@@ -55,11 +55,12 @@ func findingsOf(r *artifacts.Record) findings {
 	groupAt := map[place]int{}
 	for _, f := range sorted {
 		all.models = all.models || f.Model != sorted[0].Model
-		if f.State == artifacts.Resolved {
-			all.resolved = append(all.resolved, f)
+		all.states = all.states || f.Origin != ""
+		if !f.Stands() {
+			all.closed = append(all.closed, f)
 			continue
 		}
-		all.unresolved = append(all.unresolved, f)
+		all.standing = append(all.standing, f)
 		if i, seen := groupAt[placeOf(f)]; seen && f.Path != "" {
 			all.groups[i] = append(all.groups[i], f)
 		} else {
@@ -73,7 +74,7 @@ func findingsOf(r *artifacts.Record) findings {
 // tally counts the findings: "2 high, 1 low, 3 resolved".
 func (all findings) tally() string {
 	counts := map[artifacts.Severity]int{}
-	for _, f := range all.unresolved {
+	for _, f := range all.standing {
 		counts[f.Severity]++
 	}
 	var parts []string
@@ -82,20 +83,42 @@ func (all findings) tally() string {
 			parts = append(parts, fmt.Sprintf("%d %s", n, severity))
 		}
 	}
-	if n := len(all.resolved); n > 0 {
-		parts = append(parts, fmt.Sprintf("%d resolved", n))
+	for _, list := range all.closedListings() {
+		if n := len(list.items); n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, strings.ToLower(list.name)))
+		}
 	}
 	return strings.Join(parts, ", ")
+}
+
+// closedListings has a list for each way in which a finding is closed.
+func (all findings) closedListings() []listing {
+	lists := []listing{{"Dismissed", warn, nil}, {"Withdrawn", strong, nil}, {"Resolved", strong, nil}}
+	for _, f := range all.closed {
+		i := slices.Index([]artifacts.State{artifacts.Dismissed, artifacts.Withdrawn, artifacts.Resolved}, f.State)
+		lists[i].items = append(lists[i].items, dotted(all.label(f), placeOf(f).String(), f.Title, dismissal(f)))
+	}
+	return lists
+}
+
+func dismissal(f artifacts.Finding) string {
+	if f.Dismissal == nil {
+		return ""
+	}
+	return "overruled by the user: " + f.Dismissal.Why
 }
 
 // label identifies f: its id, and where they tell the reader something, its state and its model.
 func (all findings) label(f artifacts.Finding) string {
 	parts := []string{f.ID}
-	if all.states && f.State != artifacts.Resolved {
+	if all.states && f.Stands() {
 		parts = append(parts, string(f.State))
 	}
+	if run, _, inherited := strings.Cut(f.Origin, "/"); inherited {
+		parts = append(parts, "from run "+run)
+	}
 	if all.models {
-		parts = append(parts, f.Model)
+		parts = append(parts, cmp.Or(strings.Join(f.SeenBy, ", "), f.Model))
 	}
 	return dotted(parts...)
 }

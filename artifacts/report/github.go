@@ -27,7 +27,7 @@ func githubView(run Run) string {
 	used := map[string]int{level: 1}
 	var notes strings.Builder
 	left := 0
-	for _, f := range all.unresolved {
+	for _, f := range all.standing {
 		level := gradeOf(f.Severity).github
 		if used[level]++; used[level] > annotationsPerLevel {
 			left++

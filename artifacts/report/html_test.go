@@ -76,7 +76,7 @@ func TestPageInABrowser(t *testing.T) {
 func TestPageShowsEveryFindingOnce(t *testing.T) {
 	for _, run := range []Run{approvedPlan(), inspection(), large(3, 500), {Record: inspection().Record}} {
 		got := strings.Count(render(t, "html", run, Style{}), `<div class="finding">`)
-		if want := len(findingsOf(run.Record).unresolved); got != want {
+		if want := len(findingsOf(run.Record).standing); got != want {
 			t.Errorf("%d findings are shown, want %d", got, want)
 		}
 	}

@@ -81,9 +81,14 @@ func sarifView(r *artifacts.Record) string {
 	if head.tone != good && (head.tone != warn || len(all.groups) == 0) {
 		run.Results = append(run.Results, result("outcome", failure, place{}))
 	}
-	for _, f := range all.unresolved {
+	for _, f := range all.standing {
 		text := fmt.Sprintf("%s (%s)\n%s", f.Title, all.label(f), explanation(f))
 		run.Results = append(run.Results, result("finding", notice(gradeOf(f.Severity).sarif, text), placeOf(f)))
+	}
+	for _, f := range all.closed {
+		if f.Dismissal != nil { // As a result it would open an alert: GitHub ignores suppressions.
+			call.Notifications = append(call.Notifications, notice("note", "Dismissed: "+dotted(f.ID, placeOf(f).String(), f.Title, dismissal(f))))
+		}
 	}
 	if left := len(run.Results) - mostResults; left > 0 {
 		run.Results = run.Results[:mostResults]

@@ -103,6 +103,7 @@ func (k *runKeys) Read(file *config.File, repository bool) error {
 	}
 	var unset runKeys
 	unset.Run.Options = defaults()
+	unset.Run.FailOn = new("medium") // No threshold is all but that.
 	return cmp.Or(err, wanted.spreadOverRoles(k.origins), unset.spreadOverRoles(k.origins), k.origins.Tighten(k, &wanted.runKeys, &unset))
 }
 

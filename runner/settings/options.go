@@ -21,6 +21,7 @@ type Options struct {
 	Format       *string   `toml:"format" json:"format,omitzero" oneof:"text json github sarif html"`
 	Artifacts    *string   `toml:"artifacts" json:"artifacts,omitzero" is:"path"`
 	Focus        *string   `toml:"focus" json:"focus,omitzero"`
+	FailOn       *string   `toml:"fail_on" json:"fail_on,omitzero" oneof:"low medium high" repository:"lower"`
 	Containment  *string   `toml:"containment" json:"containment,omitzero" oneof:"full reduced none" repository:"lower"`
 	Setup        *string   `toml:"setup" json:"setup,omitzero"`
 	Proof        *string   `toml:"proof" json:"proof,omitzero" repository:"unset"`
@@ -40,7 +41,7 @@ type Options struct {
 type Settings struct {
 	Models, Readable, Variables            []string
 	InspectModel, Format, Artifacts, Focus string
-	Containment, Setup, Proof              string
+	Containment, Setup, Proof, FailOn      string
 	Inspect                                bool
 	Timeout, Wait, Silence                 time.Duration
 	MaxSteps, MaxPasses, Rounds            int

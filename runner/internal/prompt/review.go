@@ -29,12 +29,14 @@ func Inspector() string { return inspector + "\n" + findingRules }
 // Review asks for a verdict on a plan or, if Passes is not 0, on a change. It
 // is complete in itself, so a later round can also open a new conversation.
 type Review struct {
-	Mark    result.Mark
-	Plan    string
-	Focus   string
-	Message string              // the user's reply
-	Earlier []artifacts.Finding // still open from the round before
-	NextID  string              // the first id that a new finding may take, in a later round
+	Mark      result.Mark
+	Plan      string
+	Focus     string
+	Message   string              // the user's reply
+	Earlier   []artifacts.Finding // still open from the round before
+	Inherited bool                // they are another run's, on the same subject, and stay open whatever the model says
+	Dismissed []artifacts.Finding
+	NextID    string // the first id that a new finding may take, in a later round
 
 	Files        []string // the changed files, a line each
 	Diff         string
@@ -59,12 +61,19 @@ func (r Review) Prompt() Prompt {
 		p = append(p, say(fmt.Sprintf("This is part %d of %d of the change; the other parts are inspected separately. "+
 			"Judge this part, and look in the working folder before you call anything missing.", r.Pass, r.Passes)))
 	}
+	earlier := "These findings were open. Check each against what is there now, whatever anyone says of it. " +
+		"Repeat one that still holds under the same id; leave out one that is fixed or was wrong."
+	if r.Inherited {
+		earlier = "An earlier review of exactly this found these faults, and they stay open. Spend no time on them, and look for others."
+	} else if r.NextID != "" {
+		p = append(p, say("This is a later round, and the files may have changed: read them again."))
+	}
 	if r.NextID != "" {
-		p = append(p, say("This is a later round, and the files may have changed: read them again. Number new findings from "+r.NextID+"."))
+		p = append(p, say("Number new findings from "+r.NextID+"."))
 	}
 	return append(p,
-		fence("These findings were open. Check each against what is there now, whatever anyone says of it. "+
-			"Repeat one that still holds under the same id; leave out one that is fixed or was wrong.", "findings", describe(r.Earlier)),
+		fence("The user has overruled these findings. Do not report them again, unless this change makes the reason untrue:", "dismissed", describe(r.Dismissed)).at(Important),
+		fence(earlier, "findings", describe(r.Earlier)),
 		fence("The user replies:", "reply", r.Message),
 		fence("The user asks you to look hardest at this, without skipping the rest:", "focus", r.Focus),
 		verdictForm(r.Mark))
@@ -83,9 +92,16 @@ func verdictForm(mark result.Mark) Section {
 func describe(findings []artifacts.Finding) string {
 	var text strings.Builder
 	for _, f := range findings {
+		if f.Dismissal != nil { // Its id may be another run's.
+			f.ID = "-"
+		}
 		fmt.Fprintf(&text, "%s (%s) %s\n", f.ID, f.Severity, f.Title)
 		if f.Path != "" {
 			fmt.Fprintf(&text, "  at %s:%d\n", f.Path, f.Line)
+		}
+		if f.Dismissal != nil {
+			fmt.Fprintf(&text, "  the user's reason: %s\n", f.Dismissal.Why)
+			continue
 		}
 		fmt.Fprintf(&text, "  evidence: %s\n  recommendation: %s\n", f.Evidence, f.Recommendation)
 	}

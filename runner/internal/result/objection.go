@@ -111,13 +111,13 @@ func withContentOf(v artifacts.Verdict, block gjson.Result) artifacts.Verdict {
 			v.Limitations = append(v.Limitations, limitation.String())
 		}
 	}
-	known := map[artifacts.Finding]bool{}
+	known := map[string]bool{} // from other blocks
 	for _, f := range v.Findings {
-		known[f] = true
+		known[f.Path+f.Title] = true
 	}
 	block.ForEach(func(key, value gjson.Result) bool {
 		for _, f := range findingsIn(value, key.Str == "findings") {
-			if !known[f] {
+			if !known[f.Path+f.Title] {
 				v.Findings = append(v.Findings, f)
 			}
 		}

@@ -10,12 +10,30 @@ import (
 	"seconder/runner/internal/repo"
 )
 
-// anchor looks each open finding's quote up in the files, or else in the plan,
-// and moves the finding to the line where it is. The model saw the files under dir.
-func anchor(ctx context.Context, snapshot *repo.Snapshot, subject Subject, findings []artifacts.Finding, dir string) error {
+// Quoted returns those findings whose quotes are in the Subject, each at the line where that is now.
+func Quoted(ctx context.Context, snapshot *repo.Snapshot, subject Subject, findings []artifacts.Finding) ([]artifacts.Finding, error) {
+	findings = slices.Clone(findings)
+	err := anchor(ctx, snapshot, subject, "", findings)
+	return slices.DeleteFunc(findings, func(f artifacts.Finding) bool { return !f.Anchored }), err
+}
+
+// anchor looks each finding's quote up in the files, or else in the plan, and
+// moves the finding to the line where it is. The model saw the files under dir.
+func anchor(ctx context.Context, snapshot *repo.Snapshot, subject Subject, dir string, lists ...[]artifacts.Finding) error {
+	var findings []*artifacts.Finding
 	var paths []string
-	for i := range findings {
-		if f := &findings[i]; f.Path != "" && !f.InPlan {
+	for _, list := range lists {
+		for i := range list {
+			if f := &list[i]; f.State != artifacts.Resolved {
+				findings = append(findings, f)
+			}
+		}
+	}
+	if len(findings) == 0 {
+		return nil
+	}
+	for _, f := range findings {
+		if f.Path != "" && !f.InPlan {
 			f.Path = path.Clean(strings.TrimPrefix(f.Path, dir+"/"))
 			paths = append(paths, f.Path)
 		}
@@ -30,11 +48,7 @@ func anchor(ctx context.Context, snapshot *repo.Snapshot, subject Subject, findi
 		texts[name] = squeeze(string(data))
 	}
 	plan := squeeze(subject.Plan.Text())
-	for i := range findings {
-		f := &findings[i]
-		if !f.Stands() {
-			continue
-		}
+	for _, f := range findings {
 		file, exists := texts[f.Path]
 		line := file.find(f.Quote, f.Line)
 		// A quote that is in the plan does not vouch for the file that the finding names.

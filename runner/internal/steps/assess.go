@@ -10,10 +10,10 @@ import (
 	"seconder/artifacts/report"
 )
 
-// assess takes the strictest of the verdicts. An objection stands on its own,
-// but an approval needs every answer and the whole change.
-func assess(answers []answer, coverage *artifacts.Coverage) (*artifacts.Assessment, error) {
-	all := &artifacts.Assessment{Reviews: reviewsOf(answers), Coverage: coverage}
+// assess sums a round's answers up. An objection stands on its own, but without one, a question that got no answer fails the round.
+func assess(brief Brief, answers []answer, coverage *artifacts.Coverage) (*artifacts.Assessment, error) {
+	all := &artifacts.Assessment{Reviews: reviewsOf(answers), Coverage: coverage, FailOn: brief.FailOn}
+	all.Findings = mergeFindings(brief, answers)
 	var failures []error
 	var summaries []string
 	for _, a := range answers {
@@ -28,7 +28,7 @@ func assess(answers []answer, coverage *artifacts.Coverage) (*artifacts.Assessme
 		}
 		all.Limitations = appendNew(all.Limitations, a.verdict.Limitations...)
 	}
-	if len(failures) > 0 && (all.Word == "" || all.Word == artifacts.Approved) {
+	if len(failures) > 0 && all.Word != artifacts.Blocked && (all.Word != artifacts.Revise || !all.Barred()) {
 		return all, errors.Join(failures...)
 	}
 	for _, failure := range failures {
@@ -38,19 +38,20 @@ func assess(answers []answer, coverage *artifacts.Coverage) (*artifacts.Assessme
 		all.Limitations = append(all.Limitations, fmt.Sprintf(
 			"%s of the change did not reach the model whole, so it cannot be approved. Inspect it in smaller commits, or raise --max-passes.",
 			report.Count(len(coverage.Missing), "file")))
-		if all.Word == artifacts.Approved {
-			all.Word = artifacts.Blocked
-		}
 	}
-	all.Summary = strings.Join(summaries, "\n\n")
+	said := all.Word
+	all.Word, all.Summary = all.Outcome(), strings.Join(summaries, "\n\n")
+	if said == artifacts.Approved && all.Word == artifacts.Revise {
+		all.Summary = strings.TrimSpace("The model approved, but the findings below stand. " + all.Summary)
+	}
 	return all, nil
 }
 
 // reviewsOf sums up each model's answers, which stand together.
 func reviewsOf(answers []answer) (reviews []artifacts.Review) {
 	for _, a := range answers {
-		if model := a.Agent.Model().Name; len(reviews) == 0 || reviews[len(reviews)-1].Model != model {
-			reviews = append(reviews, artifacts.Review{Model: model})
+		if len(reviews) == 0 || reviews[len(reviews)-1].Model != a.model {
+			reviews = append(reviews, artifacts.Review{Model: a.model})
 		}
 		review := &reviews[len(reviews)-1]
 		if a.err != nil {
@@ -70,9 +71,9 @@ func reviewsOf(answers []answer) (reviews []artifacts.Review) {
 func (a answer) failure(questions, models int) error {
 	switch {
 	case questions > models:
-		return fmt.Errorf("%s, pass %d: %w", a.Agent.Model().Name, a.pass.number, a.err)
+		return fmt.Errorf("%s, pass %d: %w", a.model, a.pass.number, a.err)
 	case questions > 1:
-		return fmt.Errorf("%s: %w", a.Agent.Model().Name, a.err)
+		return fmt.Errorf("%s: %w", a.model, a.err)
 	}
 	return a.err
 }

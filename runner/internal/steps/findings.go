@@ -8,50 +8,134 @@ import (
 	"seconder/artifacts"
 )
 
-// lastNumber is the highest n of the ids F<n>.
-func lastNumber(findings []artifacts.Finding) (last int) {
+// nextID returns the first id of the form F<n> that is above all those of the findings.
+func nextID(findings []artifacts.Finding) string {
+	last := 0
 	for _, f := range findings {
 		if n, err := strconv.Atoi(strings.TrimPrefix(f.ID, "F")); err == nil {
 			last = max(last, n)
 		}
 	}
-	return last
+	return "F" + strconv.Itoa(last+1)
 }
 
-func findingID(n int) string { return "F" + strconv.Itoa(n) }
+// Adopt adds another run's finding to a list, under its own id if that is free.
+func Adopt(findings []artifacts.Finding, f artifacts.Finding) []artifacts.Finding {
+	if slices.ContainsFunc(findings, func(own artifacts.Finding) bool { return own.ID == f.ID }) {
+		f.ID = nextID(findings)
+	}
+	return append(findings, f)
+}
 
-// mergeFindings brings the findings of earlier rounds up to date. One is
-// resolved only if a model was asked about it, answered, and left it out. New
-// ones are numbered here, since the models do not know of each other.
-func mergeFindings(earlier []artifacts.Finding, answers []answer) []artifacts.Finding {
-	merged := slices.Clone(earlier)
-	place := map[string]int{}
-	for i, f := range merged {
-		place[f.ID] = i
+// mergeFindings brings the earlier findings up to date with a round's answers. It takes their
+// union: a finding is closed only if all who were asked about it answered, and none reports it.
+func mergeFindings(brief Brief, answers []answer) []artifacts.Finding {
+	m := merger{brief: brief, findings: artifacts.CarriedOver(brief.Findings), reported: map[int]bool{}, byPath: map[string][]int{}}
+	m.next, _ = strconv.Atoi(nextID(m.findings)[1:])
+	for i, f := range m.findings {
+		m.byPath[f.Path] = append(m.byPath[f.Path], i)
 	}
-	last := lastNumber(earlier)
+	closing := map[string]bool{} // by id
 	for _, a := range answers {
-		if a.err != nil {
-			continue
-		}
-		asked := map[string]bool{}
+		m.add(a)
 		for _, f := range a.review.Earlier {
-			asked[f.ID] = true
-			if a.verdict.Word != artifacts.Blocked { // A model that gave up has not seen it fixed.
-				merged[place[f.ID]].State = artifacts.Resolved
-			}
-		}
-		for _, f := range a.verdict.Findings {
-			f.Model = a.Agent.Model().Name
-			if asked[f.ID] {
-				f.State, asked[f.ID] = artifacts.Open, false
-				merged[place[f.ID]] = f
-				continue
-			}
-			last++
-			f.ID, f.State = findingID(last), artifacts.New
-			merged = append(merged, f)
+			// A model that gave up has not seen the fault fixed.
+			soFar, asked := closing[f.ID]
+			closing[f.ID] = (soFar || !asked) && a.err == nil && a.verdict.Word != artifacts.Blocked
 		}
 	}
-	return merged
+	for i, f := range m.findings {
+		if closing[f.ID] && !m.reported[i] {
+			m.findings[i].State = brief.leftOut(f)
+		}
+	}
+	return m.findings
+}
+
+// leftOut is what becomes of an earlier finding that no model reports again.
+func (b Brief) leftOut(f artifacts.Finding) artifacts.State {
+	switch {
+	case !slices.Contains(b.Unchanged, f.ID):
+		return artifacts.Resolved
+	case b.Message != "":
+		return artifacts.Withdrawn
+	}
+	return artifacts.Open // Asking again is no argument.
+}
+
+// merger numbers new findings itself, since the models do not know of each other.
+type merger struct {
+	brief    Brief
+	findings []artifacts.Finding
+	byPath   map[string][]int // indexes of findings
+	reported map[int]bool     // in this round
+	next     int
+}
+
+func (m *merger) add(a answer) {
+	a.verdict.MarkDecisive()
+	taken := map[int]bool{} // Two findings of one answer are two faults.
+	for _, f := range a.verdict.Findings {
+		f.Model, f.SeenBy, f.State = a.model, []string{a.model}, artifacts.New
+		i, known := m.find(f, a, taken)
+		switch {
+		case !known:
+			f.ID, m.next = "F"+strconv.Itoa(m.next), m.next+1
+			m.findings, m.byPath[f.Path] = append(m.findings, m.dismissedAgain(f)), append(m.byPath[f.Path], i)
+		case m.findings[i].State == artifacts.Dismissed:
+		case m.findings[i].State == artifacts.Open && !m.reported[i] && m.brief.leftOut(m.findings[i]) != artifacts.Open:
+			m.findings[i] = restated(m.findings[i], f)
+		default:
+			m.findings[i] = combined(m.findings[i], f)
+		}
+		taken[i], m.reported[i] = true, true
+	}
+}
+
+// find returns the index of the finding that f reports again, or else the index that a new one gets.
+func (m *merger) find(f artifacts.Finding, a answer, taken map[int]bool) (index int, known bool) {
+	hasID := func(other artifacts.Finding) bool { return other.ID == f.ID }
+	// An id is taken at its word only from a model that may close the finding anyway.
+	if m.brief.leftOut(f) != artifacts.Open && slices.ContainsFunc(a.review.Earlier, hasID) {
+		if i := slices.IndexFunc(m.findings, hasID); !taken[i] {
+			return i, true
+		}
+	}
+	for _, i := range m.byPath[f.Path] {
+		old := m.findings[i]
+		if !taken[i] && sameFault(old, f) && (old.Stands() || old.Dismissal != nil && m.dismissedAgain(f).Dismissal != nil) {
+			return i, true
+		}
+	}
+	return len(m.findings), false
+}
+
+// dismissedAgain returns a finding as dismissed if the user has overruled the same one, at that severity or a graver.
+func (m *merger) dismissedAgain(f artifacts.Finding) artifacts.Finding {
+	for _, old := range m.brief.Dismissed {
+		if old.Severity.AtLeast(f.Severity) && sameFault(old, f) {
+			f.State, f.Dismissal, f.Origin = artifacts.Dismissed, old.Dismissal, old.Origin
+			break
+		}
+	}
+	return f
+}
+
+// restated is an earlier finding in the words of the model that was asked about it.
+func restated(old, f artifacts.Finding) artifacts.Finding {
+	f.ID, f.State, f.Origin = old.ID, artifacts.Open, old.Origin
+	return f
+}
+
+// combined is a finding that one more reader has reported. It gets the graver severity, and
+// keeps the other's title too, so that nothing is lost if they are two faults after all.
+func combined(old, f artifacts.Finding) artifacts.Finding {
+	if !strings.Contains(old.Title+old.Evidence, f.Title) {
+		old.Evidence = strings.TrimSpace(old.Evidence + "\nAlso reported as: " + f.Title)
+	}
+	if f.Severity.AtLeast(old.Severity) {
+		old.Severity = f.Severity
+	}
+	old.Decisive, old.SeenBy = old.Decisive || f.Decisive, appendNew(slices.Clone(old.SeenBy), f.SeenBy...)
+	return old
 }

@@ -3,36 +3,59 @@ package steps
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	"seconder/artifacts"
-	"seconder/runner/internal/agent"
-	"seconder/runner/internal/opencode"
 	"seconder/runner/internal/prompt"
 )
 
-func TestAFindingIsResolvedOnlyByAModelThatWasAskedAboutIt(t *testing.T) {
-	var earlier []artifacts.Finding
-	for n := range 4 {
-		earlier = append(earlier, artifacts.Finding{ID: findingID(n + 1), State: artifacts.Open})
+// found reads findings such as "F1 high overflow".
+func found(texts ...string) (findings []artifacts.Finding) {
+	for _, text := range texts {
+		words := strings.Fields(text)
+		findings = append(findings, artifacts.Finding{ID: words[0], Severity: artifacts.Severity(words[1]), Title: words[2], State: artifacts.Open})
 	}
-	about := func(i int, word artifacts.Word, err error, ids ...string) answer {
-		q := answer{Question: Question{Agent: agent.Agent{Models: []opencode.Model{{Name: "m"}}}, review: prompt.Review{Earlier: earlier[i : i+1]}}, verdict: artifacts.Verdict{Word: word}, err: err}
-		for _, id := range ids {
-			q.verdict.Findings = append(q.verdict.Findings, artifacts.Finding{ID: id})
+	return findings
+}
+
+func TestHowFindingsAreMerged(t *testing.T) {
+	earlier := found("F1 high overflow")
+	says := func(model string, word artifacts.Word, findings ...string) answer {
+		a := answer{Question: Question{model: model, review: prompt.Review{Earlier: earlier}}, verdict: artifacts.Verdict{Word: word, Findings: found(findings...)}}
+		if word == "" {
+			a.err = errors.New("down")
 		}
-		return q
+		return a
 	}
-	var got string
-	for _, f := range mergeFindings(earlier, []answer{
-		about(0, artifacts.Approved, nil),
-		about(1, artifacts.Revise, nil, "F2", "F2", "F1"), // One id twice, and another model's.
-		about(2, "", errors.New("down")),
-		about(3, artifacts.Blocked, nil),
-	}) {
-		got += fmt.Sprintf("%s %s, ", f.ID, f.State)
-	}
-	if want := "F1 resolved, F2 open, F3 open, F4 open, F5 new, F6 new, "; got != want {
-		t.Errorf("got  %s\nwant %s", got, want)
+	dismissed := found("F9 medium leak")
+	dismissed[0].Dismissal = &artifacts.Dismissal{Why: "meant"}
+	for name, c := range map[string]struct {
+		answers []answer
+		want    string
+	}{
+		"left out in a reply":   {[]answer{says("a", artifacts.Approved)}, "F1 high overflow resolved []"},
+		"left out in a new run": {[]answer{says("a", artifacts.Approved)}, "F1 high overflow open []"},
+		"no answer":             {[]answer{says("a", ""), says("b", artifacts.Approved)}, "F1 high overflow open []"},
+		"blocked":               {[]answer{says("a", artifacts.Approved), says("b", artifacts.Blocked)}, "F1 high overflow open []"},
+		"no vote":               {[]answer{says("a", artifacts.Approved), says("b", artifacts.Revise, "F1 medium wraps")}, "F1 medium wraps open [b]"},
+		"softened in a new run": {[]answer{says("a", artifacts.Approved, "F1 low overflow")}, "F1 high overflow open [a]"},
+		"its id in a new run":   {[]answer{says("a", artifacts.Approved, "F1 low typo")}, "F1 high overflow open [], F2 low typo new [a]"},
+		"twice in one answer":   {[]answer{says("a", artifacts.Revise, "F1 high race", "F1 high race")}, "F1 high race open [a], F2 high race new [a]"},
+		"from two models":       {[]answer{says("a", artifacts.Revise, "F5 low race"), says("b", artifacts.Revise, "F7 high race")}, "F1 high overflow resolved [], F2 high race new [a b]"},
+		"dismissed before":      {[]answer{says("a", artifacts.Revise, "F2 medium leak")}, "F1 high overflow resolved [], F2 medium leak dismissed [a]"},
+		"graver than dismissed": {[]answer{says("a", artifacts.Revise, "F2 high leak")}, "F1 high overflow resolved [], F2 high leak new [a]"},
+	} {
+		brief := Brief{Findings: earlier, Dismissed: dismissed}
+		if strings.Contains(name, "new run") {
+			brief.Unchanged = []string{"F1"}
+		}
+		var got []string
+		for _, f := range mergeFindings(brief, c.answers) {
+			got = append(got, fmt.Sprint(f.ID, " ", f.Severity, " ", f.Title, " ", f.State, " ", f.SeenBy))
+		}
+		if strings.Join(got, ", ") != c.want {
+			t.Errorf("%s: got %q, want %s", name, got, c.want)
+		}
 	}
 }

@@ -16,7 +16,10 @@ import (
 type Brief struct {
 	Focus     string
 	Message   string              // the user's reply
-	Findings  []artifacts.Finding // of earlier rounds, whatever became of them
+	Findings  []artifacts.Finding // of earlier rounds and runs, whatever became of them
+	Unchanged []string            // the ids of those that were open on this very Subject; only a Message can close them
+	Dismissed []artifacts.Finding // what the user has overruled, in code that is still there
+	FailOn    artifacts.Severity
 	MaxPasses int
 }
 
@@ -24,6 +27,7 @@ type Brief struct {
 type Question struct {
 	Agent agent.Agent
 
+	model  string
 	pass   *pass
 	review prompt.Review
 }
@@ -36,9 +40,12 @@ func (q Question) Prompt(mark result.Mark) prompt.Prompt {
 
 // Questions puts every pass to every agent, and says what they would cover if all were answered. A plan is one empty pass.
 func Questions(subject Subject, agents []agent.Agent, brief Brief) ([]Question, *artifacts.Coverage, error) {
-	common := prompt.Review{Plan: subject.Plan.Text(), Focus: brief.Focus, Message: brief.Message, Earlier: artifacts.Standing(brief.Findings)}
+	common := prompt.Review{
+		Plan: subject.Plan.Text(), Focus: brief.Focus, Message: brief.Message,
+		Earlier: artifacts.Standing(brief.Findings), Inherited: brief.Message == "" && len(brief.Unchanged) > 0, Dismissed: brief.Dismissed,
+	}
 	if brief.Message != "" || len(brief.Findings) > 0 {
-		common.NextID = findingID(lastNumber(brief.Findings) + 1)
+		common.NextID = nextID(brief.Findings)
 	}
 	const frame = 2000 // bytes; more than the words around a diff take
 	smallest := slices.MinFunc(agents, func(a, b agent.Agent) int { return cmp.Compare(room(a), room(b)) })
@@ -55,15 +62,17 @@ func Questions(subject Subject, agents []agent.Agent, brief Brief) ([]Question, 
 			if review.Earlier = nil; len(subject.Changes) > 0 {
 				review.Files, review.Diff, review.Pass, review.Passes = p.lines, strings.Join(p.diffs, ""), p.number, len(passes)
 			}
-			questions = append(questions, Question{a, p, review})
+			questions = append(questions, Question{a, a.Model().Name, p, review})
 		}
 	}
-	// An open finding goes back to the model that made it, with the pass that has its file.
+	// An open finding goes back to the models that made it, or else to the first, with the pass that has its file.
 	for _, f := range common.Earlier {
-		author := max(0, slices.IndexFunc(agents, func(a agent.Agent) bool { return a.Model().Name == f.Model }))
-		part := max(0, slices.IndexFunc(passes, func(p *pass) bool { return slices.Contains(p.paths, f.Path) }))
-		q := &questions[author*len(passes)+part]
-		q.review.Earlier = append(q.review.Earlier, f)
+		part, asked := max(0, slices.IndexFunc(passes, func(p *pass) bool { return slices.Contains(p.paths, f.Path) })), false
+		for i := len(questions) - len(passes) + part; i >= 0; i -= len(passes) {
+			if q := &questions[i]; q.model == f.Model || slices.Contains(f.SeenBy, q.model) || !asked && i == part {
+				q.review.Earlier, asked = append(q.review.Earlier, f), true
+			}
+		}
 	}
 	return questions, measureCoverage(subject.Changes, passes, func(*pass) bool { return true }), nil
 }

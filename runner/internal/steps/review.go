@@ -51,12 +51,17 @@ func Review(ctx context.Context, env Env, subject Subject, agents []agent.Agent,
 	}
 	group.Wait()
 
-	assessment, err := assess(answers, measureCoverage(subject.Changes, passes, func(p *pass) bool {
+	// What has been paid for is kept, even if the run was stopped meanwhile.
+	brief.Findings = slices.Clone(brief.Findings)
+	lists := [][]artifacts.Finding{brief.Findings}
+	for _, a := range answers {
+		lists = append(lists, a.verdict.Findings)
+	}
+	anchorErr := anchor(context.WithoutCancel(ctx), env.Snapshot, subject, w.Box.Dir, lists...)
+	assessment, err := assess(brief, answers, measureCoverage(subject.Changes, passes, func(p *pass) bool {
 		return slices.ContainsFunc(answers, func(a answer) bool { return a.pass == p && a.err == nil })
 	}))
-	assessment.Findings = mergeFindings(artifacts.CarriedOver(brief.Findings), answers)
-	// What has been paid for is kept, even if the run was stopped meanwhile.
-	return assessment, cmp.Or(err, anchor(context.WithoutCancel(ctx), env.Snapshot, subject, assessment.Findings, w.Box.Dir))
+	return assessment, cmp.Or(err, anchorErr)
 }
 
 func passesOf(questions []Question) (passes []*pass) {
@@ -95,8 +100,7 @@ func describeReview(subject Subject, agents []agent.Agent, passes int) string {
 
 // ask puts a question in a conversation of its own, or in the one that an earlier round had on the same pass.
 func ask(ctx context.Context, env Env, w *workspace.Workspace, subject Subject, number int, q Question) (artifacts.Verdict, error) {
-	model := q.Agent.Model().Name
-	c, err := env.Agents.Open(ctx, w, q.Agent, number, fmt.Sprintf("%s, pass %d", model, q.pass.number))
+	c, err := env.Agents.Open(ctx, w, q.Agent, number, fmt.Sprintf("%s, pass %d", q.model, q.pass.number))
 	if err != nil {
 		return artifacts.Verdict{}, err
 	}
@@ -106,7 +110,7 @@ func ask(ctx context.Context, env Env, w *workspace.Workspace, subject Subject, 
 	text, err := c.Begin(ctx, q.Prompt(reader.Mark).String())
 	verdict, fault := reader.Verdict(text)
 	if err == nil && fault != nil {
-		env.Log.Phase(fmt.Sprintf("asking %s to repair its verdict: %v", model, fault))
+		env.Log.Phase(fmt.Sprintf("asking %s to repair its verdict: %v", q.model, fault))
 		text, err = c.Continue(ctx, "repair", prompt.Repair(fault, reader.Mark))
 		verdict, fault = reader.Repaired(verdict, text)
 	}
