@@ -24,7 +24,7 @@ type Config struct {
 	Scripts    Scripts      `toml:"script_inspection"`
 	Exceptions []*Exception `toml:"exceptions" repository:"add"` // in the order in which they are tried
 	Run        struct {
-		EnvExempt secret.Exempt `toml:"env_exempt" is:"glob"`
+		EnvExempt secret.Exempt `toml:"env_exempt" is:"glob" pattern:"true"`
 	} `toml:"run"`
 
 	origins config.Origins
@@ -55,7 +55,7 @@ type Proxy struct {
 	NetworkThreshold    float64   `toml:"network_threshold" is:"probability" repository:"lower"`
 	ComplianceThreshold float64   `toml:"compliance_threshold" is:"probability" repository:"higher"`
 	Instructions        string    `toml:"instructions"`
-	TrustedPrefixes     []string  `toml:"trusted_prefixes" is:"phrase"`
+	TrustedPrefixes     []string  `toml:"trusted_prefixes" is:"phrase" pattern:"true"`
 	Preflight           Preflight `toml:"preflight"`
 }
 

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"errors"
 	"regexp"
 	"strings"
 
@@ -43,8 +44,23 @@ func (e *Exception) complete(origins config.Origins, repository bool) (err error
 		// Taken as a prefix, a regular expression would silently never match.
 		return origins[&e.Pattern].Fault(`may be meant either way; add match = "regex" or match = "prefix"`)
 	}
+	if err := e.visible(); err != nil {
+		return origins[&e.Pattern].Fault(err.Error())
+	}
 	e.Match, e.Reason = cmp.Or(e.Match, "prefix"), cmp.Or(e.Reason, e.Pattern)
 	return nil
+}
+
+// visible refuses white space that would keep the pattern from matching the command that it seems to spell.
+func (e *Exception) visible() error {
+	switch {
+	case e.regex != nil && !strings.HasSuffix(e.Pattern, "\n"):
+		// A regex may mean a leading space, or a tab or line break that TOML has unescaped.
+		return config.Visible(strings.NewReplacer(" ", "_", "\t", "_", "\n", "_", "\r", "_").Replace(e.Pattern))
+	case e.regex == nil && strings.Contains(e.Pattern, "  ") && !strings.ContainsAny(e.Pattern, `"'`):
+		return errors.New("has two spaces in a row, and so would hardly ever match; delete one")
+	}
+	return config.Visible(e.Pattern)
 }
 
 // A Question describes something unwanted. A score at or over Threshold denies.

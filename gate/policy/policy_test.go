@@ -2,6 +2,7 @@ package policy
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -157,6 +158,7 @@ func TestFaultsNameFileLineAndKey(t *testing.T) {
 		"exceptions = [{ action = 'deny',\npattern = 1 }]": "config.toml:2: exceptions[1].pattern: ",
 		"exceptions = ['a']":                         "config.toml:1: exceptions: must be a list of tables",
 		"on_error = 'deny'\nON_ERROR = 'allow'":      "config.toml:2: ON_ERROR: unknown key",
+		"\non_error =\u00a0'ask'":                    "config.toml:2: has a no-break space (U+00A0)",
 		"[hram]":                                     "config.toml:1: hram: unknown key",
 		"harm = true":                                "config.toml:1: harm: must be one table",
 		"[[harm]]\nenabled = true":                   "config.toml:1: harm: must be one table",
@@ -190,6 +192,44 @@ func TestFaultsNameFileLineAndKey(t *testing.T) {
 	} {
 		_, err := load(text, "")
 		wantError(t, text, err, want)
+	}
+}
+
+func TestUnseenCharactersInAPatternAreNamed(t *testing.T) {
+	forms := map[string]string{
+		"exceptions[1].pattern":  `exceptions = [{ action = "deny", pattern = "git%cpush" }]`,
+		"exceptions[2].pattern":  `exceptions = [{ action = "deny", pattern = "a" }, { action = "allow", match = "regex", pattern = "^git%cpush$" }]`,
+		"proxy.trusted_prefixes": `proxy.trusted_prefixes = ["a ", "via%c"]`,
+		"run.env_exempt":         `run.env_exempt = [".env%c"]`,
+	}
+	for key, form := range forms {
+		for _, r := range "\u00a0\u202f\u2003\u3000\u200b\u200d\u2060\ufeff\u00ad\u202e\u2028\u0085\u3164\u2800\ufe0f\u034f" {
+			text := fmt.Sprintf(form, r)
+			_, err := load(text, "")
+			wantError(t, text, err, "config.toml:1: "+key+": ")
+			wantError(t, text, err, fmt.Sprintf("(%U) at character", r))
+		}
+	}
+	for pattern, want := range map[string]string{
+		`"git\u00a0push"`:               "has a no-break space (U+00A0) at character 4",
+		`"git\tpush"`:                   "has a tab",
+		`"git push\n"`:                  "has a line break",
+		`"git push\n", match = "regex"`: "has a line break",
+		`" git push"`:                   "starts with a space",
+		`"git  push"`:                   "has two spaces",
+	} {
+		_, err := load("", `exceptions = [{ action = "deny", pattern = `+pattern+` }]`)
+		wantError(t, pattern, err, ".seconder.toml:1: exceptions[1].pattern: "+want)
+	}
+	for pattern, line := range map[string]string{
+		`"rm Größe/日本 "`:                "rm Größe/日本 x",
+		`"echo 'a  b'"`:                 "echo 'a  b'",
+		`" -f[ \t\n]", match = "regex"`: "rm -f\tx",
+		`'a\x{a0}b', match = "regex"`:   "cat a\u00a0b",
+	} {
+		if c := mustLoad(t, `exceptions = [{ action = "deny", pattern = `+pattern+` }]`, ""); !c.Exceptions[0].Matches(line) {
+			t.Errorf("%s does not match %q", pattern, line)
+		}
 	}
 }
 

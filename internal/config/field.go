@@ -17,6 +17,7 @@ import (
 //	oneof       the words that a text may be
 //	range       the least whole number, and optionally the greatest
 //	is          the kind of value, for a Checker
+//	pattern     "true" for a prefix or a glob, which must pass Visible
 //	repository  how a repository may set the key; see Origins.Tighten
 //
 // On a list they describe each item.
@@ -70,7 +71,7 @@ func (f Field) zero() reflect.Value {
 	return reflect.Zero(f.Value.Type())
 }
 
-// Check returns an error that starts with "must be" if the value does not fit the tags.
+// Check returns an error, worded to follow the key, if the value does not fit the tags.
 func (f Field) Check(check Checker) error {
 	values := []reflect.Value{reflect.Indirect(f.Value)}
 	switch {
@@ -87,6 +88,11 @@ func (f Field) Check(check Checker) error {
 			return errors.New("must be " + want) // The number may not be as the file spells it.
 		} else if !ok {
 			return fmt.Errorf("must be %s, not %.80s", want, literal(value))
+		}
+		if f.Tag.Get("pattern") != "" {
+			if err := Visible(value.String()); err != nil {
+				return fmt.Errorf("%.80s %w", literal(value), err)
+			}
 		}
 	}
 	return nil

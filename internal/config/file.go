@@ -7,6 +7,7 @@
 package config
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -22,9 +24,10 @@ import (
 
 // A File is the text of a config file, with the keys that no struct has taken yet.
 type File struct {
-	name, text string
-	keys       []key
-	known      []string // the keys of the structs so far
+	name  string
+	text  []byte
+	keys  []key
+	known []string // the keys of the structs so far
 	// unmarshal returns the offset of the value that it could not decode.
 	unmarshal func(into any) (offset int, err error)
 }
@@ -39,8 +42,8 @@ func newFile(name string, data []byte, limit int) (*File, error) {
 	if len(data) > limit {
 		return nil, fmt.Errorf("%s: larger than the limit of %d KiB", name, limit>>10)
 	}
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
-	return &File{name: name, text: strings.ReplaceAll(text, "\r\n", "\n")}, err
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return &File{name: name, text: bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))}, err
 }
 
 // add notes a key, which must not stand before the last one.
@@ -49,13 +52,17 @@ func (f *File) add(name string, offset int) {
 	if len(f.keys) > 0 {
 		last = f.keys[len(f.keys)-1]
 	}
-	f.keys = append(f.keys, key{name, offset, last.line + strings.Count(f.text[last.offset:offset], "\n")})
+	f.keys = append(f.keys, key{name, offset, last.line + bytes.Count(f.text[last.offset:offset], []byte("\n"))})
 }
 
 func (f *File) origin(k key) Origin { return Origin{k.name, f.name + ":" + strconv.Itoa(k.line)} }
 
 func (f *File) syntaxFault(offset int, message string) error {
-	return fmt.Errorf("%s:%d: %s", f.name, 1+strings.Count(f.text[:offset], "\n"), message)
+	// The parsers name only the first byte of such a character.
+	if r, size := utf8.DecodeRune(f.text[offset:]); size > 1 && unseen(r) != "" {
+		message = "has " + unseen(r) + "; delete it, or type a plain space"
+	}
+	return fmt.Errorf("%s:%d: %s", f.name, 1+bytes.Count(f.text[:offset], []byte("\n")), message)
 }
 
 // Empty reports whether every key has been taken.

@@ -19,15 +19,15 @@ func JSON(name string, data []byte) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if fault, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(f.text), new(json.RawMessage))); ok {
+	if fault, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(f.text, new(json.RawMessage))); ok {
 		return nil, f.syntaxFault(max(0, int(fault.Offset)-1), "not valid JSON: "+fault.Error())
 	}
-	root := gjson.Parse(f.text)
+	root := gjson.ParseBytes(f.text)
 	if !root.IsObject() {
 		return nil, f.syntaxFault(0, "must be one JSON object")
 	}
 	f.unmarshal = func(into any) (offset int, err error) {
-		err = json.Unmarshal([]byte(f.text), into)
+		err = json.Unmarshal(f.text, into)
 		if fault, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 			offset = int(fault.Offset) - 1
 		}

@@ -1,9 +1,9 @@
 package config
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -20,7 +20,7 @@ func TOML(name string, data []byte) (*File, error) {
 	}
 	f.unmarshal = f.unmarshalTOML
 	var parser unstable.Parser
-	parser.Reset([]byte(f.text))
+	parser.Reset(f.text)
 	for table, items := "", map[string]int{}; parser.NextExpression(); {
 		node := parser.Expression()
 		if node.Kind == unstable.KeyValue {
@@ -39,8 +39,8 @@ func TOML(name string, data []byte) (*File, error) {
 	}
 	if fault, ok := errors.AsType[*unstable.ParserError](parser.Error()); ok {
 		offset, message := int(parser.Range(fault.Highlight).Offset), fault.Message
-		if key, _, ok := strings.Cut(f.text[strings.LastIndex(f.text[:offset], "\n")+1:offset], "="); ok {
-			message = fmt.Sprintf("%.60s: %s", strings.TrimSpace(key), message)
+		if key, _, ok := bytes.Cut(f.text[bytes.LastIndexByte(f.text[:offset], '\n')+1:offset], []byte("=")); ok {
+			message = fmt.Sprintf("%.60s: %s", bytes.TrimSpace(key), message)
 		}
 		return nil, f.syntaxFault(offset, message)
 	}
@@ -71,10 +71,10 @@ func (f *File) addPair(table string, pair *unstable.Node) {
 }
 
 func (f *File) unmarshalTOML(into any) (offset int, err error) {
-	err = toml.NewDecoder(strings.NewReader(f.text)).EnableUnmarshalerInterface().Decode(into)
+	err = toml.NewDecoder(bytes.NewReader(f.text)).EnableUnmarshalerInterface().Decode(into)
 	if fault, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, column := fault.Position()
-		offset = len(strings.Join(strings.SplitAfter(f.text, "\n")[:line-1], "")) + column - 1
+		offset = len(bytes.Join(bytes.SplitAfter(f.text, []byte("\n"))[:line-1], nil)) + column - 1
 	}
 	return offset, err
 }
