@@ -124,7 +124,7 @@ func TestEveryKeyReachesItsField(t *testing.T) {
 func TestSavedFormsMeanTheSame(t *testing.T) {
 	utf16 := "\xff\xfe" + strings.Join(strings.Split(everyKey, ""), "\x00") + "\x00"
 	want := mustLoad(t, everyKey, "").Values()
-	for _, text := range []string{"\ufeff" + everyKey, strings.ReplaceAll(everyKey, "\n", "\r\n"), utf16, strings.TrimSpace(everyKey)} {
+	for _, text := range []string{"\ufeff" + everyKey, strings.ReplaceAll(everyKey, "\n", "\r\n"), utf16, strings.TrimSpace(everyKey), strings.Replace(everyKey, "1_500", "1500.00", 1)} {
 		if got := mustLoad(t, text, "").Values(); !reflect.DeepEqual(got, want) {
 			t.Errorf("%.20q:\n got %v\nwant %v", text, got, want)
 		}

@@ -55,6 +55,14 @@ func (f *File) add(name string, offset int) {
 	f.keys = append(f.keys, key{name, offset, last.line + bytes.Count(f.text[last.offset:offset], []byte("\n"))})
 }
 
+// makeWhole blanks the fraction of a number such as 3000.0, which the decoders refuse for an integer.
+func (f *File) makeWhole(offset, length int) {
+	number := f.text[offset : offset+length]
+	if whole, ok := bytes.CutSuffix(bytes.TrimRight(number, "0"), []byte(".")); ok {
+		copy(number[len(whole):], bytes.Repeat([]byte(" "), length))
+	}
+}
+
 func (f *File) origin(k key) Origin { return Origin{k.name, f.name + ":" + strconv.Itoa(k.line)} }
 
 func (f *File) syntaxFault(offset int, message string) error {

@@ -40,9 +40,12 @@ func (f *File) addObject(table string, object gjson.Result) (err error) {
 	object.ForEach(func(name, value gjson.Result) bool {
 		key := join(table, name.Str)
 		f.add(key, name.Index)
-		if value.Type == gjson.Null { // The decoder would pass over it.
+		switch {
+		case value.Type == gjson.Number:
+			f.makeWhole(value.Index, len(value.Raw))
+		case value.Type == gjson.Null: // The decoder would pass over it.
 			err = f.syntaxFault(name.Index, key+": cannot be null; give it a value, or leave it out")
-		} else if value.IsObject() && len(key) < maxKeyBytes {
+		case value.IsObject() && len(key) < maxKeyBytes:
 			err = f.addObject(key, value)
 		}
 		return err == nil

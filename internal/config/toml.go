@@ -57,6 +57,9 @@ func keyOf(table string, node *unstable.Node) (name string, offset int) {
 func (f *File) addPair(table string, pair *unstable.Node) {
 	name, offset := keyOf(table, pair)
 	f.add(name, offset)
+	if value := pair.Value(); value.Kind == unstable.Float {
+		f.makeWhole(int(value.Raw.Offset), int(value.Raw.Length))
+	}
 	for n, children := 1, pair.Value().Children(); children.Next() && len(name) < maxKeyBytes; n++ {
 		switch child := children.Node(); child.Kind {
 		case unstable.KeyValue:

@@ -70,7 +70,7 @@ func (c *Config) expand(path string) string {
 	if inHome(path) {
 		return filepath.Join(c.home, string(filepath.Separator), path[1:])
 	}
-	return filepath.Join(path) // Unlike Clean, it leaves "" alone.
+	return filepath.Join("", path) // Unlike Clean, it leaves "" alone.
 }
 
 // runKeys is a file's part that is not the gate's.
