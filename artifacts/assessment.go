@@ -39,8 +39,15 @@ type Review struct {
 
 // Coverage counts the files of a change that reached the model whole.
 type Coverage struct {
-	Changed int      `json:"changed"`
-	Shown   int      `json:"shown"`
-	Missing []string `json:"missing"`
-	Named   []string `json:"named,omitempty"` // sent by name only; they do not count against coverage
+	Changed   int      `json:"changed"`
+	Shown     int      `json:"shown"`
+	Missing   []string `json:"missing"`
+	Named     []string `json:"named,omitempty"`     // sent by name only; they do not count against coverage
+	Condensed []string `json:"condensed,omitempty"` // lock files among the Shown, of which a line for each package was sent
+}
+
+// NothingToShow reports whether the change has only files that are sent by name, such as images.
+// It is then BLOCKED without a model's word, and a git hook lets it pass.
+func (c *Coverage) NothingToShow() bool {
+	return c != nil && c.Changed > 0 && len(c.Named) == c.Changed
 }

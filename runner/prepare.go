@@ -54,7 +54,7 @@ func (r Runner) prepare(ctx context.Context, job Job, past *artifacts.Record) (i
 		return in, w, err
 	}
 	in.settings = in.config.For(string(job.Role), job.Flags)
-	in.repository.Exempt = in.settings.EnvExempt
+	in.repository.Exempt, in.repository.Ignore = in.settings.EnvExempt, in.settings.Ignore
 	if err := r.checkPlaces(in.repository, in.settings.Artifacts); err != nil {
 		return in, w, err
 	}

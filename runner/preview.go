@@ -56,7 +56,7 @@ func (r Runner) Preview(ctx context.Context, job Job) (*Preview, error) {
 
 // newPreview describes prompts that go to the first of the agents.
 func newPreview(agents []agent.Agent, prompts ...prompt.Prompt) Preview {
-	p := Preview{System: agents[0].System, unwritten: prompts}
+	p := Preview{System: agents[0].System, Prompts: []string{}, unwritten: prompts}
 	for _, a := range agents {
 		for _, model := range a.Models {
 			if to := (Recipient{model.Name, model.Recipient}); !slices.Contains(p.Recipients, to) {
@@ -79,6 +79,9 @@ func previewReview(subject steps.Subject, agents []agent.Agent, brief steps.Brie
 }
 
 func (p *Preview) String() string {
+	if len(p.Prompts) == 0 {
+		return "Dry run: no file of this change can be shown, so it would be BLOCKED with no model called.\n"
+	}
 	var text strings.Builder
 	text.WriteString("Dry run: no model was called. This would go to\n")
 	for _, to := range p.Recipients {

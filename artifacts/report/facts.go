@@ -60,7 +60,10 @@ func coverageFact(c *artifacts.Coverage) fact {
 	if c == nil {
 		return fact{}
 	}
-	f := fact{"Coverage", fmt.Sprintf("%d of %s shown whole", c.Shown, Count(c.Changed, "changed file")), normal}
+	f := fact{"Coverage", fmt.Sprintf("%d of %s shown whole", c.Shown-len(c.Condensed), Count(c.Changed, "changed file")), normal}
+	if len(c.Condensed) > 0 {
+		f.value += fmt.Sprintf(", %d condensed", len(c.Condensed))
+	}
 	if len(c.Named) > 0 {
 		f.value += fmt.Sprintf(", %d by name only", len(c.Named))
 	}
@@ -138,7 +141,8 @@ type listing struct {
 func listingsOf(r *artifacts.Record, all findings) []listing {
 	lists := append(all.closedListings(), listing{"Limitations", strong, r.Limitations})
 	if c := r.Coverage; c != nil {
-		lists = append(lists, listing{"Did not reach the model whole", bad, c.Missing}, listing{"Shown by name only", strong, c.Named})
+		lists = append(lists, listing{"Did not reach the model whole", bad, c.Missing}, listing{"Shown with a line for each package", strong, c.Condensed},
+			listing{"Shown by name only", strong, c.Named})
 	}
 	changed := "Changed by the patch"
 	if r.Applied {

@@ -142,7 +142,7 @@ func replyPurpose(r *artifacts.Record) string {
 		return ""
 	case r.Role == artifacts.Builder:
 		return "ask the builder for changes"
-	case r.Exit() != 0:
+	case r.Exit() != 0 && !r.Coverage.NothingToShow():
 		return "answer, or say what you changed"
 	}
 	return ""

@@ -35,11 +35,12 @@ type Options struct {
 	MaxCost      *float64  `toml:"max_cost" json:"max_cost,omitzero" is:"dollars" repository:"lower"`
 	Readable     []string  `toml:"readable" json:"readable,omitzero" is:"path"`
 	Variables    []string  `toml:"variables" json:"variables,omitzero" is:"variable"`
+	Ignore       []string  `toml:"ignore" json:"ignore,omitzero" is:"pattern" repository:"add"`
 }
 
 // Settings are the values that a run goes by. A cap of 0 is none, and no Containment is the best that works.
 type Settings struct {
-	Models, Readable, Variables            []string
+	Models, Readable, Variables, Ignore    []string
 	InspectModel, Format, Artifacts, Focus string
 	Containment, Setup, Proof, FailOn      string
 	Inspect                                bool
@@ -108,6 +109,8 @@ func check(kind string, value reflect.Value) (want string, ok bool) {
 		return "a model as PROVIDER/MODEL, which `opencode models` lists", provider != "" && name != "" && text == strings.TrimSpace(text)
 	case "path": // A relative one would mean another place in every repository.
 		return "an absolute path, or one that starts with ~/", filepath.IsAbs(text) || inHome(text)
+	case "pattern":
+		return `a pattern as in .gitignore, such as "dist/" or "*.snap"`, text != "" && text == strings.TrimSpace(text) && !strings.ContainsAny(text, "\x00\n")
 	case "variable":
 		name, _, _ := strings.Cut(text, "=")
 		return "NAME or NAME=value", config.IsIdentifier(name)

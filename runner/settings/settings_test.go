@@ -189,7 +189,7 @@ func TestARepositorySetsNoOtherKey(t *testing.T) {
 			open = append(open, field.Key)
 		}
 	}
-	if got := strings.Join(open, " "); got != "fail_on containment proof timeout max_steps max_cost" {
+	if got := strings.Join(open, " "); got != "fail_on containment proof timeout max_steps max_cost ignore" {
 		t.Errorf("a repository may set %s", got)
 	}
 }

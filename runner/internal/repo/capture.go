@@ -47,6 +47,9 @@ func (c *capture) run(ctx context.Context) (string, error) {
 	if changed, err = c.withhold(ctx, changed); err != nil {
 		return "", err
 	}
+	if err := c.keepStripped(ctx); err != nil {
+		return "", err
+	}
 	if err := c.descend(ctx, nested); err != nil {
 		return "", err
 	}

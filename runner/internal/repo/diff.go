@@ -9,8 +9,10 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -22,13 +24,18 @@ type Kind string
 
 // The kinds of a change. Only Text has a diff.
 const (
-	Text     Kind = "text"
-	Binary   Kind = "binary"
-	Lock     Kind = "lock"
-	Env      Kind = "env"
-	Filtered Kind = "filtered" // uncommitted, behind a clean filter that may be there to encrypt it
-	Large    Kind = "large"    // past a limit on size, so nobody has looked at it
+	Text      Kind = "text"
+	Binary    Kind = "binary"
+	Env       Kind = "env"
+	Generated Kind = "generated" // a long diff of a file that the base calls generated
+	Ignored   Kind = "ignored"   // by Repo.Ignore
+	Outputs   Kind = "outputs"   // a notebook that was only run again, and is stored without outputs
+	Filtered  Kind = "filtered"  // uncommitted, behind a clean filter that may be there to encrypt it; or source in LFS
+	Large     Kind = "large"     // past a limit on size, so nobody has looked at it
 )
+
+// Named reports whether a file of this kind needs only to be named for an approval.
+func (k Kind) Named() bool { return k != Text && k != Filtered && k != Large }
 
 // Limits on the text that Diff returns; a file past one is Large.
 const (
@@ -36,21 +43,16 @@ const (
 	maxDiff     = 64 << 20
 )
 
-// lockFiles are written by package managers.
-var lockFiles = []string{
-	"bun.lock", "Cargo.lock", "composer.lock", "deno.lock", "flake.lock", "Gemfile.lock", "go.sum", "go.work.sum",
-	"gradle.lockfile", "mix.lock", "npm-shrinkwrap.json", "package-lock.json", "Package.resolved", "packages.lock.json",
-	"pdm.lock", "Pipfile.lock", "pixi.lock", "pnpm-lock.yaml", "Podfile.lock", "poetry.lock", "pubspec.lock", "uv.lock",
-	"yarn.lock", ".terraform.lock.hcl",
-}
-
 // Change is one changed file.
 type Change struct {
-	Path    string
-	OldPath string // before a rename
-	Status  string // added, deleted, modified or renamed
-	Kind    Kind
-	Diff    string // in git's format, with its header
+	Path      string
+	OldPath   string // before a rename
+	Status    string // added, deleted, modified or renamed
+	Kind      Kind
+	Diff      string // in git's format, with its header
+	Condensed bool   // Diff is a long lock file's, with a line for each package
+
+	old, new entry
 }
 
 // Diff lists, in order of path, the files that differ between two commits or
@@ -60,7 +62,12 @@ func (s *Snapshot) Diff(ctx context.Context, from, to string, paths []string) ([
 	if err != nil {
 		return nil, err
 	}
-	changes, err := s.describe(ctx, slices.DeleteFunc(deltas, func(d delta) bool {
+	for _, file := range s.rerun {
+		if from == s.span.Base && !slices.ContainsFunc(deltas, func(d delta) bool { return d.path == file }) {
+			deltas = append(deltas, delta{path: file, old: entry{mode: modeFile}, new: entry{mode: modeFile}})
+		}
+	}
+	changes, err := s.describe(ctx, cmp.Or(s.span.Base, from), slices.DeleteFunc(deltas, func(d delta) bool {
 		return len(paths) > 0 && !slices.ContainsFunc(paths, func(p string) bool { return Change{Path: d.path}.Within(path.Clean(p)) })
 	}))
 	if exitCode(err) > 0 && s.repo.config["remote.origin.promisor"] != "" {
@@ -69,12 +76,16 @@ func (s *Snapshot) Diff(ctx context.Context, from, to string, paths []string) ([
 	return changes, err
 }
 
-func (s *Snapshot) describe(ctx context.Context, deltas []delta) ([]Change, error) {
+func (s *Snapshot) describe(ctx context.Context, base string, deltas []delta) ([]Change, error) {
+	ignored, err := s.ignoredByConfig(ctx, deltas)
+	if err != nil {
+		return nil, err
+	}
 	// Git gets trees of only the files that may be sent, so that not even a rename shows the others.
 	var changes []Change
 	before, after := listing{}, listing{}
 	for _, d := range deltas {
-		if kind := s.kind(d); kind != Text {
+		if kind := s.kind(d, ignored[d.path]); kind != Text {
 			changes = append(changes, d.change(kind))
 			continue
 		}
@@ -85,12 +96,12 @@ func (s *Snapshot) describe(ctx context.Context, deltas []delta) ([]Change, erro
 	if err != nil {
 		return nil, err
 	}
-	if err := s.revealText(ctx, shown, after); err != nil {
+	if err := s.revealText(ctx, shown); err != nil {
 		return nil, err
 	}
 	changes = append(changes, shown...)
 	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
-	return changes, nil
+	return changes, s.shortenLong(ctx, base, changes)
 }
 
 // Within reports whether the change is to this file, or to one in this folder.
@@ -117,20 +128,22 @@ func (s *Snapshot) compare(ctx context.Context, from, to string, options ...stri
 	return s.deltas(ctx, trees[0], trees[1], options...)
 }
 
-func (s *Snapshot) kind(d delta) Kind {
+func (s *Snapshot) kind(d delta, ignored bool) Kind {
 	switch {
 	case s.repo.isEnv(d.path):
 		return Env
+	case ignored:
+		return Ignored
+	case d.old == d.new:
+		return Outputs
 	case s.withheld[d.new.id] != "":
 		return s.withheld[d.new.id]
-	case slices.Contains(lockFiles, path.Base(d.path)) && cmp.Or(d.new.mode, d.old.mode) == modeFile:
-		return Lock
 	}
 	return Text
 }
 
 func (d delta) change(kind Kind) Change {
-	c := Change{Path: d.path, OldPath: d.from, Status: "modified", Kind: kind}
+	c := Change{Path: d.path, OldPath: d.from, Status: "modified", Kind: kind, old: d.old, new: d.new}
 	switch {
 	case d.from != "":
 		c.Status = "renamed"
@@ -143,7 +156,7 @@ func (d delta) change(kind Kind) Change {
 }
 
 // patches returns the changes between two listings, with their text.
-func (s *Snapshot) patches(ctx context.Context, before, after listing) (changes []Change, err error) {
+func (s *Snapshot) patches(ctx context.Context, before, after listing, options ...string) (changes []Change, err error) {
 	if len(before)+len(after) == 0 {
 		return nil, nil
 	}
@@ -177,9 +190,24 @@ func (s *Snapshot) patches(ctx context.Context, before, after listing) (changes 
 			return errors.New("git printed more patches than files")
 		}
 		return nil
-	}, slices.Concat(diffTree, []string{"--patch", "--find-renames", from, to})...)
+	}, slices.Concat(diffTree, []string{"--patch", "--find-renames"}, options, []string{from, to})...)
 	return changes, err
 }
+
+// patchesByPath is patches for rewritten versions of files whose renames are known already.
+func (s *Snapshot) patchesByPath(ctx context.Context, before, after listing, options ...string) (map[string]Change, error) {
+	changes, err := s.patches(ctx, before, after, append(options, "--no-renames")...)
+	byPath := make(map[string]Change, len(changes))
+	for _, c := range changes {
+		byPath[c.Path] = c
+	}
+	return byPath, err
+}
+
+// pointerDiff matches a diff that has only the lines of LFS pointers, and so nothing of the file.
+var pointerDiff = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\A([^@].*\n)+@@ .*\n[-+ ]` + regexp.QuoteMeta(pointerStart) + `([-+ ](oid sha256:[0-9a-f]{64}|size \d+)\n)+\z`)
+})
 
 // readChange reads the patch of one file, of which it keeps at most limit bytes.
 func readChange(out *bufio.Reader, d delta, limit int) (Change, error) {
@@ -215,8 +243,14 @@ func readChange(out *bufio.Reader, d delta, limit int) (Change, error) {
 		return d.change(Binary), nil
 	case limit < 0:
 		return d.change(Large), nil
+	case strings.Contains(text.String(), pointerStart) && pointerDiff().MatchString(text.String()):
+		if isSource(d.path) && d.new.mode != 0 {
+			return d.change(Filtered), nil
+		}
+		return d.change(Binary), nil
 	}
 	change := d.change(Text)
-	change.Diff = text.String()
+	// Git looks for a NUL only near the start of a file.
+	change.Diff = strings.ReplaceAll(text.String(), "\x00", "␀")
 	return change, nil
 }

@@ -43,6 +43,7 @@ type Repo struct {
 	Top    string        // the top of the work tree, with links resolved
 	Prefix string        // the folder given to Open, from Top: "" or "a/b/"
 	Exempt secret.Exempt // files that are not env files despite their names
+	Ignore []string      // patterns, as in .gitignore, of files whose changes are only named
 
 	env       environ.Vars
 	git       git // runs under the user's config, so only for commands that read no file of the work tree

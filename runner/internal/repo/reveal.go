@@ -9,18 +9,28 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// revealText shows, as if it were new, a file that is text although git calls its
-// change binary: one that replaced a binary file, is UTF-16, or has a stray NUL.
-func (s *Snapshot) revealText(ctx context.Context, changes []Change, after listing) error {
+// media are the extensions of files that may look like text in part, and are not.
+const media = "png jpg jpeg gif webp ico bmp pdf wav mp3 mp4 ttf otf woff woff2"
+
+// revealText gives a diff to the files that are text although git calls their change binary:
+// those in UTF-16 or with NULs. One that replaced a binary file is shown as if it were new.
+func (s *Snapshot) revealText(ctx context.Context, changes []Change) error {
 	var suspects []entry
+	source := map[string]bool{}
 	for _, c := range changes {
-		if c.Kind == Binary {
-			suspects = append(suspects, after[c.Path])
+		if c.Kind == Binary && !hasExtension(c.Path, media) {
+			suspects = append(suspects, c.old, c.new)
+			if isSource(c.Path) {
+				source[c.old.id], source[c.new.id] = true, true
+			}
 		}
 	}
+	const tooLarge = "large"
 	readable := map[string]string{} // the id of a blob that git takes for text, by the id of the file's
 	err := s.eachBlob(ctx, suspects, maxFileDiff+1, func(id string, data []byte) (err error) {
-		if text, ok := asText(data); ok {
+		if text, ok := asText(data, source[id]); ok && len(data) > maxFileDiff {
+			readable[id] = tooLarge
+		} else if ok {
 			readable[id], err = s.store(text)
 		}
 		return err
@@ -28,22 +38,59 @@ func (s *Snapshot) revealText(ctx context.Context, changes []Change, after listi
 	if err != nil {
 		return err
 	}
-	files, places := listing{}, map[string]int{}
+	before, after := listing{}, listing{}
 	for i, c := range changes {
-		if e := after[c.Path]; c.Kind == Binary && readable[e.id] != "" {
-			files[c.Path], places[c.Path] = entry{e.mode, readable[e.id]}, i
+		switch from, to := readable[c.old.id], readable[c.new.id]; {
+		case c.Kind != Binary:
+		case to == tooLarge:
+			changes[i].Kind = Large
+		case to != "" || c.new.mode == 0:
+			if to != "" {
+				after[c.Path] = entry{c.new.mode, to}
+			}
+			if from != "" && from != tooLarge && from != to {
+				before[c.Path] = entry{c.old.mode, from}
+			}
 		}
 	}
-	added, err := s.patches(ctx, nil, files)
-	for _, c := range added {
-		changes[places[c.Path]].Kind, changes[places[c.Path]].Diff = c.Kind, c.Diff
+	revealed, err := s.patchesByPath(ctx, before, after)
+	for i, c := range changes {
+		if r, ok := revealed[c.Path]; ok {
+			changes[i].Kind, changes[i].Diff = r.Kind, r.Diff
+		}
 	}
 	return err
 }
 
-func asText(data []byte) ([]byte, bool) {
-	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	nuls := bytes.Count(text, []byte{0})
-	ok := !isPointer(text) && (nuls == 0 || bytes.HasPrefix(text, []byte("#!")) || utf8.Valid(text) && nuls*10 < len(text))
-	return bytes.ReplaceAll(text, []byte{0}, []byte("␀")), ok
+// asText returns a file as UTF-8 with a sign for each run of NULs, and whether it is text.
+// A source file always is: any bytes can be put into a comment to make it look binary.
+func asText(data []byte, source bool) ([]byte, bool) {
+	var nuls [2]int // at even and at odd offsets
+	for i, b := range data {
+		if b == 0 {
+			nuls[i%2]++
+		}
+	}
+	decoder := transform.Transformer(transform.Nop)
+	for i, order := range []unicode.Endianness{unicode.BigEndian, unicode.LittleEndian} {
+		if len(data)%2 == 0 && nuls[i] > max(len(data)/8, 8*nuls[1-i], 2) {
+			decoder = unicode.UTF16(order, unicode.IgnoreBOM).NewDecoder()
+		}
+	}
+	data, _, _ = transform.Bytes(unicode.BOMOverride(decoder), data)
+	var text []byte
+	var printable, controls int
+	for i, b := range data {
+		switch {
+		case b == 0 && i > 0 && data[i-1] == 0:
+		case b == 0:
+			text = append(text, "␀"...)
+		case b < ' ' && (b < '\t' || b > '\r') && b != '\x1b':
+			text, controls = utf8.AppendRune(text, '␀'+rune(b)), controls+1
+		default:
+			text, printable = append(text, b), printable+1
+		}
+	}
+	looksLikeText := printable == len(data) || printable >= 10 && controls*50 <= printable
+	return text, !isPointer(data) && (source || bytes.HasPrefix(data, []byte("#!")) || looksLikeText)
 }

@@ -68,7 +68,7 @@ var shapes = []shape{{
 	name: "LFS", needs: "git-lfs",
 	script: `git lfs install >/dev/null; git lfs track '*.bin' >/dev/null; for f in same touched edited built; do printf "$f\0" >$f.bin; done
 		` + committed + `touch -d 2020-01-01 touched.bin; printf 'new\0' >edited.bin`,
-	change: "modified edited.bin", status: "M  edited.bin", look: "grep -qa same same.bin; grep -qa new edited.bin",
+	change: "modified edited.bin (binary)", status: "M  edited.bin", look: "grep -qa same same.bin; grep -qa new edited.bin",
 	builder: `touch same.bin; printf 'mine\0' >built.bin`, work: "modified a.txt, modified built.bin (binary)", applied: "grep -qa mine built.bin",
 }, {
 	name:   "clean filter",

@@ -31,6 +31,7 @@ type Snapshot struct {
 	withheld   map[string]Kind // the ids of placeholders
 	committed  listing         // env files that have a placeholder in Tree, although Head has them
 	indexed    []delta         // what is staged, if the snapshot is of a change to the files
+	rerun      []string        // notebooks that differ from Tree only by outputs that their filter strips
 	behind     []string        // submodules that are checked out at a commit of neither the base nor Tree
 	staged     []string        // the ids of the env files in the user's index
 

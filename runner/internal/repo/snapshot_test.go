@@ -38,7 +38,7 @@ func TestDiffKeepsEachFilesPatchApart(t *testing.T) {
 		mv old new; echo 51 >>new; rm typed; ln -s run typed; chmod +x run; echo 2 >go.sum; printf 'b\0' >logo.png; echo readable >was.bin; : >empty; echo 2 | tee dir/f >dir2/f
 		printf 'diff --git a/x b/x\nBinary files differ' >tricky; head -c 200000 /dev/zero | tr '\0' x >long; echo 'hidden.go -diff' >.gitattributes; echo 2 >hidden.go`)
 	s := w.snapshot()
-	w.uncommitted(s, "added .gitattributes, modified dir/f, modified dir2/f, added empty, modified go.sum (lock), modified hidden.go, modified logo.png (binary), "+
+	w.uncommitted(s, "added .gitattributes, modified dir/f, modified dir2/f, added empty, modified go.sum, modified hidden.go, modified logo.png (binary), "+
 		"added long, renamed new, modified run, added tricky, modified typed, modified was.bin")
 	changes, err := s.Diff(t.Context(), s.Head, s.Tree, nil)
 	w.check(err)

@@ -24,7 +24,7 @@ func (s *Snapshot) StagedOnly(ctx context.Context) ([]Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	changes, err := s.describe(ctx, slices.DeleteFunc(apart, func(d delta) bool { return !s.sameFile(files[d.path], d.old) }))
+	changes, err := s.describe(ctx, s.Head, slices.DeleteFunc(apart, func(d delta) bool { return !s.sameFile(files[d.path], d.old) }))
 	for i := range changes {
 		changes[i].Status += " in the index alone"
 	}

@@ -34,9 +34,14 @@ func assess(brief Brief, answers []answer, coverage *artifacts.Coverage) (*artif
 	for _, failure := range failures {
 		all.Limitations = append(all.Limitations, "No answer from "+failure.Error())
 	}
+	if len(answers) == 0 {
+		all.Word = artifacts.Blocked
+		all.Limitations = []string{"No file of this change can be shown to a model, so none was asked. Look at the files yourself."}
+	}
 	if coverage != nil && len(coverage.Missing) > 0 {
 		all.Limitations = append(all.Limitations, fmt.Sprintf(
-			"%s of the change did not reach the model whole, so it cannot be approved. Inspect it in smaller commits, or raise --max-passes.",
+			"%s of the change did not reach the model whole, so it cannot be approved. Inspect it in smaller commits, raise --max-passes, "+
+				"git add what a filter changes, or list what needs no review under ignore in [run].",
 			report.Count(len(coverage.Missing), "file")))
 	}
 	said := all.Word

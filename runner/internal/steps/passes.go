@@ -2,7 +2,6 @@ package steps
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -19,12 +18,21 @@ type pass struct {
 	size   int
 }
 
+// maxNamed is how many files without a diff are listed. A vendored folder must not take passes by its names alone.
+const maxNamed = 200
+
 // splitChange packs the changes, in order, into at most limit passes of room
 // bytes. A file too long for one pass runs over several. One that does not fit
 // whole into those that are left is in none.
 func splitChange(changes []repo.Change, room, limit int) []*pass {
 	passes := []*pass{{number: 1}}
+	named := 0
 	for _, change := range changes {
+		if change.Kind != repo.Text {
+			if named++; named > maxNamed {
+				continue
+			}
+		}
 		line := describeChange(change)
 		const partNote = len(", part 1000 of 1000\n")
 		overhead := len(line) + partNote
@@ -48,6 +56,9 @@ func splitChange(changes []repo.Change, room, limit int) []*pass {
 			p.paths, p.lines, p.diffs = append(p.paths, change.Path), append(p.lines, line+note), append(p.diffs, piece)
 			p.size += overhead + len(piece)
 		}
+	}
+	if last := passes[len(passes)-1]; named > maxNamed {
+		last.lines = append(last.lines, fmt.Sprintf("and %d more files whose contents are not sent", named-maxNamed))
 	}
 	return passes
 }
@@ -94,10 +105,12 @@ func measureCoverage(changes []repo.Change, passes []*pass, answered func(*pass)
 	coverage := &artifacts.Coverage{Changed: len(changes), Missing: []string{}}
 	for _, change := range changes {
 		switch {
-		case slices.Contains([]repo.Kind{repo.Binary, repo.Lock, repo.Env}, change.Kind):
+		case change.Kind.Named():
 			coverage.Named = append(coverage.Named, change.Path)
 		case change.Kind == repo.Text && shown[change.Path]:
-			coverage.Shown++
+			if coverage.Shown++; change.Condensed {
+				coverage.Condensed = append(coverage.Condensed, change.Path)
+			}
 		default:
 			coverage.Missing = append(coverage.Missing, change.Path)
 		}

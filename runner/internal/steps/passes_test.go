@@ -49,13 +49,26 @@ func TestAFileIsWholeInThePassesOrMissing(t *testing.T) {
 	})
 }
 
-func TestOnlyBinaryLockAndEnvFilesMayGoUnseen(t *testing.T) {
+func TestFilteredAndLargeFilesMayNotGoUnseen(t *testing.T) {
 	var changes []repo.Change
-	for _, kind := range []repo.Kind{repo.Binary, repo.Lock, repo.Env, repo.Filtered, repo.Large} {
+	for _, kind := range []repo.Kind{repo.Binary, repo.Generated, repo.Ignored, repo.Outputs, repo.Env, repo.Filtered, repo.Large} {
 		changes = append(changes, repo.Change{Path: string(kind), Kind: kind})
 	}
 	coverage := measureCoverage(changes, splitChange(changes, 1000, 1), func(*pass) bool { return true })
 	if !slices.Equal(coverage.Missing, []string{"filtered", "large"}) || coverage.Shown != 0 {
 		t.Errorf("coverage is %+v", coverage)
+	}
+}
+
+func TestNamesAloneTakeNoPass(t *testing.T) {
+	var changes []repo.Change
+	for i := range 5000 {
+		changes = append(changes, repo.Change{Path: "vendor/" + strconv.Itoa(i), Kind: repo.Ignored})
+	}
+	changes = append(changes, repo.Change{Path: "z.go", Kind: repo.Text, Diff: "+z\n"})
+	passes := splitChange(changes, 30_000, 1)
+	if c := measureCoverage(changes, passes, func(*pass) bool { return true }); c.Shown != 1 || len(c.Named) != 5000 ||
+		!slices.Contains(passes[0].lines, "and 4800 more files whose contents are not sent") {
+		t.Errorf("%d shown, %d named, and the list ends with %q", c.Shown, len(c.Named), passes[0].lines[len(passes[0].lines)-1])
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"seconder/artifacts"
 	"seconder/runner/internal/agent"
 	"seconder/runner/internal/prompt"
+	"seconder/runner/internal/repo"
 	"seconder/runner/internal/result"
 )
 
@@ -39,7 +40,11 @@ func (q Question) Prompt(mark result.Mark) prompt.Prompt {
 }
 
 // Questions puts every pass to every agent, and says what they would cover if all were answered. A plan is one empty pass.
+// There is no question about a change of which nothing can be shown.
 func Questions(subject Subject, agents []agent.Agent, brief Brief) ([]Question, *artifacts.Coverage, error) {
+	if len(subject.Changes) > 0 && !slices.ContainsFunc(subject.Changes, func(c repo.Change) bool { return c.Kind == repo.Text }) {
+		return nil, measureCoverage(subject.Changes, nil, nil), nil
+	}
 	common := prompt.Review{
 		Plan: subject.Plan.Text(), Focus: brief.Focus, Message: brief.Message,
 		Earlier: artifacts.Standing(brief.Findings), Inherited: brief.Message == "" && len(brief.Unchanged) > 0, Dismissed: brief.Dismissed,

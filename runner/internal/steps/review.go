@@ -26,9 +26,11 @@ type answer struct {
 // Review has agents give their verdicts on the Subject's changes, or on its plan if there are none.
 // With an error, the Assessment still holds what those that answered have found.
 func Review(ctx context.Context, env Env, subject Subject, agents []agent.Agent, brief Brief) (*artifacts.Assessment, error) {
-	questions, _, err := Questions(subject, agents, brief)
+	questions, coverage, err := Questions(subject, agents, brief)
 	if err != nil {
 		return nil, err
+	} else if len(questions) == 0 {
+		return assess(brief, nil, coverage)
 	}
 	if err := storeDiff(env, subject); err != nil {
 		return nil, err
