@@ -50,6 +50,7 @@ type Change struct {
 	Status    string // added, deleted, modified or renamed
 	Kind      Kind
 	Diff      string // in git's format, with its header
+	Wide      string // the same with each changed function whole, or "" if that adds nothing
 	Condensed bool   // Diff is a long lock file's, with a line for each package
 
 	old, new entry
@@ -101,7 +102,10 @@ func (s *Snapshot) describe(ctx context.Context, base string, deltas []delta) ([
 	}
 	changes = append(changes, shown...)
 	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
-	return changes, s.shortenLong(ctx, base, changes)
+	if err := s.shortenLong(ctx, base, changes); err != nil {
+		return nil, err
+	}
+	return changes, s.addFunctions(ctx, changes)
 }
 
 // Within reports whether the change is to this file, or to one in this folder.

@@ -41,10 +41,10 @@ func (r *Repo) privateGit(dir string, format objectFormat, objects string, store
 	err := writeFiles(dir, map[string][]byte{
 		"HEAD":         []byte("ref: refs/heads/none\n"),
 		"refs/":        nil,
-		"config":       r.meaning(format, "[core]\nfsync = none\nlooseCompression = 1\nquotePath = false\n[checkout]\nworkers = 0\n"),
+		"config":       r.meaning(format, "[core]\nfsync = none\nlooseCompression = 1\nquotePath = false\n[checkout]\nworkers = 0\n"+javascriptDriver),
 		"info/exclude": r.excludes(),
 		// Only its content may make a file binary, or an attribute could hide a change from review.
-		"info/attributes": append(r.ownAttributes(), "* !diff\n"...),
+		"info/attributes": append(r.ownAttributes(), "* !diff\n"+diffDrivers()...),
 		"attributes":      r.globalAttributes(),
 	})
 	env := slices.DeleteFunc(slices.Clone(r.env), func(pair string) bool { return strings.HasPrefix(pair, "GIT_") }).With(

@@ -15,6 +15,7 @@ type pass struct {
 	paths  []string
 	lines  []string // one for each path, for the model
 	diffs  []string
+	wider  []string // for each diff, one that shows its functions whole, or ""
 	size   int
 }
 
@@ -54,13 +55,28 @@ func splitChange(changes []repo.Change, room, limit int) []*pass {
 				note = fmt.Sprintf(", part %d of %d", i+1, len(pieces))
 			}
 			p.paths, p.lines, p.diffs = append(p.paths, change.Path), append(p.lines, line+note), append(p.diffs, piece)
+			if p.wider = append(p.wider, ""); len(pieces) == 1 {
+				p.wider[len(p.wider)-1] = change.Wide
+			}
 			p.size += overhead + len(piece)
 		}
+	}
+	for _, p := range passes {
+		p.widen(room)
 	}
 	if last := passes[len(passes)-1]; named > maxNamed {
 		last.lines = append(last.lines, fmt.Sprintf("and %d more files whose contents are not sent", named-maxNamed))
 	}
 	return passes
+}
+
+// widen shows changed functions whole, in the room that the changed lines have left. So it never costs a pass.
+func (p *pass) widen(room int) {
+	for i, wide := range p.wider {
+		if more := len(wide) - len(p.diffs[i]); more > 0 && p.size+more <= room {
+			p.diffs[i], p.size = wide, p.size+more
+		}
+	}
 }
 
 // cut divides text into pieces of at most size bytes, at a line's end where it can.

@@ -72,3 +72,13 @@ func TestNamesAloneTakeNoPass(t *testing.T) {
 		t.Errorf("%d shown, %d named, and the list ends with %q", c.Shown, len(c.Named), passes[0].lines[len(passes[0].lines)-1])
 	}
 }
+
+func TestWholeFunctionsTakeOnlyRoomThatIsLeft(t *testing.T) {
+	var changes []repo.Change
+	for _, name := range []string{"a", "b", "c"} {
+		changes = append(changes, repo.Change{Path: name, Kind: repo.Text, Diff: name, Wide: strings.Repeat(name, 400)})
+	}
+	if passes := splitChange(changes, 1000, 8); len(passes) != 1 || !slices.Equal(passes[0].diffs, []string{changes[0].Wide, changes[1].Wide, "c"}) {
+		t.Errorf("%d passes, the first with %.5q", len(passes), passes[0].diffs)
+	}
+}

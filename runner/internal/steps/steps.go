@@ -35,7 +35,7 @@ type Subject struct {
 func (s Subject) texts() []string {
 	texts := []string{s.Plan.Text()}
 	for _, change := range s.Changes {
-		texts = append(texts, change.Diff)
+		texts = append(texts, change.Diff, change.Wide)
 	}
 	return texts
 }
