@@ -28,8 +28,8 @@ func (r Runner) ReadPlan(name string, stdin io.Reader) (*Plan, error) {
 
 func readPlanFile(name, path string) (*Plan, error) {
 	// A plan that came with a repository may be a link to anything.
-	if secret.IsEnv(filepath.ToSlash(realpath.Of(path)), nil) {
-		return nil, fmt.Errorf("plan %q is an env file, which no model may see; name the plan itself", name)
+	if secret.KindOf(filepath.ToSlash(realpath.Of(path)), nil) != secret.None {
+		return nil, fmt.Errorf("plan %q is a secret file, which no model may see; name the plan itself", name)
 	}
 	file, err := os.Open(path)
 	if err != nil {

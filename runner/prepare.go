@@ -77,9 +77,9 @@ func (r Runner) prepare(ctx context.Context, job Job, past *artifacts.Record) (i
 		return in, w, cmp.Or(modelErr, err)
 	}
 
-	switch {
-	case modelErr != nil, listErr != nil:
-		err = cmp.Or(modelErr, listErr)
+	switch in, err = in.maskSecrets(); {
+	case modelErr != nil, listErr != nil, err != nil:
+		err = cmp.Or(modelErr, listErr, err)
 	case job.Role == artifacts.Builder:
 		w, err = r.build(ctx, in)
 	case job.Role == artifacts.Inspector:

@@ -47,7 +47,7 @@ func (r Runner) Preview(ctx context.Context, job Job) (*Preview, error) {
 	p := work.preview
 	p.DryRun, p.Role, p.Containment = true, job.Role, string(in.engine.level)
 	for _, sections := range p.unwritten {
-		if text := sections.String(); !slices.Contains(p.Prompts, text) {
+		if text := in.repository.Masker.Text(sections.String()); !slices.Contains(p.Prompts, text) {
 			p.Prompts = append(p.Prompts, text)
 		}
 	}
@@ -87,7 +87,7 @@ func (p *Preview) String() string {
 	for _, to := range p.Recipients {
 		fmt.Fprintf(&text, "  %s at %s\n", to.Model, to.Where)
 	}
-	fmt.Fprintf(&text, "The %s may also read any file of the snapshot but env files, and the history. Containment: %s.\n", p.Role, p.Containment)
+	fmt.Fprintf(&text, "The %s may also read any file of the snapshot but secret files, and its history. Containment: %s.\n", p.Role, p.Containment)
 	if p.Coverage != nil && len(p.Coverage.Missing) > 0 {
 		fmt.Fprintf(&text, "These would not be sent, so the change could not be approved: %s\n", strings.Join(p.Coverage.Missing, ", "))
 	}

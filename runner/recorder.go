@@ -41,13 +41,14 @@ func (r *recorder) round(ctx context.Context, subject artifacts.Subject, plan *P
 	if r.taken++; r.taken == 1 {
 		round.Message = r.job.Message
 	}
-	log := &agent.Log{Run: r.history.Folder, Round: round.Number, Earlier: r.history.Record().Usage, Progress: r.progress, Stop: r.stop}
+	masker := r.services.Workspaces.Repository.Masker
+	log := &agent.Log{Run: r.history.Folder, Round: round.Number, Earlier: r.history.Record().Usage, Progress: r.progress, Stop: r.stop, Masker: masker}
 	env, driver := r.services, *r.services.Agents
 	driver.Log, env.Log, env.Agents = log, log, &driver
 	save := func(round artifacts.Round) error {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.history.Put(counted(round, log.Tally()))
+		r.history.Put(maskRound(counted(round, log.Tally()), masker))
 		return r.history.Save()
 	}
 
@@ -67,7 +68,7 @@ func (r *recorder) round(ctx context.Context, subject artifacts.Subject, plan *P
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.history.Put(ended(ctx, round, log.Tally(), err, r.taken == 1))
+	r.history.Put(maskRound(ended(ctx, round, log.Tally(), err, r.taken == 1), masker))
 	return r.history.Record()
 }
 

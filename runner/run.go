@@ -57,7 +57,7 @@ func (r Runner) do(ctx context.Context, job Job, started func(*artifacts.Record)
 	ctx, stop := watch(ctx, history.Folder, in.settings.Timeout)
 	defer stop(nil)
 	recorder := &recorder{
-		history: history, services: services, job: job, stop: stop, started: started, progress: progress,
+		history: history, services: services, job: in.job, stop: stop, started: started, progress: progress,
 		common: artifacts.Round{Asked: time.Now().UTC(), Model: joinNames(in.models), Containment: string(in.engine.level)},
 	}
 	work.do(ctx, recorder)
@@ -117,7 +117,7 @@ func (r Runner) services(in input, run artifacts.Folder) (steps.Env, error) {
 		},
 		Workspaces: &workspace.Pool{Folder: folder, Repository: in.repository, Snapshot: in.snapshot, Sandbox: sandbox.Spec{
 			Level: in.engine.level, AgentNeeds: []string{in.engine.program.Path, folder.Dir, string(run)},
-			Readable: s.Readable, Variables: s.Variables, Exempt: s.EnvExempt, Env: r.Env,
+			Readable: s.Readable, Variables: s.Variables, Exempt: s.EnvExempt, Env: r.Env, Masker: in.repository.Masker,
 		}},
 	}, nil
 }

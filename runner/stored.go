@@ -29,7 +29,7 @@ func View(record *artifacts.Record, format string) report.Run {
 	}
 	diffFile := round.Path(artifacts.DiffFile)
 	if record.Patch != "" {
-		diffFile = record.Patch
+		diffFile = repo.MaskedPatch(record.Patch)
 	}
 	// A round has only the files that its role makes.
 	if diff, err := os.Open(diffFile); err == nil {

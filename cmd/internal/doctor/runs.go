@@ -107,6 +107,6 @@ func (p *play) plainOpenCode(ctx context.Context, dir string, meanwhile func(con
 
 // plainEnv holds none of the user's keys.
 func (p *play) plainEnv() environ.Vars {
-	return p.world.Env.Only("PATH", "HOME", "NO_PROXY", "LC_ALL", "SAMPLE_TOKEN", "SAMPLE_RUN",
+	return p.world.Env.Only("PATH", "HOME", "NO_PROXY", "LC_ALL", "SAMPLE_VALUE", "SAMPLE_RUN",
 		"OPENCODE_MODELS_PATH", "OPENCODE_DISABLE_MODELS_FETCH", "OPENCODE_DISABLE_AUTOUPDATE", "OPENCODE_DISABLE_FREE_MODELS")
 }

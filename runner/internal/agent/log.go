@@ -11,6 +11,7 @@ import (
 
 	"seconder/artifacts"
 	"seconder/gate"
+	"seconder/internal/secret"
 )
 
 // Log records what happens in one round, and stops the run when it must not go on. It is safe for concurrent use.
@@ -20,6 +21,7 @@ type Log struct {
 	Earlier  artifacts.Usage // of the rounds before
 	Progress func(artifacts.Event)
 	Stop     context.CancelCauseFunc
+	Masker   *secret.Masker
 
 	mu    sync.Mutex
 	tally Tally
@@ -68,7 +70,7 @@ func (l *Log) Phase(text string) { l.Note(artifacts.Event{Kind: artifacts.Phase,
 func (l *Log) Note(event artifacts.Event) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	event.Text = fmt.Sprintf("%.2000s", event.Text) // The whole text is in OpenCode's events.
+	event.Text = fmt.Sprintf("%.2000s", l.Masker.Text(event.Text)) // The whole text is in OpenCode's events.
 	event.Time, event.Round, event.Usage = time.Now().UTC(), l.Round, l.Earlier.Plus(l.tally.Usage)
 	_ = appendJSON(l.Run, artifacts.TimelineFile, event) // No result rests on the timeline.
 	l.Progress(event)
@@ -82,6 +84,7 @@ func (l *Log) Violate(err error) {
 
 // decided records the Decision on a call. If it returns an error, the call must not run.
 func (l *Log) decided(model, tool, command string, d gate.Decision) error {
+	command, d.Reason = l.Masker.Text(command), l.Masker.Text(d.Reason)
 	err := appendJSON(l.Run, artifacts.DecisionsFile, decision{time.Now().UTC(), l.Round, model, tool, command, d.Effect.String(), d.Rule, d.Reason})
 	if err != nil {
 		err = fmt.Errorf("record the gate's decision: %w", err)

@@ -2,11 +2,9 @@ package repo
 
 import (
 	"cmp"
-	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -30,24 +28,6 @@ func scratch(env environ.Vars) (string, error) {
 		return "", fmt.Errorf("%w; set XDG_CACHE_HOME to a folder that you can write", err)
 	}
 	return os.MkdirTemp(dir, "")
-}
-
-// privateKey returns random bytes that stay the same from run to run.
-func privateKey(env environ.Vars) ([]byte, error) {
-	file := filepath.Join(cache(env), "placeholder.key")
-	if key, err := os.ReadFile(file); !errors.Is(err, fs.ErrNotExist) {
-		return key, err
-	}
-	draft := file + "." + rand.Text()
-	defer os.Remove(draft)
-	if err := os.WriteFile(draft, []byte(rand.Text()), 0o600); err != nil {
-		return nil, err
-	}
-	// Of several runs that make a key at once, the first to link it wins.
-	if err := os.Link(draft, file); err != nil && !errors.Is(err, fs.ErrExist) {
-		return nil, err
-	}
-	return os.ReadFile(file)
 }
 
 // digest stands for a path in the name of a file.

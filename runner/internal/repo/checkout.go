@@ -19,23 +19,24 @@ type CheckoutOptions struct {
 	Tree       string // "" is the snapshot's
 	ReadOnly   bool   // a reviewer's: no file that instructs an agent, and every link a plain file
 	NoLinksOut bool   // a link that could lead out of the checkout is a plain file
+	RealTokens bool   // no model works in it, so only secret files are masked
 }
 
-// Checkout is a disposable copy of a tree. In its git, HEAD and the branches are
-// the user's, and the tree is staged. Its methods are called one at a time.
+// Checkout is a disposable copy of a tree, with masks for its secrets. Its git has
+// the tree staged, and holds a copy of HEAD's history, less the blobs of secret
+// files. Its methods are called one at a time.
 //
 // Its folder holds:
 //
 //	work/      the files; .git names git/
-//	git/       config, HEAD and refs; index and objects are links into stage/
-//	stage/     what git add writes
-//	history/   links to the object stores, since a sandbox may cover their own paths
+//	git/       config, refs, and in extra/ the objects that the history lacks
+//	writable/  what git add writes; git/index and git/objects are links into it
+//	history/   the packs of the history, which the file "layers" describes
 //	manifest   how the files were left, so that the next run can tell which to keep
 type Checkout struct {
 	Work        string
 	GitReadable []string // what git in a sandbox needs beside Work, each at this path
 	GitWritable []string
-	GitHidden   []string // what it must not read among those: the objects of env files that are staged and not committed
 
 	// Omitted and Ignored name the files and folders that the last Collect left out:
 	// for a reason that the user must hear of, and because their own rules ignore them.
@@ -46,17 +47,22 @@ type Checkout struct {
 	dir      string
 	options  CheckoutOptions
 	manifest
-	tree       string            // the id of manifest.files, or "" if it is not known
-	refs       map[string]string // as they were made
-	alternates []byte
+	concealment
+	tree    string // the id of manifest.files, or "" if it is not known
+	history history
+	refs    map[string]string // as they were made
+	tags    []string          // the objects of the annotated ones
 }
 
-const manifestFile, searchFile = "manifest", "env-search"
+const (
+	manifestFile, historyFile         = "manifest", "layers"
+	historyDir, extraDir, writableDir = "history", "git/extra", "writable"
+)
 
 // kept is all that stays in a checkout's folder between runs.
-var kept = []string{"work", manifestFile, searchFile}
+var kept = []string{"work", manifestFile, historyDir, historyFile}
 
-// Checkout lays a tree out in dir, replacing whatever is there. If dir is on the
+// Checkout writes a tree into dir, replacing whatever is there. If dir is on the
 // file system of the cache folder, it starts from a checkout that an earlier run released.
 func (s *Snapshot) Checkout(ctx context.Context, dir string, options CheckoutOptions) (*Checkout, error) {
 	dir, err := filepath.Abs(dir)
@@ -67,15 +73,14 @@ func (s *Snapshot) Checkout(ctx context.Context, dir string, options CheckoutOpt
 		return nil, fmt.Errorf("make a checkout: %w", err)
 	}
 	c := &Checkout{Work: filepath.Join(dir, "work"), snapshot: s, dir: dir, options: options}
-	tree := cmp.Or(options.Tree, s.Tree)
 	var group errgroup.Group
-	group.Go(func() error { return c.makeGit(ctx) })
+	group.Go(func() error { return cmp.Or(c.makeGit(), c.updateHistory(ctx), c.readRefs(ctx)) })
 	group.Go(func() error {
 		c.manifest = readManifest(c.path(manifestFile))
-		return c.lay(ctx, tree)
+		return c.materialize(ctx, cmp.Or(options.Tree, s.Tree))
 	})
 	if err = group.Wait(); err == nil {
-		err = cmp.Or(c.stage(), os.WriteFile(c.path("work/.git"), c.gitFile(), 0o600))
+		err = cmp.Or(c.fillGit(ctx), os.WriteFile(c.path("work/.git"), c.gitFile(), 0o600))
 	}
 	if err != nil {
 		_ = wipe.All(dir)
@@ -94,7 +99,7 @@ func (c *Checkout) Switch(ctx context.Context, from, to string) error {
 		return err
 	}
 	files, err := c.snapshot.list(ctx, to)
-	if err != nil {
+	if err := cmp.Or(err, c.conceal(ctx, to, files)); err != nil {
 		return err
 	}
 	root, err := os.OpenRoot(c.Work)
@@ -118,31 +123,41 @@ func (c *Checkout) Switch(ctx context.Context, from, to string) error {
 	if err := c.write(ctx, missing, attributes); err != nil {
 		return fmt.Errorf("switch the checkout: %w", err)
 	}
-	return c.stage()
+	return c.fillGit(ctx)
 }
 
 // Release gives the checkout up, after its last process has ended. The next run
-// that takes it deletes all that is not as it was laid out.
+// that takes it deletes all that is not as it was written.
 func (c *Checkout) Release() error {
 	if c.files == nil {
 		return nil
 	}
-	err := cmp.Or(c.save(c.path(manifestFile)), empty(c.dir, kept...))
+	err := cmp.Or(c.save(c.path(manifestFile)), empty(c.dir, kept...), c.removeUnmasked())
 	if c.files = nil; err != nil {
 		return wipe.All(c.dir)
 	}
 	return c.snapshot.repo.keep(c.dir)
 }
 
+// removeUnmasked keeps the user's uncommitted tokens out of the cache folder.
+func (c *Checkout) removeUnmasked() error {
+	if !c.options.RealTokens || !c.snapshot.repo.Masker.Used() {
+		return nil
+	}
+	root, err := os.OpenRoot(c.Work)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for path := range c.uncommitted {
+		err = cmp.Or(err, remove(root, path, ""))
+	}
+	return err
+}
+
 // hides reports whether a file of the tree stays out of the checkout.
 func (c *Checkout) hides(file string, e entry) bool {
-	s := c.snapshot
-	if s.repo.isEnv(file) && e.mode != modeSubmodule {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		return c.options.ReadOnly || !s.ownEnv[e]
-	}
-	return s.sparse[file] == e || c.options.ReadOnly && instructs(file)
+	return c.substitutes[file].hidden || c.snapshot.sparse[file] == e || c.options.ReadOnly && instructs(file)
 }
 
 // instructions are the names of the files and folders from which an agent's host

@@ -58,7 +58,7 @@ func TestAKeptCheckoutCarriesNothingOver(t *testing.T) {
 	w.unchanged("the kept checkout", c.Work, fresh)
 	w.unchanged("what a link led to", w.base+"/outside", outside)
 	w.equal("its git", w.in(c.Work, "git status --short --ignored; git branch; git config alias.x || git cat-file -e $(echo staged | git hash-object --stdin) || ls .. | xargs"),
-		"* main\nenv-search git history manifest stage work")
+		"* main\ngit history layers manifest work writable")
 	if now, _ := lstat(c.Work + "/same"); !now.untouched(same) {
 		t.Error("an untouched file was written again")
 	}
@@ -91,21 +91,20 @@ func TestGitAddWritesOnlyWhereItMay(t *testing.T) {
 	w.equal("status", w.in(c.Work, "echo x >>a.txt; git add -A; git status --short"), "M  a.txt\nA  n")
 	w.unchanged("the read-only git folder", c.GitReadable[0], before)
 
-	// A sandbox covers the user's repository, and shows each path's target at that path.
-	w.sh("for link in ../run/history/*; do cp -RL $link ../copy; rm $link; mv ../copy $link; done; mv .git ../covered")
+	w.sh("mv .git ../covered; mv ~/.cache ../covered") // as a sandbox does
 	w.equal("history", w.in(c.Work, "git log --format=%s; git show :n"), "first\nn")
 }
 
 func TestVerifyNamesWhatMoved(t *testing.T) {
 	t.Parallel()
 	for _, format := range []string{"sha1", "sha256"} {
-		w := newWorld(t, "rm -rf .git; git init -q --object-format="+format+"\n"+committed+"git branch other; git tag -a v1 -m v1")
+		w := newWorld(t, "rm -rf .git; git init -q --object-format="+format+"\n"+committed+"git commit -q --allow-empty -m second; git branch other; git tag -a v1 -m v1")
 		s := w.snapshot()
 		w.sh("git commit -q --allow-empty -m meanwhile")
 		for script, want := range map[string]string{
 			"echo x >a.txt; git add -A; git pack-refs --all":        "",
 			"git switch -qc mine; git commit -q --allow-empty -m x": "HEAD refs/heads/mine",
-			"git update-ref refs/heads/other main":                  "refs/heads/other",
+			"git update-ref refs/heads/other v1^{}~":                "refs/heads/other",
 			"git tag -d v1":                                         "refs/tags/v1",
 			"echo x >a.txt; git stash -q":                           "refs/stash",
 			"rm .git; git init -q":                                  ".git",

@@ -58,6 +58,9 @@ func (c *collection) run(ctx context.Context) (tree string, err error) {
 	if err := c.store(ctx); err != nil {
 		return "", err
 	}
+	if err := c.unmask(ctx); err != nil {
+		return "", err
+	}
 	c.report(ignored)
 	if c.tree != "" && maps.Equal(c.base, c.result) {
 		return c.tree, nil
@@ -100,7 +103,7 @@ func (c *collection) dropUnfit() {
 		case !found.mode.storable():
 			c.omit(file, "it is a pipe, a socket or a device")
 		case c.files[file].form == hidden || c.result.clashes(file, dirs):
-			c.omit(file, "it would replace an env file, a submodule or a file outside the sparse checkout")
+			c.omit(file, "it would replace a secret file, a submodule or a file outside the sparse checkout")
 		case found.size > min(maxFile, room):
 			c.omit(file, fmt.Sprintf("it is too large (the limits are %d MB a file and %d MB in all)", maxFile>>20, maxWork>>20))
 		default:
@@ -199,15 +202,6 @@ func (c *collection) copyOut(names map[string]string, dir string) error {
 		}
 	}
 	return nil
-}
-
-// noteOwn remembers an env file that a builder wrote, as opposed to one of the user's.
-func (s *Snapshot) noteOwn(file string, e entry) {
-	if s.repo.isEnv(file) {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.ownEnv[e] = true
-	}
 }
 
 // report sets Omitted and Ignored, naming a whole folder if none of it is in the result.

@@ -134,7 +134,7 @@ func (s *Snapshot) compare(ctx context.Context, from, to string, options ...stri
 
 func (s *Snapshot) kind(d delta, ignored bool) Kind {
 	switch {
-	case s.repo.isEnv(d.path):
+	case s.withholds(d):
 		return Env
 	case ignored:
 		return Ignored
@@ -166,8 +166,8 @@ func (s *Snapshot) patches(ctx context.Context, before, after listing, options .
 	}
 	var from, to string
 	var group errgroup.Group
-	group.Go(func() (err error) { from, err = s.build(ctx, before); return err })
-	group.Go(func() (err error) { to, err = s.build(ctx, after); return err })
+	group.Go(func() (err error) { from, err = s.buildMasked(ctx, before); return err })
+	group.Go(func() (err error) { to, err = s.buildMasked(ctx, after); return err })
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}

@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"time"
 )
 
 // An LFS pointer starts so, and unless it has extensions its size is within these bounds.
@@ -45,7 +44,7 @@ func (s *Snapshot) storePointer(path string) (string, error) {
 	return s.store(pointer)
 }
 
-// resolvePointer replaces a file that was just laid out, if it is an LFS
+// resolvePointer replaces a file that was just written, if it is an LFS
 // pointer, with the user's copy of its content, if they have one.
 func (c *Checkout) resolvePointer(path string, size int64) (form, error) {
 	if size < minPointer || size > maxPointer {
@@ -76,6 +75,5 @@ func (c *Checkout) resolvePointer(path string, size int64) (form, error) {
 	if !bytes.Equal(copied, pointer) {
 		return plain, os.WriteFile(file, pointer, 0)
 	}
-	// Git would reread a file as new as its index, and find that it is not the pointer.
-	return resolved, os.Chtimes(file, time.Time{}, time.Now().Add(-2*time.Second))
+	return resolved, nil
 }

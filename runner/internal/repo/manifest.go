@@ -14,6 +14,7 @@ const (
 	hidden        // not at all
 	inert         // a link, as a plain file that holds its target
 	resolved      // an LFS pointer, as the content that it names
+	masked        // with masks for its secrets
 )
 
 // placed is a file of the tree, and how it was left in a checkout.
@@ -39,7 +40,7 @@ func (m *manifest) save(file string) error {
 	}
 	out := append(make([]byte, 0, 128*len(m.files)), manifestVersion+m.conversion+"\x00"...)
 	for path, p := range m.files {
-		if p.form == hidden {
+		if p.form == hidden || p.form == masked {
 			continue
 		}
 		for _, number := range [...]int64{int64(p.mode), int64(p.form), p.stamp.size, p.stamp.mtime, p.stamp.ctime, p.stamp.inode} {

@@ -150,8 +150,7 @@ func (s *Snapshot) merge(ctx context.Context, base, ours, theirs string) ([]outc
 // sameContent reports whether our file is theirs, or a placeholder for it.
 func (s *Snapshot) sameContent(ours, theirs entry) bool {
 	if kind := s.withheld[ours.id]; kind != "" {
-		text, err := s.placeholderText(kind, theirs.id)
-		return err == nil && ours == entry{theirs.mode, s.repo.format.blobID(text)}
+		return ours == entry{theirs.mode, s.repo.format.blobID(s.placeholderText(kind, theirs.id))}
 	}
 	return ours == theirs
 }

@@ -43,6 +43,7 @@ func (s *Snapshot) SavePatch(ctx context.Context, to, file string) ([]string, er
 			"diff-tree", "-r", "--patch", "--binary", "--full-index", "--find-renames", "--end-of-options", s.Tree, to)
 	})
 	deltas, err := s.deltas(ctx, s.Tree, to, "--no-renames")
+	group.Go(func() error { return s.saveMaskedPatch(ctx, deltas, file) })
 	wanted, listErr := s.git.run(ctx, nil, "rev-list", "--objects", "--no-object-names", "--filter=blob:none", "--end-of-options", s.Tree, to)
 	for _, d := range deltas {
 		for _, e := range []entry{d.old, d.new} {

@@ -11,9 +11,8 @@
 // filter runs: LFS pointers are made and resolved here, and an uncommitted
 // change behind any other filter is withheld, like an env file.
 //
-// A checkout can read the user's object store. It hides the env files that are
-// there, committed or staged, from ordinary git commands, but not from one that
-// digs for a blob.
+// A snapshot's trees hold the user's secrets, env files apart. Whatever leaves the
+// package for a model (a diff, a file's text, a checkout) has masks in their place.
 package repo
 
 import (
@@ -40,10 +39,11 @@ const maxCommitted = 1 << 20
 
 // Repo is the user's repository.
 type Repo struct {
-	Top    string        // the top of the work tree, with links resolved
-	Prefix string        // the folder given to Open, from Top: "" or "a/b/"
-	Exempt secret.Exempt // files that are not env files despite their names
-	Ignore []string      // patterns, as in .gitignore, of files whose changes are only named
+	Top    string         // the top of the work tree, with links resolved
+	Prefix string         // the folder given to Open, from Top: "" or "a/b/"
+	Exempt secret.Exempt  // files that are not secret files despite their names
+	Ignore []string       // patterns, as in .gitignore, of files whose changes are only named
+	Masker *secret.Masker // masks all that is shown of the files
 
 	env       environ.Vars
 	git       git // runs under the user's config, so only for commands that read no file of the work tree
@@ -55,7 +55,7 @@ type Repo struct {
 
 // Open finds the repository whose work tree holds dir.
 func Open(ctx context.Context, dir string, env environ.Vars) (*Repo, error) {
-	r := &Repo{env: env, git: userGit(dir, env), config: map[string]string{}}
+	r := &Repo{Masker: secret.NewMasker(env), env: env, git: userGit(dir, env), config: map[string]string{}}
 	var group errgroup.Group
 	group.Go(func() error {
 		settings, err := r.git.fields(ctx, nil, "config", "--list", "-z")

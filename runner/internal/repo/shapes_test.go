@@ -38,7 +38,7 @@ var shapes = []shape{{
 	change: "added a.txt, added b.txt", status: "A  a.txt\nA  b.txt",
 }, {
 	name: "detached HEAD", script: committed + "echo c >c.txt; commit; git checkout -q HEAD~",
-	look: "test ! -e c.txt; git show main:c.txt; ! git symbolic-ref -q HEAD",
+	look: "test ! -e c.txt; ! git rev-parse -q --verify main; ! git symbolic-ref -q HEAD",
 }, {
 	name: "linked worktree", script: committed + "git worktree add -q ../linked -b topic; echo c >../linked/c.txt; echo no >no.txt", dir: "linked",
 	change: "added c.txt", status: "A  c.txt", look: `test "$(git branch --show-current)" = topic`,
@@ -73,7 +73,7 @@ var shapes = []shape{{
 }, {
 	name:   "clean filter",
 	script: "git config filter.rot.clean 'tr a-z n-za-m'; git config filter.rot.smudge 'tr a-z n-za-m'; echo '*.key filter=rot' >.gitattributes; echo plain >old.key; echo plain >same.key\n" + committed + "echo plainer >old.key; echo plain >new.key",
-	change: "added new.key (filtered), modified old.key (filtered)", status: "A  new.key\nM  old.key", look: "! grep -r plain *.key",
+	change: "added new.key (env), modified old.key (filtered)", status: "A  new.key\nM  old.key", look: "! grep -r plain *.key",
 }, {
 	name:   "sparse checkout",
 	script: "mkdir in out; echo i >in/i; echo o >out/o\n" + committed + "git sparse-checkout init --cone --sparse-index; git sparse-checkout set in; echo more >>in/i",

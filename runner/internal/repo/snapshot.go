@@ -3,6 +3,7 @@ package repo
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -33,11 +34,11 @@ type Snapshot struct {
 	indexed    []delta         // what is staged, if the snapshot is of a change to the files
 	rerun      []string        // notebooks that differ from Tree only by outputs that their filter strips
 	behind     []string        // submodules that are checked out at a commit of neither the base nor Tree
-	staged     []string        // the ids of the env files in the user's index
 
 	mu       sync.Mutex
 	listings map[string]listing
-	ownEnv   map[entry]bool // env files that a builder wrote, and may see again
+	scans    sync.Map // a scan for each scanKey
+	own      sync.Map // the entries of the secret files that a builder wrote, and may see again
 }
 
 // Snapshot records the user's files. The caller closes it.
@@ -65,7 +66,7 @@ func (r *Repo) snapshot(ctx context.Context, span Span) (*Snapshot, error) {
 	}
 	s := &Snapshot{
 		repo: r, span: span, dir: dir, submodules: listing{}, committed: listing{}, withheld: map[string]Kind{},
-		listings: map[string]listing{}, ownEnv: map[entry]bool{},
+		listings: map[string]listing{},
 	}
 	top := &capture{snapshot: s, repo: r, source: span.source, base: span.Base, head: span.Head}
 	if err = os.MkdirAll(filepath.Join(s.objects(), "pack"), 0o700); err == nil {
@@ -118,22 +119,25 @@ func (s *Snapshot) objects() string { return filepath.Join(s.dir, "objects") }
 // Close deletes the snapshot's objects. Its checkouts must be released first.
 func (s *Snapshot) Close() error { return wipe.All(s.dir) }
 
-// Read returns files of a tree by path. It leaves out absent, env and withheld
+// Read returns files of a tree by path, masked. It leaves out absent, env and withheld
 // files, and those that a sparse checkout lacks.
 func (s *Snapshot) Read(ctx context.Context, tree string, paths []string) (map[string][]byte, error) {
 	files, err := s.list(ctx, tree)
 	if err != nil {
 		return nil, err
 	}
-	var wanted []entry
+	wanted := listing{}
 	paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
 		e := files[path]
 		return !e.mode.storable() || s.secret(path, e) || s.sparse[path] == e
 	})
 	for _, path := range paths {
-		wanted = append(wanted, files[path])
+		wanted[path] = files[path]
 	}
-	blobs, err := s.blobs(ctx, wanted)
+	if files, err = s.masked(ctx, wanted); err != nil {
+		return nil, err
+	}
+	blobs, err := s.blobs(ctx, slices.Collect(maps.Values(files)))
 	if err != nil {
 		return nil, err
 	}

@@ -44,8 +44,7 @@ func (s *Snapshot) stagedApart(ctx context.Context) (apart []delta, files listin
 // sameFile reports whether an entry of the snapshot is one of git's, or a placeholder for it.
 func (s *Snapshot) sameFile(own, stored entry) bool {
 	if kind := s.withheld[own.id]; kind != "" {
-		text, _ := s.placeholderText(kind, stored.id)
-		stored.id = s.repo.format.blobID(text)
+		stored.id = s.repo.format.blobID(s.placeholderText(kind, stored.id))
 	}
 	return own == stored
 }

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"os"
@@ -149,9 +147,6 @@ func (c *capture) withholdEnv(ctx context.Context) error {
 	for path, e := range c.index {
 		if e.mode.storable() && s.repo.isEnv(c.prefix+path) {
 			files[path] = e
-			s.mu.Lock()
-			s.staged = append(s.staged, e.id)
-			s.mu.Unlock()
 		}
 	}
 	for path, e := range c.set {
@@ -178,29 +173,14 @@ func (c *capture) withholdEnv(ctx context.Context) error {
 
 // placeholder stores a blob that stands for withheld content.
 func (s *Snapshot) placeholder(kind Kind, contentID string) (string, error) {
-	text, err := s.placeholderText(kind, contentID)
-	if err != nil {
-		return "", err
-	}
-	id, err := s.store(text)
+	id, err := s.store(s.placeholderText(kind, contentID))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.withheld[id] = kind
 	return id, err
 }
 
-// placeholderText changes with the content, but by way of a key that no run can
-// read, so that it confirms no guess.
-func (s *Snapshot) placeholderText(kind Kind, contentID string) ([]byte, error) {
-	key, err := privateKey(s.repo.env)
-	mac := hmac.New(sha256.New, key)
-	mac.Write([]byte(contentID))
-	return fmt.Appendf(nil, "seconder withholds the content of this %s file (%.16x).\n", kind, mac.Sum(nil)), err
-}
-
-// standsFor reports whether an entry is this version, or a placeholder for it.
-func (s *Snapshot) standsFor(e entry, v version) bool {
-	id := s.repo.format.blobID(v.Data)
-	text, err := s.placeholderText(s.withheld[e.id], id)
-	return e.mode == v.Mode && (e.id == id || err == nil && e.id == s.repo.format.blobID(text))
+// placeholderText changes with the content, but confirms no guess of it.
+func (s *Snapshot) placeholderText(kind Kind, contentID string) []byte {
+	return fmt.Appendf(nil, "seconder withholds the content of this %s file (%.16x).\n", kind, s.repo.Masker.Digest(contentID))
 }

@@ -24,14 +24,14 @@ type Spec struct {
 	ReadOnly   bool   // for a reviewer: no write to the checkout, and no program from it
 
 	GitReadable, GitWritable []string // what git needs beside the checkout
-	GitHidden                []string // files in those that no command may read
 	IgnoredDirs              []string // from the top of the repository
 	AgentNeeds               []string // OpenCode's program, its shell and the like, which the checkout must not cover
 
-	Readable  []string      // further paths that commands may read
-	Variables []string      // further names to pass on from Env, or NAME=value pairs
-	Exempt    secret.Exempt // files in dependency folders that are no env files
-	Env       environ.Vars  // the user's environment
+	Readable  []string       // further paths that commands may read
+	Variables []string       // further names to pass on from Env, or NAME=value pairs
+	Exempt    secret.Exempt  // files in dependency folders that are no env files
+	Env       environ.Vars   // the user's environment
+	Masker    *secret.Masker // masks the output of commands, if it is not nil
 }
 
 // Call is one program to run. A nil stream is the null device.
@@ -51,6 +51,7 @@ type Box struct {
 	layout               *layout
 	env, setupEnv        environ.Vars
 	supervisor, launcher *helper
+	masker               *secret.Masker
 	close                func() error
 }
 
@@ -60,7 +61,7 @@ func Start(ctx context.Context, spec Spec) (*Box, error) {
 	if err != nil {
 		return nil, fmt.Errorf("plan the sandbox: %w", err)
 	}
-	b := &Box{Dir: p.Dir, Home: p.Home, Temp: p.Temp, Loopback: p.Level == Full, layout: &p.layout, env: p.variables()}
+	b := &Box{Dir: p.Dir, Home: p.Home, Temp: p.Temp, Loopback: p.Level == Full, layout: &p.layout, env: p.variables(), masker: spec.Masker}
 	b.setupEnv = b.env.With(p.spec.Env.Only(networkVariables...)...)
 	if p.Level != None { // With no lock file, Cargo would ask the network about crates that it has.
 		b.env = environ.Vars{"CARGO_NET_OFFLINE=true"}.With(b.env...)
@@ -86,7 +87,7 @@ func Start(ctx context.Context, spec Spec) (*Box, error) {
 // Call.Env is added to the short environment. Cancelling ctx ends the command's
 // processes; what a finished command left in the background lives until Close.
 func (b *Box) Run(ctx context.Context, call Call) (int, error) {
-	return b.launcher.run(ctx, b.complete(call, b.env))
+	return b.runMasked(ctx, b.launcher, b.complete(call, b.env))
 }
 
 // Setup is Run with the host's network. It leaves nothing in the background,
@@ -96,7 +97,7 @@ func (b *Box) Setup(ctx context.Context, call Call) (int, error) {
 	if err != nil {
 		return 0, fmt.Errorf("start the sandbox for the set-up command: %w", err)
 	}
-	exit, err := launcher.run(ctx, b.complete(call, b.setupEnv))
+	exit, err := b.runMasked(ctx, launcher, b.complete(call, b.setupEnv))
 	launcher.stop()
 	if err == nil && b.layout.Level == Reduced {
 		err = refuseLinksOut(b.layout.Checkout)

@@ -134,7 +134,6 @@ func (p *planner) placeCheckout() {
 	}
 	add(readable, p.spec.GitReadable...)
 	add(change, p.spec.GitWritable...)
-	add(hidden, p.spec.GitHidden...)
 	if gitFile := filepath.Join(p.Checkout, ".git"); isKind(gitFile, 0) {
 		p.Mounts = append(p.Mounts, mount{filepath.Join(p.Dir, ".git"), gitFile, readable})
 	}

@@ -113,17 +113,20 @@ func TestReadablePathsAreShownLessOpenCodesKeys(t *testing.T) {
 
 func TestOnlyDependencyFoldersAreLentAndWithoutEnvFiles(t *testing.T) {
 	atLevels(t, confining, func(w *world) {
-		secrets := []string{"home/project/node_modules/a/b/.env", "home/project/env/prod.env", "home/project/secrets/key", "home/project/dist/old"}
+		secrets := []string{"home/project/node_modules/a/b/.env", "home/project/env/prod.env", "home/project/env/id_rsa", "home/project/secrets/key", "home/project/dist/old"}
 		for _, rel := range secrets {
 			w.write(rel, canary)
 		}
 		w.write("home/project/node_modules/a/b/.env.example", "sample\n")
 		w.write("home/project/node_modules/a/kept.env", "exempt\n")
+		w.write("home/project/env/cacert.pem", "-----BEGIN CERTIFICATE-----\n")
+		w.write("home/project/env/tests/a.key", "test key\n")
 		w.write("home/project/env/pyvenv.cfg", "venv\n")
 		w.link("home/project/vendor", w.home)
 		w.IgnoredDirs, w.Exempt = []string{"node_modules/", "env", "secrets", "dist", "vendor"}, []string{"kept.env"}
 		w.start()
-		w.works(`cd "$TOP/home/project" && cat node_modules/a/b/.env.example node_modules/a/kept.env env/pyvenv.cfg`, "sample\nexempt\nvenv")
+		w.works(`cd "$TOP/home/project" && cat node_modules/a/b/.env.example node_modules/a/kept.env env/cacert.pem env/tests/a.key env/pyvenv.cfg`,
+			"sample\nexempt\n-----BEGIN CERTIFICATE-----\ntest key\nvenv")
 		w.hides(append(secrets, "home/project/vendor/secret")...)
 		if _, out := w.agent("cat node_modules/a/b/.env env/prod.env"); strings.Contains(out, canary) {
 			w.Error("OpenCode read an env file in a lent folder")

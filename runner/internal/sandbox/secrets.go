@@ -2,7 +2,9 @@ package sandbox
 
 import (
 	"errors"
+	"io"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -14,11 +16,11 @@ import (
 func (c helperConfig) secrets() []string {
 	switch c.Mode {
 	case supervise: // OpenCode has the user's files anyway, but its tools only the checkout.
-		return c.Layout.lentEnvFiles(c.Layout.Dir)
+		return c.Layout.lentSecrets(c.Layout.Dir)
 	case runSetup: // The command is the user's own, and npm ci must be able to remove every file.
 		return c.Layout.privateSettings()
 	}
-	return append(c.Layout.privateSettings(), c.Layout.lentEnvFiles("/")...)
+	return append(c.Layout.privateSettings(), c.Layout.lentSecrets("/")...)
 }
 
 // privateSettings finds what only root, which needs no capability for its own files, or one of the user's groups may read.
@@ -29,23 +31,46 @@ func (l *layout) privateSettings() (paths []string) {
 				return false
 			}
 			info, err := entry.Info()
-			return err == nil && info.Mode()&0o004 == 0 || entry.Type() == fs.ModeSocket || l.isEnvFile(path, entry)
+			return err == nil && info.Mode()&0o004 == 0 || entry.Type() == fs.ModeSocket || l.isSecretFile(path, entry)
 		})...)
 	}
 	return paths
 }
 
-func (l *layout) lentEnvFiles(within string) (paths []string) {
+func (l *layout) lentSecrets(within string) (paths []string) {
 	for _, top := range l.Dependencies {
 		if realpath.Within(within, top) {
-			paths = append(paths, search(top, l.isEnvFile)...)
+			paths = append(paths, search(top, l.isSecretFile)...)
 		}
 	}
 	return paths
 }
 
-func (l *layout) isEnvFile(path string, entry fs.DirEntry) bool {
-	return entry.Type().IsRegular() && secret.IsEnv(strings.TrimPrefix(path, l.Dir+"/"), l.Exempt)
+// isSecretFile looks into a file that is not an env file, since packages ship
+// certificates, settings and test keys under the names of secret files.
+func (l *layout) isSecretFile(path string, entry fs.DirEntry) bool {
+	name := strings.TrimPrefix(path, l.Dir+"/")
+	kind := secret.KindOf(name, l.Exempt)
+	if kind == secret.None || !entry.Type().IsRegular() {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return true
+	}
+	defer file.Close()
+	text, _ := io.ReadAll(io.LimitReader(file, 1<<20))
+	return (kind == secret.Env || !secret.InTests(l.inDependency(path))) && secret.Holds(kind, string(text))
+}
+
+// inDependency returns the part of a path within a dependency folder, or "".
+func (l *layout) inDependency(path string) string {
+	for _, top := range l.Dependencies {
+		if rest, ok := strings.CutPrefix(path, top+"/"); ok {
+			return rest
+		}
+	}
+	return ""
 }
 
 // search returns the secrets below top. A folder that cannot be listed is taken for one.

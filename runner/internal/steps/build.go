@@ -35,7 +35,7 @@ func Build(ctx context.Context, env Env, subject Subject, builder agent.Agent, t
 	if err != nil {
 		return nil, err
 	}
-	w, err := setUp(ctx, env, builder.Name, subject, task.Setup)
+	w, err := setUp(ctx, env, builder.Name, subject, task.Setup, builder.Access)
 	if err != nil {
 		return nil, err
 	}

@@ -15,7 +15,7 @@ type Commands struct{ Setup, Proof string }
 
 // Prove runs the user's command in a new Workspace, which holds the Subject's tree and nothing else that a builder left.
 func Prove(ctx context.Context, env Env, subject Subject, commands Commands) (*artifacts.Proof, error) {
-	w, err := setUp(ctx, env, "builder", subject, commands.Setup)
+	w, err := setUp(ctx, env, "builder", subject, commands.Setup, workspace.Access{Write: true, Execute: true, Tokens: true})
 	if err != nil {
 		return nil, err
 	}
@@ -30,8 +30,8 @@ func Prove(ctx context.Context, env Env, subject Subject, commands Commands) (*a
 
 // setUp opens a Workspace on the Subject's tree. The set-up command has the network, so
 // it runs first, on the base alone, where there is nothing that a model wrote.
-func setUp(ctx context.Context, env Env, name string, subject Subject, command string) (*workspace.Workspace, error) {
-	w, err := env.Workspaces.Open(ctx, name, subject.Base, workspace.Access{Write: true, Execute: true})
+func setUp(ctx context.Context, env Env, name string, subject Subject, command string, access workspace.Access) (*workspace.Workspace, error) {
+	w, err := env.Workspaces.Open(ctx, name, subject.Base, access)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@
 package steps
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"seconder/internal/secret"
 	"seconder/runner/internal/agent"
 	"seconder/runner/internal/repo"
 	"seconder/runner/internal/workspace"
@@ -45,6 +47,15 @@ type Plan struct {
 	Name  string `json:"name"`           // as the user gave it
 	Path  string `json:"path,omitempty"` // where a later round reads it again; "" for stdin or a task
 	Bytes []byte `json:"bytes"`
+	Sum   string `json:"sha256,omitempty"` // of the user's bytes, if Bytes has masks
+}
+
+// Masked returns the plan with masks for its secrets.
+func (p *Plan) Masked(m *secret.Masker) *Plan {
+	if text := p.Text(); m.Text(text) != text {
+		return &Plan{p.Name, p.Path, []byte(m.Text(text)), p.SHA256()}
+	}
+	return p
 }
 
 // Text is the plan as a model gets it, or "" if there is none.
@@ -61,5 +72,5 @@ func (p *Plan) SHA256() string {
 	if p == nil {
 		return ""
 	}
-	return fmt.Sprintf("%x", sha256.Sum256(p.Bytes))
+	return cmp.Or(p.Sum, fmt.Sprintf("%x", sha256.Sum256(p.Bytes)))
 }

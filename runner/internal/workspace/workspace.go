@@ -13,6 +13,7 @@ import (
 type Access struct {
 	Write   bool // change its files
 	Execute bool // run a shell, and the programs among its files
+	Tokens  bool // read the real tokens in changed source, which no model may
 }
 
 // Pool opens the Workspaces of one run. It is safe for concurrent use.
@@ -43,14 +44,14 @@ func (p *Pool) Open(ctx context.Context, name, tree string, access Access) (_ *W
 		}
 	}
 	checkout, err := p.Snapshot.Checkout(ctx, p.Folder.Path(name), repo.CheckoutOptions{
-		Tree: tree, ReadOnly: !access.Write,
+		Tree: tree, ReadOnly: !access.Write, RealTokens: access.Tokens,
 		NoLinksOut: spec.Level == sandbox.Reduced, // At that level, nothing keeps the file tools from following a link.
 	})
 	if err != nil {
 		return nil, err
 	}
 	spec.Checkout, spec.Repository, spec.Scratch, spec.ReadOnly = checkout.Work, p.Repository.Top, p.Folder.Path(name+"-scratch"), !access.Write
-	spec.GitReadable, spec.GitWritable, spec.GitHidden = checkout.GitReadable, checkout.GitWritable, checkout.GitHidden
+	spec.GitReadable, spec.GitWritable = checkout.GitReadable, checkout.GitWritable
 	box, err := sandbox.Start(ctx, spec)
 	if err != nil {
 		_ = checkout.Release()

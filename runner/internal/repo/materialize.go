@@ -17,14 +17,16 @@ import (
 	"seconder/internal/wipe"
 )
 
-// lay makes the work folder hold exactly a tree. It keeps a file only if the
+// materialize makes the work folder hold exactly a tree. It keeps a file only if the
 // manifest says that it is the right one, and nothing has touched it since.
-func (c *Checkout) lay(ctx context.Context, tree string) error {
+func (c *Checkout) materialize(ctx context.Context, tree string) error {
 	var files listing
 	var group errgroup.Group
 	group.Go(func() (err error) {
-		files, err = c.snapshot.list(ctx, tree)
-		return err
+		if files, err = c.snapshot.list(ctx, tree); err != nil {
+			return err
+		}
+		return c.conceal(ctx, tree, files)
 	})
 	var stale map[string]bool
 	if !c.options.ReadOnly {
@@ -40,7 +42,8 @@ func (c *Checkout) lay(ctx context.Context, tree string) error {
 	attributes := files.named(".gitattributes")
 	conversion := c.conversionOf(attributes)
 	for path, p := range intact {
-		if conversion == c.conversion && files[path] == p.entry && !stale[path] && !c.hides(path, p.entry) && c.keepsForm(path, p) {
+		_, concealed := c.substitutes[path]
+		if conversion == c.conversion && files[path] == p.entry && !stale[path] && !concealed && !c.hides(path, p.entry) && c.keepsForm(path, p) {
 			continue
 		}
 		if err := os.Remove(filepath.Join(c.Work, path)); err != nil {
@@ -167,7 +170,11 @@ func (c *Checkout) write(ctx context.Context, files, attributes listing) error {
 		return nil
 	}
 	c.saved = false
-	if err := c.snapshot.export(ctx, files, attributes, c.Work); err != nil {
+	shown := maps.Clone(files)
+	for path, substitute := range c.substitutes {
+		shown.put(path, entry{files[path].mode, substitute.id})
+	}
+	if err := c.snapshot.export(ctx, shown, attributes, c.Work); err != nil {
 		return err
 	}
 	var newest int64
@@ -188,16 +195,22 @@ func (c *Checkout) finish(path string, e entry) (p placed, err error) {
 	if p.stamp, err = lstat(file); err != nil {
 		return p, err
 	}
-	switch p.stamp.mode & modeType {
-	case modeRegular:
+	switch _, concealed := c.substitutes[path]; {
+	case concealed:
+		p.form = masked
+	case p.stamp.mode.regular():
 		p.form, err = c.resolvePointer(path, p.stamp.size)
-	case modeLink:
+	case p.stamp.mode&modeType == modeLink:
 		var target string
 		if target, err = os.Readlink(file); err == nil && !c.allows(path, target) {
 			if p.form, err = inert, os.Remove(file); err == nil {
 				err = os.WriteFile(file, []byte(target), 0o666)
 			}
 		}
+	}
+	if err == nil && (p.form == masked || p.form == resolved) {
+		// Git would reread a file as new as its index, and find that it is not the blob.
+		err = os.Chtimes(file, time.Time{}, time.Now().Add(-2*time.Second))
 	}
 	if err == nil && p.form != plain {
 		p.stamp, err = lstat(file)

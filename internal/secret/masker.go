@@ -1,0 +1,238 @@
+package secret
+
+import (
+	"cmp"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"seconder/internal/environ"
+)
+
+// MaskPrefix starts every mask. A mask is one word, so it spoils no syntax.
+const MaskPrefix = "REDACTED_"
+
+const maskPattern = MaskPrefix + `[0-9a-f]{12}`
+
+var masks = pattern{source: maskPattern}
+
+// HasMask reports whether a text holds a mask.
+func HasMask(text string) bool {
+	return strings.Contains(text, MaskPrefix) && masks.get().MatchString(text)
+}
+
+// A Masker replaces each secret with a mask, and can put it back. A secret has the
+// same mask in every run of one user. It is safe for concurrent use.
+type Masker struct {
+	key func() []byte
+
+	mu      sync.Mutex
+	known   []string
+	secrets map[string]string // by mask
+}
+
+// NewMasker returns a Masker that knows the keys in the environment.
+func NewMasker(env environ.Vars) *Masker {
+	m := &Masker{key: sync.OnceValue(func() []byte { return privateKey(env) }), secrets: map[string]string{}}
+	for _, pair := range env {
+		// A password such as "postgres" is a word of the user's code too, and no command is given it.
+		name, value, _ := strings.Cut(pair, "=")
+		unusual := len(value) >= 20 || len(value) >= 12 && strings.ContainsAny(value, "0123456789")
+		if IsName(name) && (unusual || strings.HasSuffix(name, "_API_KEY")) && !filepath.IsAbs(value) {
+			m.Add(value)
+		}
+	}
+	return m
+}
+
+// IsName reports whether a variable, a setting or a header of this name holds a secret.
+func IsName(name string) bool {
+	name = strings.ToLower(name)
+	return slices.ContainsFunc([]string{"key", "token", "secret", "password", "authorization", "auth", "cookie", "access", "refresh"},
+		func(word string) bool { return strings.HasSuffix(name, word) }) ||
+		strings.Contains(name, "_token_") || strings.Contains(name, "_key_") || strings.Contains(name, "_secret_")
+}
+
+// shortestKey tells keys from the likes of "x" and "ollama", which local servers take.
+const shortestKey = 8
+
+// Add tells of keys that may have no known format.
+func (m *Masker) Add(keys ...string) {
+	escaped := func(text string) string {
+		encoded, _ := json.Marshal(text) // Any string can be encoded.
+		return string(encoded[1 : len(encoded)-1])
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, key := range keys {
+		key = strings.TrimSpace(key)
+		key = key[strings.LastIndexAny(key, " \n")+1:] // as in "Bearer KEY"
+		// An error quotes the provider's JSON inside OpenCode's own, so a key may be escaped twice.
+		for _, form := range []string{key, escaped(key), escaped(escaped(key))} {
+			if len(key) >= shortestKey && !slices.Contains(m.known, form) {
+				m.known = append(m.known, form)
+			}
+		}
+	}
+}
+
+// Text masks the tokens and known keys in a text. JSON stays JSON.
+func (m *Masker) Text(text string) string {
+	masked, _ := m.File(None, text)
+	return masked
+}
+
+// File masks a file's tokens and known keys, and the values that are secret in
+// one of its kind. Every line stays where it is. It returns the tokens too.
+func (m *Masker) File(kind Kind, text string) (masked string, tokens []Token) {
+	found := m.find(kind, text)
+	if len(found) == 0 {
+		return text, nil
+	}
+	var out strings.Builder
+	done, line := 0, 1
+	for _, s := range found {
+		out.WriteString(text[done:s.start])
+		line += strings.Count(text[done:s.start], "\n")
+		mask, value := m.mask(text[s.start:s.end])
+		out.WriteString(mask)
+		if done = s.end; s.name != "" {
+			tokens = append(tokens, Token{s.name, value, mask, line})
+		}
+	}
+	return out.String() + text[done:], tokens
+}
+
+// find returns the secrets in order, those that overlap as one. None holds a line break.
+func (m *Masker) find(kind Kind, text string) (joined []span) {
+	found := slices.Concat(findTokens(text), m.findKnown(text), findValues(kind, text))
+	slices.SortStableFunc(found, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	for _, s := range found {
+		if last := len(joined) - 1; last >= 0 && s.start < joined[last].end {
+			joined[last].end, joined[last].name = max(joined[last].end, s.end), cmp.Or(joined[last].name, s.name)
+		} else {
+			joined = append(joined, s)
+		}
+	}
+	return joined
+}
+
+func (m *Masker) knownKeys() []string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.known
+}
+
+// findKnown finds the known keys. A short one may be a word, and is left alone inside a name or a path.
+func (m *Masker) findKnown(text string) (found []span) {
+	const word = 20
+	for _, key := range m.knownKeys() {
+		for end := 0; ; {
+			at := strings.Index(text[end:], key)
+			if at < 0 {
+				break
+			}
+			start := end + at
+			end = start + len(key)
+			next := strings.TrimLeft(text[end:min(len(text), end+2)], "./_-")
+			inName := !startsWord(text, start) || start > 0 && strings.Contains("/_", text[start-1:start]) || next != "" && isAlphanumeric(next[0])
+			if len(key) >= word || !inName {
+				found = append(found, span{start: start, end: end})
+			}
+		}
+	}
+	return found
+}
+
+// mask also returns a copy of the secret, which does not keep the text around it in memory.
+func (m *Masker) mask(secret string) (mask, value string) {
+	mask, value = fmt.Sprintf("%s%.6x", MaskPrefix, m.Digest(secret)), strings.Clone(secret)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.secrets[mask] = value
+	return mask, value
+}
+
+// Used reports whether anything has been masked, so that there may be something to restore.
+func (m *Masker) Used() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return len(m.secrets) > 0
+}
+
+// Restore puts back what this Masker has masked in a file. It reports false if
+// masking the result would leave one of those secrets in sight, as when its mask
+// has been copied from a secret file to an ordinary one.
+func (m *Masker) Restore(kind Kind, text string) (restored string, ok bool) {
+	if !HasMask(text) {
+		return text, true
+	}
+	for _, key := range m.knownKeys() {
+		m.mask(key) // The text may be from an earlier run.
+	}
+	var out strings.Builder
+	var places []span
+	done := 0
+	m.mu.Lock()
+	for _, at := range masks.get().FindAllStringIndex(text, -1) {
+		if value, known := m.secrets[text[at[0]:at[1]]]; known {
+			out.WriteString(text[done:at[0]] + value)
+			places, done = append(places, span{start: out.Len() - len(value), end: out.Len()}), at[1]
+		}
+	}
+	m.mu.Unlock()
+	restored = out.String() + text[done:]
+	for _, s := range m.find(kind, restored) {
+		for len(places) > 0 && s.start <= places[0].start && places[0].end <= s.end {
+			places = places[1:]
+		}
+	}
+	return restored, len(places) == 0
+}
+
+// Error masks an error's text, and keeps its causes.
+func (m *Masker) Error(err error) error {
+	if err == nil {
+		return nil
+	}
+	return maskedError{m.Text(err.Error()), err}
+}
+
+type maskedError struct {
+	text  string
+	cause error
+}
+
+func (e maskedError) Error() string { return e.text }
+func (e maskedError) Unwrap() error { return e.cause }
+
+// Digest changes with the text, but by way of a key that no run can read, so it confirms no guess.
+func (m *Masker) Digest(text string) []byte {
+	mac := hmac.New(sha256.New, m.key())
+	mac.Write([]byte(text))
+	return mac.Sum(nil)
+}
+
+// privateKey returns random bytes that stay the same from run to run. If they cannot be kept, no run can start.
+func privateKey(env environ.Vars) []byte {
+	file, key := filepath.Join(env.CacheHome(), "seconder", "placeholder.key"), []byte(rand.Text())
+	if kept, err := os.ReadFile(file); err == nil {
+		return kept
+	}
+	draft := file + "." + rand.Text()
+	defer os.Remove(draft)
+	if os.MkdirAll(filepath.Dir(file), 0o700) == nil && os.WriteFile(draft, key, 0o600) == nil {
+		_ = os.Link(draft, file) // Of several runs that make a key at once, the first to link it wins.
+	}
+	if kept, err := os.ReadFile(file); err == nil {
+		return kept
+	}
+	return key
+}

@@ -1,0 +1,115 @@
+package repo
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"seconder/internal/secret"
+)
+
+// concealment says how a checkout of a tree keeps its secrets from a model.
+type concealment struct {
+	substitutes map[string]scan   // by path, for the files that are masked or hidden
+	uncommitted listing           // the files that differ from HEAD
+	earlier     map[string]string // by id, what git shows for the versions of changed files in HEAD and the base
+	placeholder string            // what it shows for any other version of a secret file
+}
+
+// conceal works the concealment of a tree out. It searches secret files, and
+// those that differ from HEAD or the base.
+func (c *Checkout) conceal(ctx context.Context, tree string, files listing) (err error) {
+	s := c.snapshot
+	c.concealment = concealment{substitutes: map[string]scan{}, uncommitted: listing{}, earlier: map[string]string{}}
+	if c.placeholder, err = s.store([]byte("seconder withholds the content of this secret file.\n")); err != nil {
+		return err
+	}
+	changed, added := listing{}, map[string]bool{}
+	for _, commit := range slices.Compact([]string{s.Head, cmp.Or(s.span.Base, s.Head)}) {
+		deltas, err := s.compare(ctx, commit, tree)
+		before := listing{}
+		for _, d := range deltas {
+			if changed.put(d.path, d.new); commit == s.Head {
+				c.uncommitted.put(d.path, d.new)
+			}
+			if added[d.path] = added[d.path] || d.old.mode == 0; c.masks(d.path) {
+				before.put(d.path, d.old)
+			}
+		}
+		if err := cmp.Or(err, c.concealEarlier(ctx, before)); err != nil {
+			return err
+		}
+	}
+	suspects := listing{}
+	for path, e := range files {
+		_, isChanged := changed[path]
+		switch kind := s.repo.secretKind(path); {
+		case !e.mode.storable() || kind == secret.None && !isChanged:
+		case kind != secret.None && !c.options.ReadOnly && (added[path] && s.isOwn(e) || !isChanged && secret.IsFixture(path)):
+		case kind == secret.Env || added[path] && s.withholds(delta{path: path, new: e}):
+			c.substitutes[path] = scan{hidden: true}
+		case c.masks(path):
+			suspects[path] = e
+		}
+	}
+	found, err := s.scan(ctx, suspects)
+	maps.Copy(c.substitutes, found)
+	return err
+}
+
+// masks reports whether a file is masked if it holds secrets.
+func (c *Checkout) masks(path string) bool {
+	kind := c.snapshot.repo.secretKind(path)
+	return kind != secret.Env && (kind != secret.None || !c.options.RealTokens)
+}
+
+// concealEarlier masks the old side of a change as its new side is, or git would show each secret as changed.
+func (c *Checkout) concealEarlier(ctx context.Context, files listing) error {
+	found, err := c.snapshot.scan(ctx, files)
+	for path, e := range files {
+		if result, holdsSecrets := found[path]; holdsSecrets {
+			c.earlier[e.id] = c.shownAs(result)
+		} else if c.snapshot.repo.secretKind(path) != secret.None {
+			c.earlier[e.id] = e.id
+		}
+	}
+	return err
+}
+
+func (c *concealment) shownAs(result scan) string {
+	if result.hidden {
+		return c.placeholder
+	}
+	return result.id
+}
+
+// replacements returns, by id, what git shows in place of committed blobs, and
+// lists the blobs that it needs beside the history.
+func (c *Checkout) replacements(withheld []string) (shown map[string]string, needed []string) {
+	shown = map[string]string{}
+	for _, id := range withheld {
+		shown[id] = c.placeholder
+	}
+	for id, substitute := range c.earlier {
+		if substitute != id || shown[id] != "" { // Any other is in the history, or not in a partial clone.
+			shown[id] = substitute
+		}
+	}
+	for path, substitute := range c.substitutes {
+		if _, uncommitted := c.uncommitted[path]; uncommitted {
+			needed = append(needed, c.shownAs(substitute))
+		} else if id := c.files[path].id; id != c.snapshot.repo.format.blobID(nil) {
+			shown[id] = c.shownAs(substitute)
+		}
+	}
+	for path, p := range c.files {
+		// Content that lies open in the checkout is no secret, even if an env file has it too.
+		if _, concealed := c.substitutes[path]; !concealed && p.mode.storable() && (shown[p.id] != "" || c.uncommitted[path].mode != 0) {
+			shown[p.id] = p.id
+		}
+	}
+	needed = slices.AppendSeq(needed, maps.Values(shown))
+	maps.DeleteFunc(shown, func(id, substitute string) bool { return id == substitute })
+	return shown, needed
+}

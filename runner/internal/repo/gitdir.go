@@ -1,0 +1,161 @@
+package repo
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+)
+
+// agentConfig is for the git that an agent runs. A sandbox changes owners and
+// inodes, and the rest overrides a global config that names a program.
+const agentConfig = `[core]
+bare = false
+filemode = true
+symlinks = true
+checkStat = minimal
+trustCtime = false
+quotePath = false
+fsmonitor = false
+hooksPath = /dev/null
+pager = cat
+splitIndex = false
+useReplaceRefs = true
+[log]
+showSignature = false
+[gc]
+auto = 0
+`
+
+// makeGit makes the parts of the checkout's git folder that do not depend on its tree. It has no remote.
+func (c *Checkout) makeGit() error {
+	r := c.snapshot.repo
+	err := writeFiles(c.dir, map[string][]byte{
+		"git/config":       r.meaning(r.format, agentConfig),
+		"git/refs/":        nil,
+		"git/info/exclude": r.excludes(),
+		// No file may meet the filters and diff drivers of a global config.
+		"git/info/attributes": append(r.ownAttributes(), "* !filter !diff !merge\n"...),
+		writableDir + "/":     nil,
+	})
+	c.GitReadable = []string{c.path("git"), c.path(historyDir)}
+	if c.options.ReadOnly {
+		c.GitReadable = append(c.GitReadable, c.path(writableDir))
+	} else {
+		c.GitWritable = []string{c.path(writableDir)}
+	}
+	// Git follows a link before it makes index.lock, so git add works with git/ read-only.
+	return cmp.Or(err, os.Symlink("../"+writableDir+"/index", c.path("git/index")), os.Symlink("../"+writableDir+"/objects", c.path("git/objects")))
+}
+
+// readRefs keeps those of the user's refs that point into the history.
+func (c *Checkout) readRefs(ctx context.Context) (err error) {
+	s := c.snapshot
+	if c.refs, err = s.userRefs(ctx); err != nil {
+		return err
+	}
+	var others []entry // annotated tags, and commits that HEAD does not reach
+	for name, id := range c.refs {
+		if strings.HasPrefix(name, "refs/tags/") && !c.history.holds(id) {
+			others = append(others, entry{modeFile, id})
+		}
+	}
+	tags := map[string]bool{}
+	err = s.eachBlob(ctx, others, 100, func(id string, start []byte) error {
+		line, _, _ := strings.Cut(string(start), "\n")
+		if tagged, ok := strings.CutPrefix(line, "object "); ok && c.history.holds(tagged) {
+			tags[id], c.tags = true, append(c.tags, id)
+		}
+		return nil
+	})
+	for name, id := range c.refs {
+		switch {
+		case name == "HEAD" || tags[id] || c.history.holds(id):
+		case name == s.span.baseRef:
+			c.refs[name] = s.span.Base // It has moved on, but git diff against it should show the change.
+		default:
+			delete(c.refs, name)
+		}
+	}
+	return err
+}
+
+// fillGit gives git what the files as they are now need beside the history: their
+// objects, the refs that make it read a substitute for each secret blob, and the index.
+func (c *Checkout) fillGit(ctx context.Context) error {
+	s := c.snapshot
+	var base layer
+	var objects []string
+	if commit := s.span.Base; commit != "" && commit != s.repo.format.emptyTree() && !c.history.holds(commit) {
+		// The history stops short of the base, but git diff needs only its tree.
+		var err error
+		if base, objects, err = c.listLayer(ctx, bound{}, commit, "^"+s.Head+"^{tree}"); err != nil {
+			return err
+		}
+	}
+	shallow := slices.DeleteFunc(s.repo.shallow(), func(id string) bool { return !c.history.holds(id) && !base.Commits[id] })
+	withheld := base.Withheld
+	shallow, alternates := append(shallow, base.Shallow...), []string{quote(c.path(extraDir))}
+	for i, l := range c.history.Layers {
+		shallow, withheld, alternates = append(shallow, l.Shallow...), append(withheld, l.Withheld...), append(alternates, quote(c.layerDir(i)))
+	}
+	shown, blobs := c.replacements(withheld)
+	for id, substitute := range shown {
+		c.refs["refs/replace/"+id] = substitute
+	}
+	var packed []byte
+	for _, name := range slices.Sorted(maps.Keys(c.refs)) {
+		if name != "HEAD" {
+			packed = fmt.Appendf(packed, "%s %s\n", c.refs[name], name)
+		}
+	}
+	files := map[string][]byte{
+		"git/HEAD":                               []byte(c.refs["HEAD"] + "\n"),
+		"git/packed-refs":                        packed,
+		writableDir + "/index":                   encodeIndex(s.repo.format, c.indexEntries()),
+		writableDir + "/objects/info/alternates": asLines(alternates),
+	}
+	if len(shallow) > 0 {
+		files["git/shallow"] = asLines(shallow)
+	}
+	err := cmp.Or(empty(c.path(writableDir)), writeFiles(c.dir, files), s.pack(ctx, slices.Concat(objects, c.tags, blobs), c.path(extraDir)))
+	if err != nil || !c.options.ReadOnly {
+		return err
+	}
+	// Git rereads, in every call, the files from the index's own second; these never change.
+	return os.Chtimes(c.path(writableDir+"/index"), time.Time{}, time.Now().Add(time.Second))
+}
+
+func (c *Checkout) indexEntries() map[string]placed {
+	submodules := c.snapshot.submodules
+	if len(submodules)+len(c.substitutes) == 0 {
+		return c.files
+	}
+	files := maps.Clone(c.files)
+	for path, substitute := range c.substitutes {
+		// A committed file keeps its id, or git would call it changed. Any other's would confirm a guess of its secret.
+		if p := files[path]; c.uncommitted[path].mode != 0 {
+			p.id = c.shownAs(substitute)
+			files[path] = p
+		}
+	}
+	for path, e := range c.snapshot.committed {
+		files[path] = placed{entry: e, form: hidden}
+	}
+	if len(submodules) > 0 {
+		// HEAD has a submodule as one entry, and git would take its files for new ones.
+		maps.DeleteFunc(files, func(path string, _ placed) bool { return submodules.clashes(path, nil) })
+		for dir := range folders(c.files) {
+			if e, ok := submodules[dir]; ok {
+				files[dir] = placed{entry: e}
+			}
+		}
+	}
+	return files
+}
+
+func (c *Checkout) gitFile() []byte { return []byte("gitdir: " + c.path("git") + "\n") }
