@@ -55,7 +55,7 @@ func (r *Repo) Apply(ctx context.Context, file string, logs UndoLogs, options Ap
 	unsaved := paths(uncommitted)
 	for i, stat := range stats {
 		_, isUnsaved := slices.BinarySearch(unsaved, stat.Path)
-		swaps[i].OnlyCopy = isUnsaved && (stat.Deleted == nil || *stat.Deleted > 0)
+		swaps[i].OnlyCopy = isUnsaved && swaps[i].Before.Mode != 0 && (stat.Deleted == nil || *stat.Deleted > 0)
 	}
 	if err := w.commit(ctx, swaps, undoLog{Applied: slices.Concat(w.log.Applied, swaps), Absent: w.log.Absent}); err != nil {
 		return done, err

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"seconder/internal/environ/need"
 )
 
 // Whatever an edit does to the ASCII of a file, it comes out as if it had been made on the bytes.
@@ -45,4 +47,13 @@ func TestReplacementCharactersThatWereMeantStay(t *testing.T) {
 	w.build(`printf 'x \357\277\275\n' | tee new >>text; rm gone; printf 'caf\303\251\n' >converted`, "modified converted, deleted gone, added new, modified text")
 	w.apply()
 	w.sh(`printf 'caf\303\251\nx \357\277\275\na\nx \357\277\275\n' | cmp - <(cat converted new text)`)
+}
+
+func TestAFileInLFSKeepsItsBytesToo(t *testing.T) {
+	t.Parallel()
+	need.Program(t, "git-lfs")
+	w := newWorld(t, `git lfs install >/dev/null; git lfs track '*.csv' >/dev/null; printf 'caf\351,1\n' >t.csv; commit`)
+	w.build(`printf 'caf\357\277\275,2\n' >t.csv`, "modified t.csv")
+	w.apply()
+	w.sh(`printf 'caf\351,2\n' | cmp - t.csv`)
 }

@@ -3,6 +3,8 @@ package repo
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -35,14 +37,19 @@ func (w *userFiles) stat(ctx context.Context, swaps []swap) ([]FileStat, error) 
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	// Git compares two folders of links to the copies, in which an absent file is an empty one.
+	// Git compares two folders of links to the copies.
 	links := filepath.Join(w.copies.Name(), "links")
 	defer os.RemoveAll(links)
 	g, err := w.repo.privateGit(dir, w.repo.format, dir)
-	empty, addErr := w.add(0, strings.NewReader(""))
-	err = cmp.Or(err, addErr, writeFiles(links, map[string][]byte{"a/": nil, "b/": nil}))
-	for i, s := range swaps {
-		err = cmp.Or(err, w.copies.Link(cmp.Or(s.Before.ID, empty), "links/a/"+strconv.Itoa(i)), w.copies.Link(cmp.Or(s.After.ID, empty), "links/b/"+strconv.Itoa(i)))
+	err = cmp.Or(err, writeFiles(links, map[string][]byte{"a/": nil, "b/": nil}))
+	for _, s := range swaps {
+		for side, id := range map[string]string{"links/a/": s.Before.ID, "links/b/": s.After.ID} {
+			if id != "" && err == nil {
+				if err = w.copies.Link(id, side+s.pair()); errors.Is(err, fs.ErrExist) {
+					err = nil
+				}
+			}
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -51,7 +58,7 @@ func (w *userFiles) stat(ctx context.Context, swaps []swap) ([]FileStat, error) 
 	counts, err := g.countLines(ctx, "diff", "--no-index", "a", "b")
 	stats := make([]FileStat, len(swaps))
 	for i, s := range swaps {
-		counted, differs := counts[path.Join("b", strconv.Itoa(i))]
+		counted, differs := counts[s.pair()]
 		if !differs {
 			counted = FileStat{Added: new(0), Deleted: new(0)}
 		}
@@ -59,6 +66,8 @@ func (w *userFiles) stat(ctx context.Context, swaps []swap) ([]FileStat, error) 
 	}
 	return stats, err
 }
+
+func (s swap) pair() string { return s.Before.ID + "-" + s.After.ID }
 
 // countLines runs one of git's diffs, and returns its counts by path. It loads no large file.
 func (g git) countLines(ctx context.Context, diff string, args ...string) (map[string]FileStat, error) {
@@ -75,8 +84,9 @@ func (g git) countLines(ctx context.Context, diff string, args ...string) (map[s
 	counts := map[string]FileStat{}
 	for fields := strings.Split(string(out), "\x00"); len(fields) > 1; fields = fields[1:] {
 		words := strings.SplitN(fields[0], "\t", 3) // added, deleted, path
-		if words[2] == "" {                         // Two paths follow.
-			words[2], fields = fields[2], fields[2:]
+		// Between folders, two paths follow, of which one may be /dev/null.
+		if words[2] == "" {
+			words[2], fields = path.Base(max(fields[1], fields[2])), fields[2:]
 		}
 		counts[words[2]] = FileStat{Added: number(words[0]), Deleted: number(words[1])}
 	}

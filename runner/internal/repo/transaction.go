@@ -62,8 +62,15 @@ const pendingSuffix = ".pending"
 // commit makes all the swaps and then saves next as the log, or else changes nothing.
 // The swaps are logged first, so that Recover can roll them back if this process is killed.
 func (w *userFiles) commit(ctx context.Context, swaps []swap, next undoLog) error {
-	w.log.Pending = swaps
-	err := cmp.Or(os.WriteFile(w.lock.Path()+pendingSuffix, []byte(w.copies.Name()), 0o600), w.saveLog(w.log))
+	begun := w.log
+	begun.Pending = swaps
+	err := os.WriteFile(w.lock.Path()+pendingSuffix, []byte(w.copies.Name()), 0o600)
+	if err == nil {
+		err = w.saveLog(begun)
+	}
+	if err != nil {
+		return fmt.Errorf("%w; no file was changed", err)
+	}
 	for i := 0; i < len(swaps) && err == nil; i++ {
 		if err = context.Cause(ctx); err == nil {
 			err = w.write(swaps[i])
