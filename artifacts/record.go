@@ -43,12 +43,13 @@ type Record struct {
 	ProfileSHA256 string `json:"profile_sha256,omitempty"`
 	Containment   string `json:"containment,omitempty"`
 
-	Patch     string   `json:"patch,omitempty"` // a path
-	Files     []string `json:"files,omitempty"`
-	BuiltTree string   `json:"built_tree,omitempty"`
-	Proof     *Proof   `json:"proof,omitempty"`
-	Applied   bool     `json:"applied,omitempty"`
-	Checkout  string   `json:"checkout,omitempty"`
+	Patch     string     `json:"patch,omitempty"` // a path
+	Files     []string   `json:"files,omitempty"`
+	Changes   []FileStat `json:"changes,omitempty"`
+	BuiltTree string     `json:"built_tree,omitempty"`
+	Proof     *Proof     `json:"proof,omitempty"`
+	Applied   bool       `json:"applied,omitempty"`
+	Checkout  string     `json:"checkout,omitempty"`
 
 	Rounds    []RoundSummary `json:"rounds,omitempty"` // every round that has ended, oldest first
 	Refusals  int            `json:"refusals"`

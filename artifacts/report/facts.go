@@ -148,7 +148,10 @@ func listingsOf(r *artifacts.Record, all findings) []listing {
 	if r.Applied {
 		changed += ", which is applied"
 	}
-	lists = append(lists, listing{changed, strong, r.Files})
+	lists = append(lists, listing{changed, strong, FileLines(r.Changes)})
+	if len(r.Changes) == 0 { // Format 1 has only the paths.
+		lists[len(lists)-1].items = r.Files
+	}
 	return slices.DeleteFunc(lists, func(l listing) bool { return len(l.items) == 0 })
 }
 

@@ -140,6 +140,7 @@ func build() Run {
 	r := record(artifacts.Builder, "plan.md")
 	r.Summary, r.Containment, r.Approval = "Entries expire now, and all tests pass.", "full", "p8d2e4b7"
 	r.Files, r.Proof = []string{"README.md", "cache/store.go"}, &artifacts.Proof{Command: "go test ./..."}
+	r.Changes = []artifacts.FileStat{{Path: "README.md", Status: "deleted", Added: new(0), Deleted: new(4)}, {Path: "cache/store.go", Status: "modified", Added: new(9), Deleted: new(2)}}
 	return Run{Record: r, Diff: sampleDiff, ProofLog: "--- FAIL: TestSweep (0.00s)\n\tstore_test.go:41: 0 entries left, want 1\nFAIL\n"}
 }
 
@@ -156,7 +157,7 @@ func samples() map[string]Run {
 		"built":        build(),
 		"applied":      changed(build(), func(r *artifacts.Record) { r.Applied, r.Proof, r.Containment = true, nil, "none" }),
 		"proof-failed": changed(build(), func(r *artifacts.Record) { r.Proof.Exit, r.Word = 1, artifacts.Approved }),
-		"no-change":    changed(build(), func(r *artifacts.Record) { r.Files, r.Proof, r.Word = nil, nil, artifacts.Approved }),
+		"no-change":    changed(build(), func(r *artifacts.Record) { r.Files, r.Changes, r.Proof, r.Word = nil, nil, nil, artifacts.Approved }),
 		"violation": changed(build(), func(r *artifacts.Record) {
 			r.Status, r.Word, r.Error = artifacts.Violation, artifacts.Approved, "the builder moved HEAD"
 		}),

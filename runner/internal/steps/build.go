@@ -92,7 +92,8 @@ func collect(ctx context.Context, env Env, w *workspace.Workspace, subject Subje
 	}
 	candidate, patch := &artifacts.Candidate{Tree: tree}, env.Log.Folder().Path(artifacts.PatchFile)
 	if candidate.Files, err = env.Snapshot.SavePatch(ctx, tree, patch); err == nil && len(candidate.Files) > 0 {
-		candidate.Patch, err = filepath.Rel(string(env.Log.Run), patch)
+		candidate.Patch, _ = filepath.Rel(string(env.Log.Run), patch) // It lies in that folder.
+		candidate.Changes, err = env.Snapshot.Stat(ctx, tree)
 	}
 	for _, omitted := range w.Checkout.Omitted {
 		candidate.Limitations = append(candidate.Limitations, "Not in the patch: "+omitted.String())
