@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// Every step reports this usage, which at the prices of Setup costs one cent.
+// A step with a short prompt reports this usage, which at the prices of Config costs one cent.
 const (
 	promptTokens     = 1000
 	completionTokens = 100
@@ -19,7 +19,7 @@ const (
 type object = map[string]any
 
 // answer plays the step. The request's number keeps the ids of tool calls apart.
-func (s Step) answer(ctx context.Context, w http.ResponseWriter, number int) {
+func (s Step) answer(ctx context.Context, w http.ResponseWriter, request Request, number int) {
 	if err := s.meet(ctx); err != nil {
 		s = Step{Status: http.StatusBadRequest, Text: err.Error()}
 	}
@@ -34,29 +34,26 @@ func (s Step) answer(ctx context.Context, w http.ResponseWriter, number int) {
 	}
 
 	w.Header().Set("Content-Type", "text/event-stream")
-	send := func(choice, usage object) {
-		choice["index"] = 0
-		fmt.Fprintf(w, "data: %s\n\n", encode(object{"id": fmt.Sprint("step-", number), "choices": []object{choice}, "usage": usage}))
+	send := func(events []object) {
+		for _, event := range events {
+			if kind, named := event["type"]; named {
+				fmt.Fprintf(w, "event: %s\n", kind)
+			}
+			fmt.Fprintf(w, "data: %s\n\n", encode(event))
+		}
 	}
-	send(object{"delta": object{"role": "assistant", "content": s.Text}}, nil)
-	finish := "stop"
-	for i, call := range s.Calls {
-		finish = "tool_calls"
-		send(object{"delta": object{"tool_calls": []object{{
-			"index": i, "id": fmt.Sprintf("call_%d_%d", number, i), "type": "function",
-			"function": object{"name": call.Tool, "arguments": call.Arguments},
-		}}}}, nil)
-	}
+	s.Tokens = cmp.Or(s.Tokens, request.tokens())
+	content, end := request.Protocol.events(s, number)
+	send(content)
 	if s.Hang && http.NewResponseController(w).Flush() == nil {
 		<-ctx.Done()
 	}
 	if s.Cut || s.Hang {
 		return
 	}
-	prompt := cmp.Or(s.Tokens, promptTokens)
-	send(object{"delta": object{}, "finish_reason": cmp.Or(s.Finish, finish)},
-		object{"prompt_tokens": prompt, "completion_tokens": completionTokens, "total_tokens": prompt + completionTokens})
-	fmt.Fprint(w, "data: [DONE]\n\n")
+	if send(end); request.Protocol == Chat {
+		fmt.Fprint(w, "data: [DONE]\n\n")
+	}
 }
 
 // meet lets a test act in the middle of a run, through the step's two files.

@@ -1,8 +1,10 @@
 package modeltest
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -13,8 +15,9 @@ import (
 // Request is what a model was sent for one step.
 type Request struct {
 	Time     time.Time
+	Protocol Protocol
 	Model    string
-	Key      string   // the bearer token
+	Key      string
 	Tools    []string // the names of the tools on offer
 	Messages []Message
 	Body     string // the whole of it, as JSON
@@ -23,25 +26,23 @@ type Request struct {
 // Message is one message of a Request. Its role is system, user, assistant or tool.
 type Message struct{ Role, Text string }
 
-func parseRequest(header http.Header, body []byte) Request {
-	request := Request{Time: time.Now(), Key: strings.TrimPrefix(header.Get("Authorization"), "Bearer "), Body: string(body)}
-	request.Model = gjson.Get(request.Body, "model").Str
-	for _, name := range gjson.Get(request.Body, "tools.#.function.name").Array() {
-		request.Tools = append(request.Tools, name.Str)
+func parseRequest(r *http.Request, body string) Request {
+	request := Request{
+		Time: time.Now(), Protocol: Protocol(path.Base(r.URL.Path)), Model: gjson.Get(body, "model").Str, Body: body,
+		Key: cmp.Or(r.Header.Get("X-Api-Key"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")),
 	}
-	for _, message := range gjson.Get(request.Body, "messages").Array() {
-		var parts []string
-		// Content is a string or a list of parts; Array makes a list of either.
-		for _, part := range message.Get("content").Array() {
-			if part.IsObject() {
-				part = part.Get("text")
-			}
-			parts = append(parts, part.Str)
+	for _, tool := range gjson.Get(body, "tools").Array() {
+		request.Tools = append(request.Tools, cmp.Or(tool.Get("function.name").Str, tool.Get("name").Str))
+	}
+	if system := text(gjson.Get(body, "[system,instructions]")); system != "" {
+		request.Messages = append(request.Messages, Message{"system", system})
+	}
+	for _, message := range gjson.Get(body, "[messages,input]|@flatten").Array() {
+		role := cmp.Or(message.Get("role").Str, "assistant")
+		if message.Get("output").Exists() || message.Get("content.0.tool_use_id").Exists() {
+			role = "tool"
 		}
-		for _, call := range message.Get("tool_calls.#.function").Array() {
-			parts = append(parts, call.Get("name").Str+" "+call.Get("arguments").Str)
-		}
-		request.Messages = append(request.Messages, Message{message.Get("role").Str, strings.Join(parts, "\n")})
+		request.Messages = append(request.Messages, Message{role, text(message)})
 	}
 	return request
 }
@@ -54,6 +55,34 @@ func (r Request) resultTag() string {
 		}
 	}
 	return "<SECONDER_RESULT>"
+}
+
+// text returns the words in a message of any protocol, or in a part of one. A tool call is its name and its arguments.
+func text(part gjson.Result) string {
+	switch {
+	case part.IsArray():
+		var texts []string
+		for _, inner := range part.Array() {
+			if inner.Type != gjson.Null {
+				texts = append(texts, text(inner))
+			}
+		}
+		return strings.Join(texts, "\n")
+	case !part.IsObject():
+		return part.Str
+	case part.Get("name").Exists():
+		return part.Get("name").Str + " " + cmp.Or(part.Get("arguments").Str, part.Get("input").Raw)
+	}
+	return text(part.Get("[text,content,output,tool_calls,function]"))
+}
+
+// tokens is the size to report for the prompt. A long one is counted, since a small figure would mean that it was cut.
+func (r Request) tokens() int {
+	const long, bytesPerToken = 16_000, 4
+	if slices.ContainsFunc(r.Messages, func(m Message) bool { return m.Role == "user" && len(m.Text) > long }) {
+		return len(r.String()) / bytesPerToken
+	}
+	return promptTokens
 }
 
 // IsTitle reports whether OpenCode asks for a session's title, which uses up no step.

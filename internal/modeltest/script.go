@@ -28,7 +28,7 @@ type Step struct {
 	Calls        []Call
 	Finish       string // a finish reason other than the natural one: "length", "content_filter"
 	Cut, Hang    bool   // after the text and the calls, end the stream unfinished, or hold it in silence
-	Tokens       int    // prompt tokens to report, if not the usual 1,000
+	Tokens       int    // prompt tokens to report; by default 1,000, or a count for a prompt over 16 kB
 	Repeat       bool   // answer every later request too
 }
 

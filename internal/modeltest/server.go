@@ -2,7 +2,7 @@
 // can be run with no account and no network. Call Parse, Start, and then
 // Server.Setup for the environment of an OpenCode that knows only this model.
 //
-// It speaks the streaming form of OpenAI's chat API, and understands nothing: all
+// It answers in the Protocol that it is asked in. It understands nothing: all
 // that it takes from a prompt is the tag that it writes for <SECONDER_RESULT>.
 package modeltest
 
@@ -18,7 +18,8 @@ import (
 
 // Server serves a Script.
 type Server struct {
-	URL string // the base URL, ending in /v1
+	URL      string   // the base URL, ending in /v1
+	Protocol Protocol // what Config tells OpenCode to speak; Chat if it is empty
 
 	server   *http.Server
 	mu       sync.Mutex
@@ -81,10 +82,14 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return // The client has gone.
 	}
-	request := parseRequest(r.Header, body)
+	if r.Method != http.MethodPost {
+		http.NotFound(w, r) // OpenCode tries a WebSocket first with some providers.
+		return
+	}
+	request := parseRequest(r, string(body))
 	step, number := s.next(request)
 	step.Text = strings.ReplaceAll(step.Text, "<SECONDER_RESULT>", request.resultTag())
-	step.answer(r.Context(), w, number)
+	step.answer(r.Context(), w, request, number)
 }
 
 // next records the request, and returns its step and its number.

@@ -1,6 +1,7 @@
 package modeltest
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -28,9 +29,10 @@ func (s *Server) Config() []byte {
 		}
 		models[name] = entry
 	}
+	sdk := cmp.Or(map[Protocol]string{Messages: "anthropic", Responses: "openai"}[s.Protocol], "openai-compatible")
 	return encode(object{
 		"provider": object{Provider: object{
-			"npm": "@ai-sdk/openai-compatible", "options": object{"baseURL": s.URL, "apiKey": Key}, "models": models,
+			"npm": "@ai-sdk/" + sdk, "options": object{"baseURL": s.URL, "apiKey": Key}, "models": models,
 		}},
 		// These would call on the machine's local model servers.
 		"plugins": []string{"-opencode.provider.lmstudio", "-opencode.provider.ollama", "-opencode.provider.vllm"},
