@@ -29,7 +29,7 @@ type Message struct{ Role, Text string }
 func parseRequest(r *http.Request, body string) Request {
 	request := Request{
 		Time: time.Now(), Protocol: Protocol(path.Base(r.URL.Path)), Model: gjson.Get(body, "model").Str, Body: body,
-		Key: cmp.Or(r.Header.Get("X-Api-Key"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")),
+		Key: cmp.Or(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), r.Header.Get("X-Api-Key")),
 	}
 	for _, tool := range gjson.Get(body, "tools").Array() {
 		request.Tools = append(request.Tools, cmp.Or(tool.Get("function.name").Str, tool.Get("name").Str))

@@ -15,10 +15,10 @@ import (
 
 // How long something is remembered.
 const (
-	// briefly is for what is quick to learn, and can change with no key to show it:
-	// the catalog, the logins, the version of a program behind a wrapper script.
+	// briefly is for what can change while its cache keys stay the same: the catalog, the
+	// logins, a provider's live list of models, the version of a program behind a wrapper script.
 	briefly = time.Hour
-	// long is for what follows from its keys. Then the file is deleted.
+	// long is for what depends on its cache keys alone. An older file is deleted.
 	long = 30 * 24 * time.Hour
 )
 

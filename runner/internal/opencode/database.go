@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -15,7 +15,9 @@ import (
 )
 
 // This file reaches into OpenCode's database for what none of its commands
-// offers. If a later version lays it out otherwise, runs go on without these.
+// offers. If a later version lays it out otherwise, runs go on, and CheckDatabase says what they lack.
+
+func (p *Program) dataFolder() string { return filepath.Join(p.env.DataHome(), "opencode") }
 
 // database is the file that holds the user's sessions and logins.
 func (p *Program) database() string {
@@ -23,7 +25,7 @@ func (p *Program) database() string {
 	if filepath.IsAbs(file) {
 		return file
 	}
-	return filepath.Join(p.env.DataHome(), "opencode", file)
+	return filepath.Join(p.dataFolder(), file)
 }
 
 // script runs JavaScript in OpenCode's program, which a variable turns into the plain
@@ -32,15 +34,53 @@ func (p *Program) script(ctx context.Context, source string, vars ...string) ([]
 	return p.ask(ctx, append(environ.Vars{"BUN_BE_BUN=1", "BUN_JSC_useDFGJIT=1", "DATABASE=" + p.database()}, vars...), "--eval", source)
 }
 
-// query returns the values that a statement gives, joined by commas, or "" if it fails.
-func (p *Program) query(ctx context.Context, statement string, arguments ...string) string {
-	const source = `const [statement, ...values] = JSON.parse(process.env.QUERY)
+// tryQuery returns the values that a statement gives, joined by commas, or SQLite's error.
+func (p *Program) tryQuery(ctx context.Context, statement string, arguments ...string) (string, error) {
+	const source = `try {
+		const [statement, ...values] = JSON.parse(process.env.QUERY)
 		const database = new (require("bun:sqlite").Database)(process.env.DATABASE, {readwrite: true})
 		database.run("pragma busy_timeout = 2000")
-		console.log(database.query(statement).values(...values)?.join() ?? "")`
+		console.log(database.query(statement).values(...values)?.join() ?? "")
+	} catch (error) { console.log(error.message); process.exit(1) }`
 	encoded, _ := json.Marshal(append([]string{statement}, arguments...)) // Any strings can be encoded.
-	out, _ := p.script(ctx, source, "QUERY="+string(encoded))
-	return strings.TrimSpace(string(out))
+	out, err := p.script(ctx, source, "QUERY="+string(encoded))
+	text := strings.TrimSpace(string(out))
+	if err != nil {
+		return "", errors.New(cmp.Or(text, err.Error()))
+	}
+	return text, nil
+}
+
+// query is tryQuery where an error is as good as no answer.
+func (p *Program) query(ctx context.Context, statement string, arguments ...string) string {
+	values, _ := p.tryQuery(ctx, statement, arguments...)
+	return values
+}
+
+// damage returns an error if the database is corrupt, which OpenCode reports only as a server that did not start.
+func (p *Program) damage(ctx context.Context) error {
+	found, err := p.tryQuery(ctx, "pragma quick_check(1)")
+	if err != nil && (strings.Contains(err.Error(), "malformed") || strings.Contains(err.Error(), "not a database")) {
+		found = err.Error()
+	}
+	if found == "" || found == "ok" {
+		return nil
+	}
+	return fmt.Errorf("OpenCode's database %s is damaged%s; restore it from a backup, or move it away with its -wal and -shm files and run `opencode auth login` again",
+		p.database(), aside(found))
+}
+
+// CheckDatabase returns a warning if the database is not laid out as this package expects. Call it after Model.
+func (p *Program) CheckDatabase(ctx context.Context) error {
+	_, _, err := p.remember(briefly, func() ([]byte, error) {
+		_, err := p.tryQuery(ctx, "select s.time_suspended, s.project_id, m.type, m.seq, m.data from session_v2 s, session_message m limit 0")
+		return nil, err
+	}, "layout", p.Version, p.database())
+	if err == nil || strings.Contains(err.Error(), "locked") {
+		return nil
+	}
+	return fmt.Errorf("seconder does not know the layout of the database of OpenCode %s%s, so it cannot keep OpenCode's background service from "+
+		"loading the plugins of a run's folder, and takes long thinking for silence; update seconder, or use OpenCode %s", p.Version, aside(err.Error()), Pinned)
 }
 
 // logins returns a text that changes when the user logs in or out, and holds no key.
@@ -64,13 +104,11 @@ func (p *Program) disown(ctx context.Context, session string) bool {
 	return p.query(ctx, "update session_v2 set time_suspended = null where id = ? and time_suspended returning id", session) != ""
 }
 
-// pendingRetry says why OpenCode is waiting to make a step's request again, or is "".
-// Its events do not: a provider that asks for a long wait would look like one that hangs.
-func (p *Program) pendingRetry(ctx context.Context, step string) string {
-	retry := gjson.Parse(p.query(ctx, "select data ->> 'retry' from session_message where id = ?", step))
-	if !retry.IsObject() {
-		return ""
+// message returns the stored message that a condition selects, with its id and type and without its content.
+func (r *run) message(ctx context.Context, where string, arguments ...string) gjson.Result {
+	text := r.program.query(ctx, "select json_set(json_remove(data, '$.content', '$.text'), '$.id', id, '$.type', type) from session_message where "+where, arguments...)
+	if gjson.Get(text, "retry").Exists() {
+		text = r.conceal(ctx, text)
 	}
-	wait := max(time.Until(time.UnixMilli(retry.Get("at").Int())), time.Second).Round(time.Second)
-	return fmt.Sprintf("%s; next attempt in %s", retry.Get("error.message").Str, wait)
+	return gjson.Parse(text)
 }

@@ -31,8 +31,8 @@ var passed = []string{
 	"OPENCODE_MODELS_PATH", "OPENCODE_MODELS_URL", "OPENCODE_DISABLE_MODELS_FETCH", "OPENCODE_DISABLE_FREE_MODELS",
 }
 
-// slots are the files of the private config folder, in the order that OpenCode
-// reads them. Each only refers to a variable, so no key is ever copied to a file.
+// slots are the config files in the folder that OpenCode gets in place of the user's, in the order that
+// it reads them. Each holds only a reference to a variable, so no key is ever copied to a file.
 var slots = []string{"opencode.json", "opencode.jsonc", "third.json"}
 
 const emptyCatalog = "no-models.json"
@@ -92,34 +92,52 @@ func (p *Program) environment(dir string, profile []byte, added environ.Vars) en
 	return env.With(slices.Concat(p.env.Only(passed...), p.settings(dir), added, environ.Vars{search, "OPENCODE_CONFIG_CONTENT=" + string(profile)})...)
 }
 
-// untilReady calls start again while it complains that OpenCode's server did not come up. The server
-// gives up at once on a database that another process has locked, as each does for a moment when it ends.
-func untilReady(ctx context.Context, start func() (complaint string)) {
-	for pause := 50 * time.Millisecond; strings.Contains(start(), "before reporting readiness") && pause < 2*time.Second; pause *= 2 {
+// notReady is in OpenCode's message when its server did not come up.
+const notReady = "before reporting readiness"
+
+// untilReady calls start again while its message says notReady. The server gives up at once on a database
+// that another process has locked, as each does for a moment when it ends. The error is a damaged database's.
+func (p *Program) untilReady(ctx context.Context, start func() (message string)) error {
+	const shortest, longest = 50 * time.Millisecond, 2 * time.Second
+	for pause := shortest; strings.Contains(start(), notReady) && pause < longest; pause *= 2 {
+		if pause == 2*shortest { // The check reads the whole database, and one failure is common.
+			if err := p.damage(ctx); err != nil {
+				return err
+			}
+		}
 		select {
 		case <-ctx.Done():
-			return
+			return nil
 		case <-time.After(pause + rand.N(pause)):
 		}
 	}
+	return nil
 }
 
 // ask runs a command of OpenCode's that calls no model, away from any
 // repository, and returns its output even if it fails.
 func (p *Program) ask(ctx context.Context, added environ.Vars, args ...string) (out []byte, err error) {
-	untilReady(ctx, func() string {
+	damage := p.untilReady(ctx, func() string {
 		if out, err = p.askOnce(ctx, added, args); err == nil {
 			return ""
 		}
 		return err.Error() + string(out)
 	})
-	return out, err
+	return out, cmp.Or(damage, err)
+}
+
+// command prepares an OpenCode that runs no agent.
+func (p *Program) command(ctx context.Context, added environ.Vars, args ...string) (*exec.Cmd, error) {
+	idle, err := profiles.Idle()
+	command := exec.CommandContext(ctx, p.Path, args...)
+	command.Dir, command.Env, command.WaitDelay = p.configFolder(), p.environment(p.configFolder(), idle, added), grace
+	return command, err
 }
 
 func (p *Program) askOnce(ctx context.Context, added environ.Vars, args []string) ([]byte, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, time.Minute, errors.New("no answer in a minute"))
 	defer cancel()
-	idle, err := profiles.Idle()
+	command, err := p.command(ctx, added, args...)
 	if err != nil {
 		return nil, err
 	}
@@ -129,9 +147,7 @@ func (p *Program) askOnce(ctx context.Context, added environ.Vars, args []string
 	}
 	defer stdout.Close()
 	var stderr strings.Builder
-	command := exec.CommandContext(ctx, p.Path, args...)
-	command.Dir, command.Stdout, command.Stderr, command.WaitDelay = p.configFolder(), stdout.File, &stderr, grace
-	command.Env = p.environment(command.Dir, idle, added)
+	command.Stdout, command.Stderr = stdout.File, &stderr
 	failure := command.Run()
 	out, err := io.ReadAll(stdout.reader())
 	if failure != nil {

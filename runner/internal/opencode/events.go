@@ -2,6 +2,7 @@ package opencode
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -14,7 +15,7 @@ type Kind int
 const (
 	Started      Kind = iota + 1 // OpenCode is about to start: the first event of every turn
 	StepStarted                  // the provider has begun to answer a request, or has refused it
-	StepFinished                 // Tokens, Cost, More
+	StepFinished                 // a request has been answered, or has failed and is made again: Tokens, Cost, More
 	Retried                      // OpenCode is asking the provider again; Reason says why, if that is known
 	ToolCalled                   // a call has ended: Tool, Input, Refused, Ran, Unfinished, Reason
 )
@@ -25,7 +26,7 @@ type Event struct {
 	Session string
 
 	Tool string
-	// Input is the command exactly as the shell got it, or the path or pattern.
+	// Input is the command exactly as the shell got it, or the paths or pattern.
 	// Pass it through Model.Redact before storing it.
 	Input   string
 	Refused bool // by the profile
@@ -55,7 +56,7 @@ func toolCalled(part gjson.Result) Event {
 	}
 	event.Input = input.Get("command").Str
 	if event.Tool != "shell" {
-		event.Input = cmp.Or(input.Get("pattern").Str, input.Get("path").Str)
+		event.Input = cmp.Or(input.Get("pattern").Str, input.Get("path").Str, patchedPaths(input.Get("patchText").Str))
 	}
 	if state.Get("status").Str == "completed" {
 		event.Ran = event.Tool == "shell"
@@ -67,11 +68,23 @@ func toolCalled(part gjson.Result) Event {
 	return event
 }
 
-// stepFinished reads the usage in a step_finish event's part, or in a stored message.
-func stepFinished(part gjson.Result) Event {
-	event := Event{Kind: StepFinished, Cost: part.Get("cost").Float()}
-	for _, kind := range []string{"input", "output", "reasoning", "cache.read", "cache.write"} {
-		event.Tokens += int(part.Get("tokens." + kind).Int())
+// patchedPaths lists the files in a call of the patch tool, which newer GPT models get in place of edit and write.
+func patchedPaths(patch string) string {
+	var paths []string
+	for _, match := range regexp.MustCompile(`(?m)^[ \t]*\*\*\* (?:\w+ File|Move to):(.+)`).FindAllStringSubmatch(patch, -1) {
+		paths = append(paths, strings.TrimSpace(match[1]))
 	}
-	return event
+	return strings.Join(paths, ", ")
+}
+
+// stepFinished reads the usage in a step_finish event's part, or in a stored message.
+func stepFinished(usage gjson.Result) Event {
+	return Event{Kind: StepFinished, Cost: usage.Get("cost").Float(), Tokens: tokens(usage, "input", "output", "reasoning", "cache.read", "cache.write")}
+}
+
+func tokens(usage gjson.Result, kinds ...string) (sum int) {
+	for _, kind := range kinds {
+		sum += int(usage.Get("tokens." + kind).Int())
+	}
+	return sum
 }

@@ -113,8 +113,8 @@ func TestFiftyMegabytesOfEventsTakeLittleMemory(t *testing.T) {
 	kilobyte := strings.Repeat(`1234567\"`+"é", 100)
 	events := func(lines, kilobytes int, before, after string) func(*bufio.Writer) {
 		return func(w *bufio.Writer) {
-			for range lines {
-				fmt.Fprint(w, before)
+			for i := range lines {
+				fmt.Fprint(w, strings.Replace(before, "FILE", fmt.Sprint(i), 1))
 				for range kilobytes {
 					fmt.Fprint(w, kilobyte)
 				}
@@ -122,7 +122,7 @@ func TestFiftyMegabytesOfEventsTakeLittleMemory(t *testing.T) {
 			}
 		}
 	}
-	const tool = `{"type":"tool_use","part":{"messageID":"first","tool":"read","state":{"output":"`
+	const tool = `{"type":"tool_use","part":{"messageID":"first","tool":"read","state":{"input":{"path":"FILE"},"output":"`
 	for _, lines := range []int{1, 500} {
 		result, peak, err := flood(t, events(lines, 50_000/lines, tool, `"}}}`))
 		if result.Answer != "Done." || err != nil || peak > 30<<20 {

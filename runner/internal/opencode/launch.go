@@ -3,11 +3,13 @@ package opencode
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"time"
+	"strings"
+	"syscall"
 
 	"github.com/tidwall/gjson"
 
@@ -36,11 +38,29 @@ func (r *run) launch(ctx context.Context, call sandbox.Call) (exit int, stderr s
 		defer close(done)
 		exit, launchErr = r.Launch(running, call)
 	}()
-	err = r.readEvents(ctx, streams[1].follow(done, func() { r.mind(ctx) }))
+	// The events are read to their end even after an abort: each shell call among them must be accounted for.
+	err = r.readEvents(ctx, streams[1].follow(done, func() {
+		if r.tracker.abort == nil {
+			r.tracker.abort = r.check(ctx)
+		}
+		if r.tracker.abort != nil {
+			stop()
+		}
+	}))
 	stop() // If its events cannot be followed, OpenCode must not go on.
 	<-done
-	if exit != 0 || ctx.Err() != nil {
+	if exit != 0 || ctx.Err() != nil || r.tracker.abort != nil {
 		r.program.disown(context.WithoutCancel(ctx), r.Session)
+	}
+	if r.tracker.abort != nil {
+		exit, launchErr = 1, nil
+	}
+	if errors.Is(r.tracker.abort, errLingering) {
+		r.tracker.abort = nil
+	}
+	if ctx.Err() == nil && r.tracker.problem() != nil {
+		// OpenCode ignores a failed write of its events. Closing the spools would free the space that they took.
+		err = cmp.Or(checkSpace(r.Folder), checkSpace(filepath.Dir(r.program.database())), err)
 	}
 	if launchErr != nil {
 		launchErr = fmt.Errorf("run OpenCode: %w", launchErr)
@@ -50,15 +70,21 @@ func (r *run) launch(ctx context.Context, call sandbox.Call) (exit int, stderr s
 	return exit, stderr, cmp.Or(err, launchErr, readErr, r.save("stderr.log", stderr))
 }
 
-// mind is what is done between events.
-func (r *run) mind(ctx context.Context) {
-	if r.disownAfter > 0 && time.Since(r.start) > r.disownAfter {
-		if r.disownAfter *= 2; r.program.disown(ctx, r.Session) {
-			r.disownAfter = 0
-		}
+// checkSpace returns an error if the disk that holds a folder is full.
+func checkSpace(folder string) error {
+	probe, err := newSpool(folder)
+	if err == nil {
+		defer probe.Close()
+		_, err = probe.Write(make([]byte, 64<<10))
 	}
-	r.conversation.explainSilence(func(step string) string { return r.conceal(ctx, r.program.pendingRetry(ctx, step)) })
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return fmt.Errorf("the disk that holds %s is full (%w); free some space, and run it again", folder, errors.Unwrap(err))
+	}
+	return nil
 }
+
+// errLostEvents is for a disk that was full for a moment.
+var errLostEvents = errors.New("part of OpenCode's output was lost, most likely because the disk of seconder's state folder was full; free some space, and run it again")
 
 func (r *run) readEvents(ctx context.Context, events io.Reader) error {
 	log, err := os.OpenFile(filepath.Join(r.Folder, "events.jsonl"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
@@ -66,13 +92,17 @@ func (r *run) readEvents(ctx context.Context, events io.Reader) error {
 		return err
 	}
 	err = readLines(events, func(line string) error {
+		if strings.HasPrefix(line, "{") && !gjson.Valid(line) {
+			return errLostEvents
+		}
 		if gjson.Get(line, "type").Str == "error" {
 			line = r.conceal(ctx, line)
 		}
 		if _, err := fmt.Fprintln(log, r.secrets.redact(line)); err != nil {
 			return err
 		}
-		r.conversation.read(gjson.Parse(line))
+		r.tracker.read(gjson.Parse(line))
+		r.heard()
 		return nil
 	})
 	return cmp.Or(err, log.Close())

@@ -22,10 +22,19 @@ type Model struct {
 	Name        string // PROVIDER/MODEL[#variant]
 	Recipient   string // the provider and its host
 	PromptBytes int    // the most that a prompt may hold
+	Priced      bool   // its price is known, so that a step's cost of 0 means free
 
-	vars    environ.Vars // the provider's configuration, and the catalog
-	secrets secrets
-	plugins []string // the user's, which the run goes without
+	definition json.RawMessage // of a model that OpenCode finds only by asking its provider
+	vars       environ.Vars    // the provider's configuration, and the catalog
+	secrets    secrets
+	plugins    []string // the user's, which the run goes without
+}
+
+// ids returns the provider's id and the model's, without a variant.
+func (m Model) ids() (provider, model string) {
+	plain, _, _ := strings.Cut(m.Name, "#")
+	provider, model, _ = strings.Cut(plain, "/")
+	return provider, model
 }
 
 // facts are what OpenCode says about a model. They hold no key, and are cached.
@@ -33,7 +42,9 @@ type facts struct {
 	Host        string
 	Variants    []string
 	PromptBytes int
-	Trimmed     bool // the trimmed catalog gives the same model as the whole one
+	Priced      bool
+	Definition  json.RawMessage `json:",omitempty"`
+	Trimmed     bool            // the trimmed catalog gives the same model as the whole one
 }
 
 // Model checks a name, or with "" finds the default in the user's OpenCode
@@ -44,7 +55,7 @@ func (p *Program) Model(ctx context.Context, name string) (Model, error) {
 		return Model{}, err
 	}
 	if name = cmp.Or(name, config.defaultModel()); name == "" {
-		return Model{}, fmt.Errorf("no model is chosen; %s", p.howToChoose())
+		return Model{}, p.noModel(ctx, config)
 	}
 	plain, variant, varied := strings.Cut(name, "#")
 	providerID, id, _ := strings.Cut(plain, "/")
@@ -67,22 +78,14 @@ func (p *Program) Model(ctx context.Context, name string) (Model, error) {
 	if known.Trimmed {
 		model.vars = model.vars.With("OPENCODE_MODELS_PATH=" + catalog)
 	}
-	model.Recipient, model.PromptBytes = providerID, known.PromptBytes
+	model.Recipient, model.PromptBytes, model.Priced, model.definition = providerID, known.PromptBytes, known.Priced, known.Definition
 	if known.Host != "" {
 		model.Recipient += " at " + known.Host
 	}
 	return model, nil
 }
 
-func (p *Program) howToChoose() string {
-	command := p.Path
-	if command == p.env.LookPath("opencode") {
-		command = "opencode"
-	}
-	return fmt.Sprintf("pass --model PROVIDER/MODEL, one that `%s models` lists (its `auth login` adds a provider)", command)
-}
-
-// facts also returns the file of the trimmed catalog.
+// facts returns what is known of the model, from the cache if it can, and the file of the trimmed catalog.
 func (p *Program) facts(ctx context.Context, model Model, provider provider, id string) (known facts, file string, err error) {
 	// Several OpenCodes that set up or migrate one database at once fail. Under
 	// this lock the first does it alone: the facts are never cached before that is done.
@@ -103,12 +106,16 @@ func (p *Program) facts(ctx context.Context, model Model, provider provider, id 
 	for _, name := range gjson.GetBytes(catalog, "@values.#.env|@flatten").Array() {
 		variables = append(variables, name.Str)
 	}
-	keys := slices.Concat([]string{"model", p.Version, p.database(), logins, provider.ids[0], id, string(catalog)}, provider.vars, p.env.Only(append(variables, passed...)...))
+	keys := slices.Concat([]string{"facts", p.Version, p.database(), logins, provider.ids[0], id, string(catalog)}, provider.vars, p.env.Only(append(variables, passed...)...))
 	learn := func() ([]byte, error) { return p.learn(ctx, model, provider, id, file, catalog) }
 	if _, err := os.Stat(p.database()); err != nil {
-		_ = os.Remove(p.entry(keys)) // Most likely there is none.
+		_ = os.Remove(p.entry(keys)) // Learning again sets up the database. Most likely nothing is cached.
 	}
-	_, data, err := p.remember(long, learn, keys...)
+	fresh := long
+	if provider.discovers() {
+		fresh = briefly
+	}
+	_, data, err := p.remember(fresh, learn, keys...)
 	if err != nil {
 		return known, "", err
 	}
@@ -117,24 +124,31 @@ func (p *Program) facts(ctx context.Context, model Model, provider provider, id 
 
 // learn asks OpenCode about the model, and whether the trimmed catalog changes anything in it.
 func (p *Program) learn(ctx context.Context, model Model, provider provider, id, file string, catalog []byte) ([]byte, error) {
-	var trimmed gjson.Result
-	if len(catalog) > 0 {
+	var models listing
+	if len(catalog) > 0 && !provider.discovers() {
 		// A failure here shows again with the whole catalog, or else is the trimmed one's fault.
-		models, _ := p.listModels(ctx, provider.ids[0], provider.vars.With("OPENCODE_MODELS_PATH="+file))
-		trimmed = models[id]
+		models, _ = p.listModels(ctx, provider.vars.With("OPENCODE_MODELS_PATH="+file), atOnce)
 	}
-	entry := trimmed
+	trimmed := models.find(provider.ids[0], id)
 	// A provider that the user has defined, and that the catalog lacks, can take nothing from it.
 	if custom := len(provider.definitions) > 0 && string(bytes.TrimSpace(catalog)) == "{}"; !custom || !trimmed.Exists() {
-		models, err := p.listModels(ctx, provider.ids[0], provider.vars)
-		if err != nil {
+		var err error
+		if models, err = p.lookUp(ctx, provider, id); err != nil {
 			return nil, err
 		}
-		if entry = models[id]; !entry.Exists() {
-			return nil, p.unknown(model, provider.ids[0], id, models)
-		}
+	}
+	entry := models.find(provider.ids[0], id)
+	if !entry.Exists() {
+		return nil, p.unknown(model, models)
 	}
 	known := facts{Trimmed: entry.Raw == trimmed.Raw, PromptBytes: promptBytes(entry.Get("limit"))}
+	// The catalog gives 0 for a price that it does not know.
+	known.Priced = entry.Get("cost.#(output>0)").Exists() || slices.ContainsFunc(provider.definitions, func(definition string) bool {
+		return gjson.Get(definition, "models."+gjson.Escape(id)+".cost").Exists()
+	})
+	if provider.discovers() {
+		known.Definition = definition(entry, model.secrets)
+	}
 	if address, err := url.Parse(entry.Get("settings.baseURL").Str); err == nil {
 		known.Host = address.Host
 	}
@@ -142,41 +156,6 @@ func (p *Program) learn(ctx context.Context, model Model, provider provider, id,
 		known.Variants = append(known.Variants, variant.Str)
 	}
 	return json.Marshal(known)
-}
-
-// listModels returns the provider's models that OpenCode could call, by id.
-func (p *Program) listModels(ctx context.Context, provider string, vars environ.Vars) (map[string]gjson.Result, error) {
-	var out []byte
-	var err error
-	for range 3 { // OpenCode gives its providers 5 s to start, which a busy machine or a slow login can miss.
-		if out, err = p.ask(ctx, vars, "api", "--standalone", "get", "/api/model"); gjson.GetBytes(out, "_tag").Str != "ServiceUnavailableError" {
-			break
-		}
-	}
-	models := map[string]gjson.Result{}
-	for _, entry := range gjson.GetBytes(out, "data").Array() {
-		if entry.Get("providerID").Str == provider && entry.Get("package").Str != "" {
-			models[entry.Get("id").Str] = entry
-		}
-	}
-	return models, err
-}
-
-func (p *Program) unknown(model Model, provider, id string, models map[string]gjson.Result) error {
-	switch {
-	case len(models) > 0:
-		return fmt.Errorf("provider %q has no model %q%s; %s", provider, id, withoutPlugins(model.plugins), p.howToChoose())
-	case len(model.plugins) > 0:
-		return fmt.Errorf("provider %q is unknown, not logged in, or needs a plugin%s; %s", provider, withoutPlugins(model.plugins), p.howToChoose())
-	}
-	return fmt.Errorf("provider %q is unknown to OpenCode, switched off or not logged in; %s", provider, p.howToChoose())
-}
-
-func withoutPlugins(plugins []string) string {
-	if len(plugins) == 0 {
-		return ""
-	}
-	return " (a run loads no plugin, so not " + strings.Join(plugins, ", ") + ")"
 }
 
 // BytesPerToken is a cautious mean: code and diffs take more tokens than prose, which has about 4.

@@ -26,7 +26,7 @@ func (b *bench) starts() int {
 func TestAModelThatCannotBeCalledIsRefusedBeforeAnyIs(t *testing.T) {
 	b := onPinned(t, "")
 	for name, want := range map[string][]string{
-		"":                {"no model is chosen", " models`", "--model PROVIDER/MODEL"},
+		"":                {"no model is chosen", "--model PROVIDER/MODEL", "You have 1, such as:\n  scripted/m\n", "[run]\n  model = \"scripted/m\""},
 		"m":               {`"m" does not name a provider`},
 		"scripted/nope":   {`provider "scripted" has no model "nope"`},
 		"scripted/m#nope": {`no variant "nope" (it has low, medium, high)`},
@@ -37,6 +37,12 @@ func TestAModelThatCannotBeCalledIsRefusedBeforeAnyIs(t *testing.T) {
 	b.configure("opencode.jsonc", `{"plugin": ["acme-auth@1"], "provider": {"acme": {"models": {"m": {}}}}}`)
 	_, err := b.model("acme/m")
 	wantError(t, err, `provider "acme"`, "needs a plugin", "acme-auth@1")
+
+	program := b.find()
+	program.Dir = filepath.Join(b.dir, "sub")
+	b.write(filepath.Join(b.dir, ".opencode", "opencode.jsonc"), `{/* ours */ "providers": {"team": {}},}`)
+	_, err = program.Model(b.Context(), "team/m")
+	wantError(t, err, b.dir+"/.opencode/opencode.jsonc, which a run does not read", "copy the provider into "+b.home)
 
 	b.configure("opencode.jsonc", `{"disabled_providers": ["scripted"]}`)
 	_, err = b.model("scripted/m")
@@ -85,13 +91,14 @@ func TestAProviderOfTheCatalogKeepsItsLoginPriceAndLimit(t *testing.T) {
 		}
 		b.answers(turn, "Done.")
 
-		whole, err := b.find().listModels(b.Context(), "deepseek", turn.Model.vars.Without("OPENCODE_MODELS_PATH"))
+		all, err := b.find().listModels(b.Context(), turn.Model.vars.Without("OPENCODE_MODELS_PATH"), atOnce)
 		b.check(err)
-		price := (whole[name].Get("cost.0.input").Float()*1000 + whole[name].Get("cost.0.output").Float()*100) / 1e6
+		whole := all.find("deepseek", name)
+		price := (whole.Get("cost.0.input").Float()*1000 + whole.Get("cost.0.output").Float()*100) / 1e6
 		if cost := b.eventsOf(StepFinished)[0].Cost; cost == 0 || math.Abs(cost-price) > 1e-12 {
 			b.Errorf("the step cost %g, want %g", cost, price)
 		}
-		if room := turn.Model.PromptBytes; room != promptBytes(whole[name].Get("limit")) || room < 1e6 || b.server.Requests()[0].Key != "from-a-variable" {
+		if room := turn.Model.PromptBytes; room != promptBytes(whole.Get("limit")) || room < 1e6 || b.server.Requests()[0].Key != "from-a-variable" {
 			b.Errorf("room for %d bytes, and the key %q", room, b.server.Requests()[0].Key)
 		}
 	})
@@ -101,17 +108,15 @@ func TestWhatIsLearntIsKeptUntilItMayHaveChanged(t *testing.T) {
 	b := onPinned(t, "")
 	window := 100_000
 	catalog := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(w, `{"new": {"id": "new", "name": "New", "env": ["NEW_KEY"], "npm": "@ai-sdk/openai-compatible", "api": %q,
-			"models": {"m": {"id": "m", "name": "M", "release_date": "2026-01-01", "attachment": false, "reasoning": false, "tool_call": true,
-			"modalities": {"input": ["text"], "output": ["text"]}, "limit": {"context": %d, "output": 1000}}}}, "other": {}}`, b.server.URL, window)
+		fmt.Fprint(w, catalogOf("new", b.server.URL, window))
 	}))
 	defer catalog.Close()
-	// OpenCode downloads its catalog into its database in the background of any command.
 	download := func() {
 		program := b.find()
-		program.query(b.Context(), "delete from kv") // or it would wait five minutes
-		_, err := program.listModels(b.Context(), "", []string{"OPENCODE_DISABLE_MODELS_FETCH=0"})
-		b.check(err)
+		program.query(b.Context(), "delete from kv") // or OpenCode would wait five minutes
+		if !program.refreshCatalog(b.Context(), nil) {
+			t.Fatal("no catalog was downloaded")
+		}
 	}
 	room := func() int {
 		model, err := b.model("new/m")
@@ -121,7 +126,7 @@ func TestWhatIsLearntIsKeptUntilItMayHaveChanged(t *testing.T) {
 		}
 		return model.PromptBytes
 	}
-	b.env = b.env.With("OPENCODE_MODELS_URL="+catalog.URL, "NEW_KEY=x")
+	b.env = b.env.With("OPENCODE_MODELS_URL="+catalog.URL, "NEW_KEY=x", "OPENCODE_DISABLE_MODELS_FETCH=0")
 	download()
 	first := room()
 

@@ -1,6 +1,6 @@
-// Package opencode is all that knows the OpenCode program: where it is, what
-// its models are, how a turn is run, and what its events mean. Call Find, then
-// Model, then Run.
+// Package opencode runs the OpenCode program: it finds it, checks a model, takes
+// a turn, and reads its events. Call Find, then Model, then Run. The
+// configuration that limits a role is made by package profiles.
 //
 // Of the user's set-up, OpenCode gets the chosen provider and the logins, and
 // nothing else. What an administrator puts in OpenCode's system folder still
@@ -23,6 +23,7 @@ import (
 type Program struct {
 	Path    string
 	Version string
+	Dir     string // where the user works, if it is set: an error then names a project's config that runs go without
 
 	env   environ.Vars
 	cache string   // seconder's folder for what it has learnt about OpenCode

@@ -17,13 +17,16 @@ import (
 
 // provider is all of the user's configuration that a run gets.
 type provider struct {
-	ids         []string     // its own id, and those of the providers that it is modelled on
+	ids         []string     // its own id, and those that it names as canonical, whose catalog entries it inherits
 	definitions []string     // what the documents say of them, as JSON
 	vars        environ.Vars // the same, in the slots of the private config folder
 }
 
 // maxVariable is somewhat less than the most that Linux passes in one variable.
 const maxVariable = 120_000
+
+// anyProvider keeps the configuration of them all.
+const anyProvider = "*"
 
 // provider cuts the configuration down to one provider. The documents stay
 // apart, so that it is OpenCode that merges them, in its own way.
@@ -64,7 +67,7 @@ func (c config) provider(id, model string) (provider, error) {
 func (p *provider) keep(all map[string]json.RawMessage, model string) map[string]json.RawMessage {
 	var own map[string]json.RawMessage
 	for _, id := range slices.Sorted(maps.Keys(all)) {
-		if !slices.Contains(p.ids, currentID(id)) {
+		if p.ids[0] != anyProvider && !slices.Contains(p.ids, currentID(id)) {
 			continue
 		}
 		definition := all[id]
@@ -113,9 +116,9 @@ func ofProviders(policies []policy) (kept []policy) {
 	return kept
 }
 
-// localServer defines a model of a server on this machine. OpenCode would discover it,
-// but in the background, which a run outruns. The context is a guess on the small
-// side, since such a server may cut a prompt short in silence; the user's own word wins.
+// localServer defines a model of a server on this machine. OpenCode would discover it by probing
+// ports, which the profile switches off. The context is a guess on the small side, since such
+// a server may cut a prompt short without saying so; a limit in the user's configuration wins.
 func localServer(id, model string) config {
 	port := map[string]int{"lmstudio": 1234, "ollama": 11434, "vllm": 8000}[id]
 	if port == 0 {

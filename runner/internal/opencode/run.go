@@ -12,9 +12,12 @@ import (
 	"time"
 
 	"github.com/google/renameio/v2/maybe"
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"seconder/internal/environ"
 	"seconder/internal/realpath"
+	"seconder/profiles"
 	"seconder/runner/internal/sandbox"
 )
 
@@ -30,6 +33,12 @@ type Turn struct {
 	Folder  string // for the turn's artifacts
 	Auto    bool   // approve what the profile does not deny
 
+	// Silence, if set, is how long the provider may send nothing. Time in which Busy reports a running command does not count.
+	Silence time.Duration
+	Busy    func() bool
+	// Patience, if set, is how long a failing request is retried. OpenCode by itself gives up after about 90 s.
+	Patience time.Duration
+
 	// Launch runs OpenCode, and ends it and its children when the context ends.
 	Launch func(context.Context, sandbox.Call) (exit int, err error)
 	// Watch, if set, is given each event as it comes, one at a time, and none after Run has returned.
@@ -42,28 +51,28 @@ type Result struct {
 	Answer  string
 }
 
-// Run starts OpenCode once. An error means that there is no answer to trust; if
-// the context has ended, it wraps the cause. The folder gets prompt.md,
+// Run starts OpenCode once. An error means that there is no answer to trust. It
+// wraps a Cause if one fits, or the context's if that has ended. The folder gets prompt.md,
 // profile.json, command.json, events.jsonl, stderr.log and answer.md.
 func (p *Program) Run(ctx context.Context, t Turn) (Result, error) {
 	r := &run{Turn: t, program: p, secrets: t.Model.secrets}
 	err := r.converse(ctx)
 	if ctx.Err() != nil {
-		err = fmt.Errorf("%w%s", context.Cause(ctx), r.conversation.retried())
+		err = fmt.Errorf("%w%s", context.Cause(ctx), r.tracker.retried())
 	}
-	answer := r.secrets.redact(r.conversation.answer())
+	answer := r.secrets.redact(r.tracker.answer())
 	return Result{r.Session, answer}, r.secrets.hide(cmp.Or(err, r.save("answer.md", answer)))
 }
 
 // run is a Turn under way.
 type run struct {
 	Turn
-	program      *Program
-	conversation conversation
-	secrets      secrets
-	hasLogins    bool // they are among the secrets
-	start        time.Time
-	disownAfter  time.Duration // from start; 0 once it is done
+	watchdog
+	program   *Program
+	tracker   tracker
+	secrets   secrets
+	hasLogins bool // the keys in OpenCode's database are among the secrets
+	start     time.Time
 }
 
 func (r *run) converse(ctx context.Context) error {
@@ -79,30 +88,49 @@ func (r *run) converse(ctx context.Context) error {
 	r.report(Event{Kind: Started})
 	var exit int
 	var stderr string
-	untilReady(ctx, func() string {
-		r.start, r.disownAfter, r.conversation = time.Now(), time.Second, conversation{watch: r.report, steps: map[string]*step{}}
-		if exit, stderr, err = r.launch(ctx, call); err != nil || r.conversation.last != nil {
+	damage := r.program.untilReady(ctx, func() string {
+		r.start, r.disownAfter = time.Now(), time.Second
+		stored := func(step string) gjson.Result { return r.message(ctx, "id = ?", step) }
+		r.tracker = tracker{Turn: &r.Turn, watch: r.report, stored: stored, steps: map[string]*step{}}
+		r.heard()
+		if exit, stderr, err = r.launch(ctx, call); err != nil || r.tracker.last != nil {
 			return ""
 		}
-		return r.conversation.failure.message
+		return r.tracker.failure.message
 	})
-	if err != nil || ctx.Err() != nil {
+	if err = cmp.Or(damage, err, r.tracker.abort); err != nil || ctx.Err() != nil {
 		return err
 	}
 	if exit != 0 && exit != 1 {
 		return fmt.Errorf("OpenCode ended with status %d%s; `seconder doctor` checks the set-up", exit, aside(stderr))
 	}
-	if last := r.conversation.last; exit != 0 || last == nil || last.finish != "stop" || last.tools {
-		err = r.program.recall(ctx, r.Session, r.start, &r.conversation, func(text string) string { return r.conceal(ctx, text) })
+	if exit != 0 || !r.tracker.ended() || r.tracker.answer() == "" {
+		err = r.recall(ctx)
 	}
-	problem := r.conversation.problem(r.Model)
+	problem := r.tracker.problem()
 	if errors.Is(problem, errBrokenOff) {
-		return fmt.Errorf("%w%s; try again, or check the set-up with `seconder doctor`", problem, aside(stderr))
+		problem = fmt.Errorf("%w%s; try again, or check the set-up with `seconder doctor`", problem, aside(stderr))
+	}
+	if _, known := errors.AsType[Cause](problem); problem != nil && !known && !strings.HasPrefix(r.tracker.failure.kind, "provider.") {
+		return cmp.Or(r.program.damage(ctx), problem)
 	}
 	if err = cmp.Or(problem, err); err == nil {
 		r.program.alive.Store(r.Session, true)
 	}
 	return err
+}
+
+// configuration is the profile with this turn's settings for the provider.
+func (r *run) configuration() ([]byte, error) {
+	id, model := r.Model.ids()
+	config, err := r.Profile, error(nil)
+	if r.Silence > 0 {
+		config, err = sjson.SetBytes(config, "providers.:"+gjson.Escape(id)+".settings.chunkTimeout", max(r.Silence.Milliseconds(), 1))
+	}
+	if err == nil && r.Model.definition != nil {
+		config, err = sjson.SetRawBytes(config, "providers.:"+gjson.Escape(id)+".models.:"+gjson.Escape(model), r.Model.definition)
+	}
+	return profiles.Literal(config), err
 }
 
 // prepare returns the call, and saves what it is made of.
@@ -130,8 +158,9 @@ func (r *run) prepare() (sandbox.Call, error) {
 		Args    []string     `json:"args"`
 		Env     environ.Vars `json:"env"` // only what is the same for every user
 	}{r.program.Version, args, r.program.settings(r.Dir)}, "", "  ")
-	env := r.program.environment(r.Dir, r.Profile, r.Model.vars)
-	return sandbox.Call{Args: args, Env: env, Dir: r.Dir}, cmp.Or(err, r.program.makeConfigFolder(), os.MkdirAll(r.Folder, 0o700),
+	config, configErr := r.configuration()
+	env := r.program.environment(r.Dir, config, r.Model.vars)
+	return sandbox.Call{Args: args, Env: env, Dir: r.Dir}, cmp.Or(err, configErr, r.program.makeConfigFolder(), os.MkdirAll(r.Folder, 0o700),
 		r.save("prompt.md", r.Prompt), r.save("profile.json", string(r.Profile)), r.save("command.json", string(command)+"\n"))
 }
 

@@ -15,7 +15,7 @@ import (
 )
 
 func TestATurnGivesItsAnswerUsageAndArtifacts(t *testing.T) {
-	onBoth(t, "say Let me look.\nand read a.txt\nsay The answer.", func(b *bench) {
+	onBoth(t, "say Let me look.\nand read a.txt\nsay The answer.\nand tokens 1000", func(b *bench) {
 		b.write(filepath.Join(b.dir, "a.txt"), "content of a")
 		turn := b.turn(artifacts.Reviewer, "scripted/m")
 		turn.Title, turn.Prompt = "--help", "\"quoted\" {env:HOME} @a.txt "+strings.Repeat("long ", 40_000)

@@ -1,14 +1,16 @@
 package opencode
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	_ "embed"
 	"errors"
 	"fmt"
 	"net/url"
 	"path/filepath"
 	"slices"
-	"time"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -45,31 +47,46 @@ func (p *Program) checkSession(ctx context.Context, id string) error {
 	return err
 }
 
-// recall completes a conversation from what OpenCode has stored since start.
-// Its events may lack the end of the last step (2.1), and every error but the first.
-func (p *Program) recall(ctx context.Context, id string, start time.Time, c *conversation, conceal func(string) string) error {
-	out, _, err := p.session(ctx, "get", id, "/message?order=desc&limit=4")
+// recall completes the tracker from what OpenCode has stored of this turn. Its
+// events may lack the end of the last step (2.1), and every error but the first.
+func (r *run) recall(ctx context.Context) error {
+	out, _, err := r.program.session(ctx, "get", r.Session, "/message?order=desc&limit=4")
 	messages := slices.DeleteFunc(gjson.GetBytes(out, "data").Array(), func(message gjson.Result) bool {
-		return message.Get("type").Str != "assistant" || message.Get("time.created").Int() < start.UnixMilli()
+		return message.Get("type").Str != "assistant" || message.Get("time.created").Int() < r.start.UnixMilli()
 	})
 	for _, message := range slices.Backward(messages) {
-		c.finish(message.Get("id").Str, message.Get("finish").Str, message)
+		r.tracker.finish(message.Get("id").Str, message.Get("finish").Str, message)
 	}
-	if len(messages) > 0 && messages[0].Get("error").Exists() {
-		c.fail(gjson.Parse(conceal(messages[0].Get("error").Raw)))
+	if len(messages) == 0 {
+		return err
+	}
+	if last := r.tracker.last; messages[0].Get("error").Exists() {
+		r.tracker.failure, r.tracker.failed = readFailure(gjson.Parse(r.conceal(ctx, messages[0].Get("error").Raw))), true
+	} else if r.tracker.size == 0 && !last.tools && strings.TrimSpace(messages[0].Get(`content.#(type=="text").text`).Str) != "" {
+		r.tracker.abort = errLostEvents
 	}
 	return err
 }
 
-// Forget deletes sessions from OpenCode's database. One that is not there is no error.
+//go:embed forget.js
+var forgetScript string
+
+// Forget deletes sessions from OpenCode's database, with the output that their commands left in
+// its data folder and their transcripts in Claude Code's. A session that is not there is no error.
 func (p *Program) Forget(ctx context.Context, sessions ...string) error {
 	unlock, err := lock(ctx, filepath.Join(p.cache, "start.lock"))
 	if err != nil {
 		return err
 	}
 	defer unlock()
+	claude := cmp.Or(p.env.Get("CLAUDE_CONFIG_DIR"), filepath.Join(p.env.Home(), ".claude"))
 	for _, id := range sessions {
 		p.alive.Delete(id)
+		if p.hasSession(ctx, id) {
+			if _, err := p.script(ctx, forgetScript, "SESSION="+id, "DATA="+p.dataFolder(), "CLAUDE="+claude); err != nil {
+				return fmt.Errorf("delete the saved output of the conversation %s: %w", id, err)
+			}
+		}
 		if _, _, err := p.session(ctx, "delete", id, ""); err != nil {
 			return fmt.Errorf("delete the conversation %s: %w", id, err)
 		}
