@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync/atomic"
-	"time"
 
 	"seconder/artifacts"
 	"seconder/gate"
@@ -27,7 +25,6 @@ type Conversation struct {
 	profile   []byte
 	route     *route.Route
 	session   session
-	heard     atomic.Int64 // when OpenCode last showed life, in Unix nanoseconds
 }
 
 // Open prepares a conversation. Number tells it from the Agent's others in this round.
@@ -61,21 +58,22 @@ func (c *Conversation) Begin(ctx context.Context, prompt string) (string, error)
 	if c.session.ID != "" {
 		// Under another containment, the session's folder may be the user's own repository.
 		if c.session.Dir == dir && c.session.Bytes+len(prompt) <= c.model.PromptBytes*3/2 {
-			if answer, err := c.turn(ctx, c.name, prompt); !errors.Is(err, opencode.ErrSessionGone) {
+			if answer, err := c.ask(ctx, c.name, prompt); !errors.Is(err, opencode.ErrSessionGone) {
 				return answer, err
 			}
 		}
 		c.driver.Log.Phase("the conversation so far cannot go on, so a new one begins")
 	}
 	c.session = session{Key: c.session.Key, Dir: dir}
-	return c.turn(ctx, c.name, prompt)
+	return c.ask(ctx, c.name, prompt)
 }
 
 // Continue takes a further turn. Purpose is one word that names the turn's folder, such as "repair".
 func (c *Conversation) Continue(ctx context.Context, purpose, prompt string) (string, error) {
-	return c.turn(ctx, c.name+"-"+purpose, prompt)
+	return c.ask(ctx, c.name+"-"+purpose, prompt)
 }
 
+// turn starts OpenCode once.
 func (c *Conversation) turn(ctx context.Context, name, prompt string) (string, error) {
 	d := c.driver
 	release, err := d.Slots.take(ctx)
@@ -87,14 +85,12 @@ func (c *Conversation) turn(ctx context.Context, name, prompt string) (string, e
 		return "", context.Cause(ctx)
 	}
 	c.session.Bytes += len(prompt)
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	c.watchSilence(ctx, stop)
 	d.Log.calling(c.profile)
 	result, err := d.Program.Run(ctx, opencode.Turn{
 		Profile: c.profile, Agent: c.alias, Model: c.model, Session: c.session.ID, Auto: c.workspace.Access.Write,
 		Title: fmt.Sprintf("seconder %s %s", d.Log.Run.ID(), c.name), Dir: c.workspace.Box.Dir, Prompt: prompt,
 		Folder: d.Log.Folder().Path(name), Launch: c.workspace.Box.Agent, Watch: c.observe,
+		Silence: d.Silence, Busy: c.route.Busy,
 	})
 	return result.Answer, cmp.Or(err, c.remember(result.Session))
 }
@@ -104,19 +100,6 @@ func (c *Conversation) checkBudget() {
 	if err := c.driver.Budget.check(); err != nil {
 		c.driver.Log.Stop(err)
 	}
-}
-
-// watchSilence ends a turn in which nothing happens. A command that takes long is not silence.
-func (c *Conversation) watchSilence(ctx context.Context, stop context.CancelCauseFunc) {
-	limit := c.driver.Silence
-	c.heard.Store(time.Now().UnixNano())
-	Every(ctx, 100*time.Millisecond, func() {
-		if c.route.Busy() {
-			c.heard.Store(time.Now().UnixNano())
-		} else if time.Since(time.Unix(0, c.heard.Load())) > limit {
-			stop(fmt.Errorf("%s was silent for %s; check the provider, or allow more with --silence", c.model.Name, limit))
-		}
-	})
 }
 
 // remember stores the id of OpenCode's session, for reply and drop.
@@ -130,7 +113,6 @@ func (c *Conversation) remember(id string) error {
 
 // observe follows OpenCode's events as they come.
 func (c *Conversation) observe(event opencode.Event) {
-	c.heard.Store(time.Now().UnixNano())
 	if event.Session != c.session.ID {
 		_ = c.remember(event.Session) // If this fails, the end of the turn tries again and reports it.
 	}

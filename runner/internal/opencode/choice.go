@@ -28,7 +28,7 @@ func (p *Program) noModel(ctx context.Context, config config) error {
 	}
 	models = slices.DeleteFunc(models, func(entry gjson.Result) bool { return !entry.Get("capabilities.tools").Bool() })
 	if len(models) == 0 {
-		return fmt.Errorf("no model is chosen, and OpenCode is logged in to no provider; %s", p.howToChoose())
+		return fmt.Errorf("no model is chosen; OpenCode is logged in to no provider yet, so add one and %s", p.howToChoose())
 	}
 	slices.SortStableFunc(models, func(a, b gjson.Result) int {
 		return cmp.Or(cmp.Compare(a.Get("providerID").Str, b.Get("providerID").Str), cmp.Compare(b.Get("time.released").Int(), a.Get("time.released").Int()))

@@ -41,7 +41,7 @@ func (r *run) launch(ctx context.Context, call sandbox.Call) (exit int, stderr s
 	// The events are read to their end even after an abort: each shell call among them must be accounted for.
 	err = r.readEvents(ctx, streams[1].follow(done, func() {
 		if r.tracker.abort == nil {
-			r.tracker.abort = r.check(ctx)
+			r.check(ctx)
 		}
 		if r.tracker.abort != nil {
 			stop()

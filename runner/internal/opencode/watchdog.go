@@ -29,8 +29,8 @@ func (w *watchdog) heard() {
 	w.lastEvent, w.lastActive, w.lookAt = now, now, now.Add(firstLook)
 }
 
-// check is called while no event comes. An error ends the turn.
-func (r *run) check(ctx context.Context) error {
+// check is called while no event comes. It ends the turn through the tracker's abort.
+func (r *run) check(ctx context.Context) {
 	if r.disownAfter > 0 && time.Since(r.start) > r.disownAfter {
 		if r.disownAfter *= 2; r.program.disown(ctx, r.Session) {
 			r.disownAfter = 0
@@ -41,7 +41,7 @@ func (r *run) check(ctx context.Context) error {
 	}
 	quiet := r.Silence > 0 && time.Since(r.lastActive) > r.Silence
 	if time.Now().Before(r.lookAt) && !quiet {
-		return nil
+		return
 	}
 	// Events show neither a wait for the next attempt nor a stream that is still coming in.
 	asked := time.Now()
@@ -51,7 +51,7 @@ func (r *run) check(ctx context.Context) error {
 	switch {
 	case message.Get("type").Str == "idle" || quiet && r.tracker.ended():
 		if r.lastActive = time.Now(); min(time.Since(r.lastEvent), time.Since(time.UnixMilli(message.Get("time.created").Int()))) > linger {
-			return errLingering
+			r.tracker.abort = errLingering
 		}
 	case asked.Before(nextAttempt) && step != nil:
 		r.lastActive = nextAttempt
@@ -59,7 +59,6 @@ func (r *run) check(ctx context.Context) error {
 	case message.Get("type").Str == "assistant" && !message.Get("time.streamed").Exists() && !message.Get("retry").Exists():
 		r.lastActive = time.Now() // The model is thinking or writing. If that stalls, OpenCode's chunkTimeout says so.
 	case quiet:
-		return r.tracker.silent()
+		r.tracker.abort = r.tracker.silent()
 	}
-	return nil
 }
