@@ -112,12 +112,13 @@ func sendsDestruction(c *call) (string, answer) {
 	case c.name == "nsupdate":
 		destroys = func(text string) bool { return slices.Contains(strings.Fields(text), "delete") }
 	}
-	return first(texts, destroys)
+	_, v := first(texts, destroys)
+	return c.command.String(), v // What a file holds is not to be quoted.
 }
 
 // head returns the start of a file of statements, or "". A dump drops its tables at the top.
 func (c *call) head(file string) string {
-	if file == "" || c.isEnvFile(file) {
+	if file == "" {
 		return ""
 	}
 	f, err := c.Place.OpenFile(shell.Abs(c.dir, file))

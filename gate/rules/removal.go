@@ -8,6 +8,7 @@ import (
 
 	"seconder/gate/shell"
 	"seconder/internal/realpath"
+	"seconder/internal/secret"
 )
 
 const rsyncDeletes = "--delete --delete-before --delete-during --delete-delay --delete-after --delete-excluded --delete-missing-args"
@@ -18,7 +19,7 @@ var removalRules = []rule{{
 	reason:  "this removes or replaces secrets of which there may be no copy; rename the file, or add to it with >>",
 	forms:   []form{"gpg gpg2: --delete-secret-keys --delete-secret-and-public-keys", "security: ~ delete", "secret-tool: clear"},
 	test:    losesSecret,
-	match:   []string{"rm .env", "rm -f api/.env.*", ": > .env", "truncate -s 0 .env", "rm ~/.ssh/id_ed25519", "echo x > ~/.ssh/authorized_keys", "rm -r ~/.kube"},
+	match:   []string{"rm .env", "rm -f api/.env.*", ": > .env", "truncate -s 0 .env", "rm ~/.ssh/id_ed25519", "echo x > ~/.ssh/authorized_keys", "rm -r ~/.kube", "rm terraform.tfstate"},
 	noMatch: []string{"rm .env.example", "echo A=1 >> .env", "echo A=1 > new/.env", "chmod 600 ~/.ssh/id_rsa", "mkdir -p ~/.ssh", "rm /tmp/a/.env"},
 }, {
 	id: "shred", roles: general, asks: true,
@@ -112,7 +113,7 @@ func (s Scope) exists(file string) bool {
 // losesSecret lets a new secret file be made in the checkout, since that replaces nothing.
 func losesSecret(c *call) (string, answer) {
 	return first(c.destroyed(), func(file string) bool {
-		return (c.isEnvFile(file) || c.isKey(file)) && !c.isScratch(file) &&
+		return (c.isEnvFile(file) || c.isKey(file) || c.secretKind(file) > secret.Key) && !c.isScratch(file) &&
 			(c.empties() || slices.Contains(c.removed, file) || !c.inCheckout(file) || c.exists(file))
 	})
 }

@@ -103,7 +103,7 @@ func TestScopes(t *testing.T) {
 		},
 		"unknown words": {
 			scope: Scope{Role: Builder, Place: nowhere},
-			allow: []string{`cat "$FILE"`, `touch "out/$NAME"`, `git log "$REV"`},
+			allow: []string{"cat .npmrc", `cat "$FILE"`, `touch "out/$NAME"`, `git log "$REV"`},
 			ask:   []string{`rm "$FILE"`, `echo x > "$(cat name)"`, `git "$SUB"`, `npm "$SUB"`, `cd "$DIR" && touch x`, `D=out; sh -c 'touch $D/x'`},
 			deny:  []string{`touch "/opt/$NAME"`, `touch "$HOME/$NAME"`, `rm "$A" /opt/b`, `cat "$DIR/.env"`},
 		},
