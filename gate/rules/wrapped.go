@@ -14,6 +14,9 @@ const plainPrograms = `cat head tail less more bat diff cmp cut paste column fol
 	pytest py.test unittest tox nox nosetests jest vitest mocha rspec phpunit ctest gotestsum ginkgo playwright cypress
 	go gcc cc clang nx turbo code jj hg svn ast-grep sg semgrep fzf claude codex opencode pi gemini aider llm`
 
+// maxWrappedWords keeps a long list of files from being judged once for each leading word.
+const maxWrappedWords = 256
+
 // unknown reports whether nothing is known of what the program does with its arguments.
 func (c *call) unknown() bool {
 	return c.name != "" && !c.plain && !c.command.Wrapper && c.name != "seconder" && (c.command.Script == nil || c.command.Script.Language == "")
@@ -26,7 +29,7 @@ func (c *call) decideWrapped() Decision {
 		return Decision{}
 	}
 	for i, word := range c.words[:min(len(c.words), maxLeadingWords)] {
-		args, leads := c.words[i:], i == 0 || c.words[i-1] == "--"
+		args, leads := c.words[i:min(len(c.words), maxWrappedWords)], i == 0 || c.words[i-1] == "--"
 		if i > 0 && shell.Listed("-c -C --command --cmd --exec", c.words[i-1]) && strings.Contains(word, " ") {
 			args = []string{"sh", "-c", word}
 		} else if len(args) < 2 || !path.IsAbs(word) && strings.ContainsAny(word, "/ ") || strings.HasPrefix(word, "-") || shell.Listed(everydayNames, word) {
