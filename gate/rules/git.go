@@ -49,7 +49,7 @@ var gitRules = []rule{{
 		"git: worktree: remove: -f --force", "git: rm: -f --force: ! --cached", "git: read-tree: --reset: -u", "git: checkout-index: -f --force",
 	},
 	test:    checksOutFiles,
-	match:   []string{"git reset --hard", "git checkout .", "git checkout -- a", "git checkout src/a.go", "git restore a", "git clean -fdx", "git stash clear"},
+	match:   []string{"git reset --hard", `'C:\Git\git.exe' reset --hard`, "git checkout .", "git checkout -- a", "git checkout src/a.go", "git restore a", "git clean -fdx", "git stash clear"},
 	noMatch: []string{"git reset HEAD~1", "git checkout main", "git checkout v1.2", "git checkout -b a origin/a", "git restore --staged a", "git stash", "git commit -am x"},
 }, {
 	id: "force-push", roles: general,
@@ -76,17 +76,21 @@ var gitRules = []rule{{
 	id: "git-recovery", roles: general, asks: true,
 	reason: "this rewrites all history, or deletes the reflog and the objects by which lost commits are found; work in a fresh clone, or let git gc keep its defaults",
 	forms: []form{
-		"git: reflog: expire delete drop: ! -n", "git: prune: ! -n", "git: gc: --prune", "git: filter-branch", "git: filter-repo: ! --analyze",
+		"git: reflog: expire delete drop: ! -n", "git: prune: ! -n", "git: filter-branch", "git: filter-repo: ! --analyze",
 		"git-filter-repo bfg bfg.jar: ! --analyze", "git: lfs: migrate: import export", "git: lfs: prune: -f --force",
 	},
 	test: func(c *call) (string, answer) {
+		if c.isGit("gc") { // With no date, it keeps two weeks.
+			_, v := first(c.args.Values("--prune"), func(date string) bool { return date != "" && date != "never" })
+			return c.command.String(), v
+		}
 		return first(c.destroyed(), func(file string) bool {
 			rest, ok := c.inGitFolder(file)
 			return ok && under("objects refs logs packed-refs HEAD index worktrees modules", rest) && path.Ext(rest) != ".lock"
 		})
 	},
 	match:   []string{"git reflog expire --expire=now --all", "git gc --prune=now", "git filter-repo --path a", "rm -r .git/logs", "rm .git/refs/heads/a"},
-	noMatch: []string{"git reflog", "git gc", "git prune -n", "git remote prune origin", "git filter-repo --analyze", "rm .git/index.lock"},
+	noMatch: []string{"git reflog", "git gc --prune", "git prune -n", "git remote prune origin", "git filter-repo --analyze", "rm .git/index.lock"},
 }}
 
 func (c *call) isGit(subcommand string) bool {

@@ -63,7 +63,7 @@ func (c *call) find() {
 	selects := func(word string) bool {
 		return strings.HasPrefix(word, "-") && !shell.Listed("-delete -depth -xdev -print", word)
 	}
-	if i := slices.Index(c.words, "-delete"); i == 0 || i > 0 && !shell.Listed("-name -iname -path -regex", c.words[i-1]) || i > 0 && slices.Contains(c.words[i+1:], "-delete") {
+	if findDeletes(c.words) {
 		everything := !slices.ContainsFunc(c.words, selects)
 		for _, found := range shell.Found(c.words) {
 			if everything {
@@ -77,6 +77,23 @@ func (c *call) find() {
 			c.writes(c.words[i+1])
 		}
 	}
+}
+
+// findDeletes reports whether -delete is an action of find, and not a test's value or a word of another command.
+func findDeletes(words []string) bool {
+	for i := 0; i < len(words); i++ {
+		switch word := words[i]; {
+		case word == "-delete":
+			return true
+		case shell.Listed("-name -iname -path -ipath -regex -samefile -newer -user -group -uid -gid -inum -printf", word):
+			i++
+		case shell.Listed("-exec -execdir -ok -okdir", word):
+			for i < len(words) && words[i] != ";" && (words[i] != "+" || words[i-1] != "{}") {
+				i++
+			}
+		}
+	}
+	return false
 }
 
 // sedFiles notes the files of the commands r and w at the end of a sed script.

@@ -40,8 +40,8 @@ var removalRules = []rule{{
 		})
 		return c.command.String(), v
 	},
-	match:   []string{"find . -name '*.log' -delete", "find src -type f -exec rm {} +", "find . -mtime +9 -print0 | xargs -0 rm -f", "fd -e bak -x rm", "rm $(find . -name '*.md')", "find ~/a -mtime +9 -delete"},
-	noMatch: []string{"find . -name '*.log'", "find /tmp/a -delete", "find . -name -delete", "echo a.o | xargs rm"},
+	match:   []string{"find . -name '*.log' -delete", "find src -type f -exec rm {} +", "find . -mtime +9 -print0 | xargs -0 rm -f", "fd -e bak -x rm", "find . -exec ls {} + -delete", "rm $(find . -name '*.md')", "find ~/a -mtime +9 -delete"},
+	noMatch: []string{"find . -name '*.log'", "find /tmp/a -delete", "find . -name -delete", `find . -exec echo -delete \;`, "echo a.o | xargs rm"},
 }, {
 	id: "remove-outside", roles: general, asks: true,
 	reason: "this removes, empties or changes files wholesale outside the checkout, where git cannot bring them back; remove single files by name, or use the trash",
@@ -65,8 +65,8 @@ var removalRules = []rule{{
 
 // destroyed returns the files that the command removes, or whose content it replaces.
 func (c *call) destroyed() []string {
-	files := slices.Clone(c.removed)
-	if shell.Listed("cp mv install dd truncate ln rsync scp sponge curl wget", c.name) && !(shell.Listed("cp mv", c.name) && c.args.Has("-n --no-clobber")) {
+	files, keeps := slices.Clone(c.removed), shell.Listed("cp mv", c.name) && c.args.Has("-n --no-clobber")
+	if shell.Listed("cp mv install dd truncate ln rsync scp sponge curl wget", c.name) && !keeps {
 		files = append(files, c.written...)
 	}
 	for _, access := range c.command.Accesses {
@@ -114,7 +114,7 @@ func (s Scope) exists(file string) bool {
 func losesSecret(c *call) (string, answer) {
 	return first(c.destroyed(), func(file string) bool {
 		return (c.isEnvFile(file) || c.isKey(file) || c.secretKind(file) > secret.Key) && !c.isScratch(file) &&
-			(c.empties() || slices.Contains(c.removed, file) || !c.inCheckout(file) || c.exists(file))
+			(c.empties() || c.name == "dd" || slices.Contains(c.removed, file) || !c.inCheckout(file) || c.exists(file))
 	})
 }
 

@@ -106,12 +106,13 @@ var serviceRules = []rule{{
 	test: func(c *call) (string, answer) {
 		// A project's own scripts take the names of its tests and tasks.
 		isTool := c.unknown() && !c.listed && !shell.Listed("gh glab pm2 manage.py rails "+shell.Clients, c.name) && (c.command.Script == nil || !c.writable(shell.Abs(c.dir, c.command.Args[0])))
-		if isTool && !c.rehearses() && c.hasVerb(deletionVerbs) {
+		inPowerShell := shell.Listed("pwsh powershell", c.name) && containsAny(strings.ToLower(strings.Join(c.words, " ")), "remove-item format-volume clear-disk")
+		if inPowerShell || isTool && !c.rehearses() && c.hasVerb(deletionVerbs) {
 			return c.command.String(), yes
 		}
 		return "", no
 	},
-	match:   []string{"flagctl flags delete a", "java -jar ci.jar -s http://a delete-job b", "anycloud --region a db:destroy"},
+	match:   []string{"flagctl flags delete a", "java -jar ci.jar -s http://a delete-job b", "anycloud --region a db:destroy", "pwsh -c 'Remove-Item -Recurse a'"},
 	noMatch: []string{"pytest -k delete", "flagctl flags get delete", "apt purge a", "ccache cache purge", "cat delete", "flagctl delete --help"},
 }}
 

@@ -49,7 +49,7 @@ func (c Command) Name() string {
 		return ""
 	}
 	// The file systems of macOS and Windows ignore case.
-	name := strings.TrimSuffix(strings.ToLower(path.Base(c.Args[0])), ".exe")
+	name := strings.TrimSuffix(strings.ToLower(path.Base(strings.ReplaceAll(c.Args[0], `\`, "/"))), ".exe")
 	switch stem := strings.TrimRight(name, "0123456789."); stem {
 	case "python", "pypy", "pip", "ruby", "perl", "php", "lua", "gem", "proxychains":
 		return stem
