@@ -33,7 +33,9 @@ func mergeFindings(brief Brief, answers []answer) []artifacts.Finding {
 	m := merger{brief: brief, findings: artifacts.CarriedOver(brief.Findings), reported: map[int]bool{}, byPath: map[string][]int{}}
 	m.next, _ = strconv.Atoi(nextID(m.findings)[1:])
 	for i, f := range m.findings {
-		m.byPath[f.Path] = append(m.byPath[f.Path], i)
+		if !isRunners(f) {
+			m.byPath[f.Path] = append(m.byPath[f.Path], i)
+		}
 	}
 	closing := map[string]bool{} // by id
 	for _, a := range answers {
@@ -49,6 +51,7 @@ func mergeFindings(brief Brief, answers []answer) []artifacts.Finding {
 			m.findings[i].State = brief.leftOut(f)
 		}
 	}
+	m.addTokens(brief.tokens)
 	return m.findings
 }
 
@@ -72,6 +75,11 @@ type merger struct {
 	next     int
 }
 
+func (m *merger) newID() string {
+	m.next++
+	return "F" + strconv.Itoa(m.next-1)
+}
+
 func (m *merger) add(a answer) {
 	a.verdict.MarkDecisive()
 	taken := map[int]bool{} // Two findings of one answer are two faults.
@@ -80,7 +88,7 @@ func (m *merger) add(a answer) {
 		i, known := m.find(f, a, taken)
 		switch {
 		case !known:
-			f.ID, m.next = "F"+strconv.Itoa(m.next), m.next+1
+			f.ID = m.newID()
 			m.findings, m.byPath[f.Path] = append(m.findings, m.dismissedAgain(f)), append(m.byPath[f.Path], i)
 		case m.findings[i].State == artifacts.Dismissed:
 		case m.findings[i].State == artifacts.Open && !m.reported[i] && m.brief.leftOut(m.findings[i]) != artifacts.Open:

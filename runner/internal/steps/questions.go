@@ -22,6 +22,8 @@ type Brief struct {
 	Dismissed []artifacts.Finding // what the user has overruled, in code that is still there
 	FailOn    artifacts.Severity
 	MaxPasses int
+
+	tokens []artifacts.Finding // the runner's own findings on this Subject
 }
 
 // Question is one pass over the Subject, put to one agent.
@@ -47,7 +49,7 @@ func Questions(subject Subject, agents []agent.Agent, brief Brief) ([]Question, 
 	}
 	common := prompt.Review{
 		Plan: subject.Plan.Text(), Focus: brief.Focus, Message: brief.Message,
-		Earlier: artifacts.Standing(brief.Findings), Inherited: brief.Message == "" && len(brief.Unchanged) > 0, Dismissed: brief.Dismissed,
+		Earlier: slices.DeleteFunc(artifacts.Standing(brief.Findings), isRunners), Inherited: brief.Message == "" && len(brief.Unchanged) > 0, Dismissed: brief.Dismissed,
 	}
 	if brief.Message != "" || len(brief.Findings) > 0 {
 		common.NextID = nextID(brief.Findings)

@@ -27,6 +27,9 @@ type answer struct {
 // With an error, the Assessment still holds what those that answered have found.
 func Review(ctx context.Context, env Env, subject Subject, agents []agent.Agent, brief Brief) (*artifacts.Assessment, error) {
 	questions, coverage, err := Questions(subject, agents, brief)
+	if err == nil && len(subject.Changes) > 0 {
+		brief.tokens, err = findTokens(ctx, env, subject)
+	}
 	if err != nil {
 		return nil, err
 	} else if len(questions) == 0 {
@@ -80,7 +83,7 @@ func storeDiff(env Env, subject Subject) error {
 	}
 	var diff []byte
 	for _, change := range subject.Changes {
-		diff = append(diff, change.Diff...)
+		diff = append(diff, env.Log.Masker.Text(change.Diff)...) // A very large file has not been masked yet.
 	}
 	return env.Log.Folder().Write(artifacts.DiffFile, diff)
 }
