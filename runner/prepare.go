@@ -68,6 +68,7 @@ func (r Runner) prepare(ctx context.Context, job Job, past *artifacts.Record) (i
 	})
 	group.Go(func() {
 		if in.engine.program, modelErr = opencode.Find(ctx, r.Env); modelErr == nil {
+			in.engine.program.Masker = in.repository.Masker
 			in.models, modelErr = findModels(ctx, in.engine.program, in.settings.Models)
 		}
 	})

@@ -132,7 +132,7 @@ func (c *Conversation) observe(event opencode.Event) {
 }
 
 func (c *Conversation) observeCall(event opencode.Event) {
-	log, input := c.driver.Log, c.model.Redact(event.Input)
+	log, input := c.driver.Log, c.driver.Log.Masker.Text(event.Input)
 	refused := func(rule, reason string) {
 		_ = log.decided(c.model.Name, event.Tool, input, gate.Refuse(rule, errors.New(reason))) // On an error it stops the run.
 	}

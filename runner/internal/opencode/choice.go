@@ -24,7 +24,8 @@ func (p *Program) noModel(ctx context.Context, config config) error {
 	}
 	models, err := p.listModels(ctx, all.vars, atOnce)
 	if err != nil {
-		return findSecrets(p.env, all.definitions).hide(fmt.Errorf("no model is chosen, and yours cannot be listed: %w", err))
+		p.learnKeys(all.definitions)
+		return p.Masker.Error(fmt.Errorf("no model is chosen, and yours cannot be listed: %w", err))
 	}
 	models = slices.DeleteFunc(models, func(entry gjson.Result) bool { return !entry.Get("capabilities.tools").Bool() })
 	if len(models) == 0 {

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"seconder/internal/environ"
+	"seconder/internal/secret"
 )
 
 // OpenCode starts with its catalog, and then in the background downloads a newer one and asks some providers
@@ -78,9 +79,9 @@ func (p *Program) refreshCatalog(ctx context.Context, vars environ.Vars) (fresh 
 }
 
 // definition restates a listed model as configuration, so that a run has it from its start. Keys stay out, since it is cached.
-func definition(entry gjson.Result, keys secrets) json.RawMessage {
+func definition(entry gjson.Result, masker *secret.Masker) json.RawMessage {
 	text := entry.Get(`{modelID,family,package,limit,cost,compatibility,capabilities,"variants":variants.#.{id,settings},"settings":settings.{baseURL,endpoint}}`).Raw
-	if keys.redact(text) != text {
+	if masker.Text(text) != text {
 		return nil
 	}
 	return json.RawMessage(text)

@@ -27,7 +27,7 @@ type Event struct {
 
 	Tool string
 	// Input is the command exactly as the shell got it, or the paths or pattern.
-	// Pass it through Model.Redact before storing it.
+	// Mask it before storing it.
 	Input   string
 	Refused bool // by the profile
 	Ran     bool // a shell call for which the profile's shell program was started

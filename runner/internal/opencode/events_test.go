@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"seconder/artifacts"
+	"seconder/internal/secret"
 	"seconder/runner/internal/sandbox"
 )
 
@@ -89,7 +90,7 @@ func TestAReviewersProfileLetsReadOnlyGitThrough(t *testing.T) {
 
 // flood runs a turn whose OpenCode is a function: the real one cuts its tools' output short.
 func flood(t *testing.T, events func(w *bufio.Writer)) (result Result, peak uint64, err error) {
-	program := &Program{cache: t.TempDir(), env: []string{"HOME=" + t.TempDir()}}
+	program := &Program{Masker: secret.NewMasker(nil), cache: t.TempDir(), env: []string{"HOME=" + t.TempDir()}}
 	runtime.GC()
 	result, err = program.Run(t.Context(), Turn{
 		Agent: "a", Model: Model{Name: "a/b"}, Dir: t.TempDir(), Folder: t.TempDir(),

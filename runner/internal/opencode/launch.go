@@ -98,7 +98,7 @@ func (r *run) readEvents(ctx context.Context, events io.Reader) error {
 		if gjson.Get(line, "type").Str == "error" {
 			line = r.conceal(ctx, line)
 		}
-		if _, err := fmt.Fprintln(log, r.secrets.redact(line)); err != nil {
+		if _, err := fmt.Fprintln(log, r.program.Masker.Text(line)); err != nil {
 			return err
 		}
 		r.tracker.read(gjson.Parse(line))
@@ -106,17 +106,4 @@ func (r *run) readEvents(ctx context.Context, events io.Reader) error {
 		return nil
 	})
 	return cmp.Or(err, log.Close())
-}
-
-// conceal redacts text that may quote the provider, and so echo any key that it
-// was sent. Only this is worth reading the user's logins for.
-func (r *run) conceal(ctx context.Context, text string) string {
-	if text != "" && !r.hasLogins {
-		all, err := r.program.withLogins(ctx, r.secrets)
-		if err != nil {
-			return maskTokens(r.secrets.redact(text))
-		}
-		r.secrets, r.hasLogins = all, true
-	}
-	return r.secrets.redact(text)
 }

@@ -26,8 +26,7 @@ type Model struct {
 
 	definition json.RawMessage // of a model that OpenCode finds only by asking its provider
 	vars       environ.Vars    // the provider's configuration, and the catalog
-	secrets    secrets
-	plugins    []string // the user's, which the run goes without
+	plugins    []string        // the user's, which the run goes without
 }
 
 // ids returns the provider's id and the model's, without a variant.
@@ -66,11 +65,13 @@ func (p *Program) Model(ctx context.Context, name string) (Model, error) {
 	if err != nil {
 		return Model{}, err
 	}
-	model := Model{Name: name, vars: provider.vars, secrets: findSecrets(p.env, provider.definitions), plugins: config.plugins(userFolder(p.env))}
+	p.learnKeys(provider.definitions)
+	model := Model{Name: name, vars: provider.vars, plugins: config.plugins(userFolder(p.env))}
 	known, catalog, err := p.facts(ctx, model, provider, id)
 	if err != nil {
-		return Model{}, model.secrets.hide(err)
+		return Model{}, p.Masker.Error(err)
 	}
+	p.learnLogins(ctx)
 	if varied && variant != "default" && !slices.Contains(known.Variants, variant) {
 		return Model{}, fmt.Errorf("model %s has no variant %q (it has %s); name one of those, or leave out the #",
 			plain, variant, cmp.Or(strings.Join(known.Variants, ", "), "none"))
@@ -147,7 +148,7 @@ func (p *Program) learn(ctx context.Context, model Model, provider provider, id,
 		return gjson.Get(definition, "models."+gjson.Escape(id)+".cost").Exists()
 	})
 	if provider.discovers() {
-		known.Definition = definition(entry, model.secrets)
+		known.Definition = definition(entry, p.Masker)
 	}
 	if address, err := url.Parse(entry.Get("settings.baseURL").Str); err == nil {
 		known.Host = address.Host

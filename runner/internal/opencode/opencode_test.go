@@ -16,6 +16,7 @@ import (
 	"seconder/internal/environ"
 	"seconder/internal/environ/need"
 	"seconder/internal/modeltest"
+	"seconder/internal/secret"
 	"seconder/profiles"
 	"seconder/runner/internal/sandbox"
 )
@@ -31,6 +32,7 @@ type bench struct {
 	shell     string // logs each call to the file beside it, then runs it
 	folder    string // of the last turn
 	events    []Event
+	masker    *secret.Masker // of every Program, as in a run
 }
 
 // onBoth runs a test on the pinned OpenCode and on the oldest.
@@ -85,6 +87,10 @@ func (b *bench) find() *Program {
 	b.Helper()
 	program, err := Find(b.Context(), b.env)
 	b.check(err)
+	if b.masker == nil {
+		b.masker = program.Masker
+	}
+	program.Masker = b.masker
 	return program
 }
 

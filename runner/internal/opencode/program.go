@@ -17,13 +17,15 @@ import (
 	"sync"
 
 	"seconder/internal/environ"
+	"seconder/internal/secret"
 )
 
 // Program is an installed OpenCode, with the environment of its user. It is safe for concurrent use.
 type Program struct {
 	Path    string
 	Version string
-	Dir     string // where the user works, if it is set: an error then names a project's config that runs go without
+	Dir     string         // where the user works, if it is set: an error then names a project's config that runs go without
+	Masker  *secret.Masker // masks each prompt and all that comes back; Model tells it of the provider's keys
 
 	env   environ.Vars
 	cache string   // seconder's folder for what it has learnt about OpenCode
@@ -73,7 +75,7 @@ func open(ctx context.Context, env environ.Vars, path string) (*Program, error) 
 		return nil, fmt.Errorf("find OpenCode: %w", err)
 	}
 	p := &Program{
-		Path: path, env: env, cache: filepath.Join(env.CacheHome(), "seconder", "opencode"),
+		Path: path, Masker: secret.NewMasker(env), env: env, cache: filepath.Join(env.CacheHome(), "seconder", "opencode"),
 		stamp: fmt.Sprint(path, info.Size(), info.ModTime().UnixNano()),
 	}
 	if err := p.makeConfigFolder(); err != nil {

@@ -55,13 +55,14 @@ type Result struct {
 // wraps a Cause if one fits, or the context's if that has ended. The folder gets prompt.md,
 // profile.json, command.json, events.jsonl, stderr.log and answer.md.
 func (p *Program) Run(ctx context.Context, t Turn) (Result, error) {
-	r := &run{Turn: t, program: p, secrets: t.Model.secrets}
+	t.Prompt = p.Masker.Text(t.Prompt)
+	r := &run{Turn: t, program: p}
 	err := r.converse(ctx)
 	if ctx.Err() != nil {
 		err = fmt.Errorf("%w%s", context.Cause(ctx), r.tracker.retried())
 	}
-	answer := r.secrets.redact(r.tracker.answer())
-	return Result{r.Session, answer}, r.secrets.hide(cmp.Or(err, r.save("answer.md", answer)))
+	answer := p.Masker.Text(r.tracker.answer())
+	return Result{r.Session, answer}, p.Masker.Error(cmp.Or(err, r.save("answer.md", answer)))
 }
 
 // run is a Turn under way.
@@ -70,8 +71,7 @@ type run struct {
 	watchdog
 	program   *Program
 	tracker   tracker
-	secrets   secrets
-	hasLogins bool // the keys in OpenCode's database are among the secrets
+	hasLogins bool // conceal has asked OpenCode for them
 	start     time.Time
 }
 
@@ -168,11 +168,11 @@ func (r *run) report(event Event) {
 	if r.Watch != nil {
 		// A string from gjson would keep its whole line in memory.
 		event.Session, event.Tool, event.Input = r.Session, strings.Clone(event.Tool), strings.Clone(event.Input)
-		event.Reason = strings.Clone(r.secrets.redact(event.Reason))
+		event.Reason = strings.Clone(r.program.Masker.Text(event.Reason))
 		r.Watch(event)
 	}
 }
 
 func (r *run) save(name, text string) error {
-	return maybe.WriteFile(filepath.Join(r.Folder, name), []byte(r.secrets.redact(text)), 0o600)
+	return maybe.WriteFile(filepath.Join(r.Folder, name), []byte(r.program.Masker.Text(text)), 0o600)
 }

@@ -87,7 +87,7 @@ func TestRetriesShowAtOnceAndInTheError(t *testing.T) {
 		impatience := errors.New("timed out")
 		turn := b.turn(artifacts.Reviewer, "scripted/m")
 		turn.Watch = func(event Event) {
-			if event.Kind == Retried && strings.Contains(event.Reason, "slow down, [redacted]; next attempt in ") {
+			if event.Kind == Retried && !strings.Contains(event.Reason, modeltest.Key) && strings.Contains(event.Reason, "slow down, "+b.masker.Text(modeltest.Key)+"; next attempt in ") {
 				stop(impatience)
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"seconder/artifacts"
 	"seconder/internal/environ"
 	"seconder/internal/modeltest"
+	"seconder/internal/secret"
 )
 
 func TestNoKeyIsKeptEvenIfTheProviderEchoesIt(t *testing.T) {
@@ -26,10 +27,13 @@ func TestNoKeyIsKeptEvenIfTheProviderEchoesIt(t *testing.T) {
 		if logins, err := program.logins(b.Context()); !strings.HasPrefix(logins, "cred_") {
 			b.Errorf("the list of logins is %q, %v", logins, err)
 		}
+		if _, err := program.Model(b.Context(), "scripted/m"); err != nil || program.Masker.Text(login) == login {
+			b.Errorf("the login is not known before the first turn: %v", err)
+		}
 		turn := b.turn(artifacts.Reviewer, "scripted/m")
 		turn.Prompt = "The plan quotes " + variable
 		result, err := program.Run(b.Context(), turn)
-		wantError(b, err, "bad keys: [redacted] [redacted]")
+		wantError(b, err, "bad keys: "+secret.MaskPrefix)
 		if got := b.server.Requests()[0].Key; got != login {
 			b.Errorf("the provider got the key %q, not the user's login", got)
 		}
@@ -41,21 +45,22 @@ func TestNoKeyIsKeptEvenIfTheProviderEchoesIt(t *testing.T) {
 }
 
 func TestKeysAreFoundWhereverAProviderTakesThem(t *testing.T) {
-	env := environ.Vars{"A_API_KEY=secret-1", "AWS_BEARER_TOKEN_BEDROCK=secret-2", "ODD=secret-3", "SSH_KEY=/home/me/key", "EDITOR=ordinary"}
-	found := findSecrets(env, []string{`{"env": ["ODD"], "name": "ordinary", "options": {
+	env := environ.Vars{"HOME=" + t.TempDir(), "A_REGION=us-east-1", "A_API_KEY=secret-1", "AWS_BEARER_TOKEN_BEDROCK=secret-22222", "ODD=secret-3", "SSH_KEY=/home/me/key", "EDITOR=ordinary"}
+	p := &Program{env: env, Masker: secret.NewMasker(env)}
+	p.learnKeys([]string{`{"env": ["ODD", "A_REGION"], "name": "ordinary", "options": {
 		"apiKey": "secret-\"4", "baseURL": "https://me:secret-5@example.com/v1?api-key=secret-6&version=ordinary", "short_key": "ollama",
 		"headers": {"Authorization": " Bearer secret-7 ", "Content-Type": "application/json"}}, "models": {"m": {"options": {"authToken": "secret-8"}}}}`})
-	got := found.redact(`secret-1 secret-2 secret-3 secret-"4 secret-\"4 secret-\\\"4 secret-5 secret-6 secret-7 secret-8`)
-	if want := strings.TrimSpace(strings.Repeat("[redacted] ", 10)); got != want {
+	got := p.Masker.Text(`secret-1 secret-22222 secret-3 secret-"4 secret-\"4 secret-\\\"4 secret-5 secret-6 secret-7 secret-8`)
+	if strings.Contains(got, "secret") || strings.Count(got, secret.MaskPrefix) != 10 {
 		t.Errorf("got %s", got)
 	}
-	if plain := "ordinary ollama application/json /home/me/key Bearer"; found.redact(plain) != plain {
-		t.Errorf("got %s", found.redact(plain))
+	if plain := "ordinary ollama application/json /home/me/key Bearer us-east-1"; p.Masker.Text(plain) != plain {
+		t.Errorf("got %s", p.Masker.Text(plain))
 	}
 }
 
 func TestMaskingUnknownKeysKeepsJSONWhole(t *testing.T) {
-	got := maskTokens(`{"message":"bad key\n` + modeltest.Key + `\u0021"}`)
+	got := hideLongWords(`{"message":"bad key\n` + modeltest.Key + `\u0021"}`)
 	if !json.Valid([]byte(got)) || got != `{"message":"bad key\n[redacted]\u0021"}` {
 		t.Errorf("got %s", got)
 	}
