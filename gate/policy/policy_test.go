@@ -159,6 +159,7 @@ func TestFaultsNameFileLineAndKey(t *testing.T) {
 		"exceptions = ['a']":                         "config.toml:1: exceptions: must be a list of tables",
 		"on_error = 'deny'\nON_ERROR = 'allow'":      "config.toml:2: ON_ERROR: unknown key",
 		"\non_error =\u00a0'ask'":                    "config.toml:2: has a no-break space (U+00A0)",
+		"[exceptions.x]":                             "config.toml:1: exceptions.x: unknown key; exceptions cannot be opened as one table",
 		"[hram]":                                     "config.toml:1: hram: unknown key",
 		"harm = true":                                "config.toml:1: harm: must be one table",
 		"[[harm]]\nenabled = true":                   "config.toml:1: harm: must be one table",
@@ -230,6 +231,20 @@ func TestUnseenCharactersInAPatternAreNamed(t *testing.T) {
 		if c := mustLoad(t, `exceptions = [{ action = "deny", pattern = `+pattern+` }]`, ""); !c.Exceptions[0].Matches(line) {
 			t.Errorf("%s does not match %q", pattern, line)
 		}
+	}
+}
+
+func TestAFloodOfKeysIsRefusedButManyExceptionsAreNot(t *testing.T) {
+	var keys strings.Builder
+	for i := range 100_000 {
+		fmt.Fprintf(&keys, "k%d=1\n", i)
+	}
+	for _, text := range []string{keys.String(), "[[exceptions]]\n" + keys.String(), "a" + strings.Repeat(".a", 400_000) + "=1"} {
+		_, err := load("", text)
+		wantError(t, text, err, "has more keys, or a longer one")
+	}
+	if c := mustLoad(t, strings.Repeat("[[exceptions]]\naction = 'deny'\npattern = 'a'\n", 2000), ""); len(c.Exceptions) != 2000 {
+		t.Errorf("got %d exceptions", len(c.Exceptions))
 	}
 }
 

@@ -131,12 +131,14 @@ func (f *File) Done() error {
 	}
 	origin := f.origin(f.keys[0])
 	table, name := splitKey(origin.Key)
-	for table != "" && !slices.Contains(f.known, table[:len(table)-1]) {
+	for table != "" && !slices.ContainsFunc(f.known, func(known string) bool { return strings.HasPrefix(known, table) }) {
 		table, name = splitKey(table[:len(table)-1])
 	}
 	var siblings []string
 	for _, known := range f.known {
 		switch knownTable, knownName := splitKey(known); {
+		case known == origin.Key[:len(table)+len(name)]:
+			return origin.Fault("unknown key; " + known + " cannot be opened as one table")
 		case knownName == name && !strings.Contains(known, "["):
 			// A TOML key belongs to the last header above it, which is easily overlooked.
 			return origin.Fault("unknown key; did you mean " + known + "?")

@@ -2,8 +2,10 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -11,6 +13,8 @@ import (
 
 // MaxTOMLBytes is the most that a TOML file may hold.
 const MaxTOMLBytes = 1 << 20
+
+const maxDistinctKeys = 1000
 
 // TOML parses a file, of which name is only shown.
 func TOML(name string, data []byte) (*File, error) {
@@ -44,11 +48,25 @@ func TOML(name string, data []byte) (*File, error) {
 		}
 		return nil, f.syntaxFault(offset, message)
 	}
-	return f, parser.Error()
+	return f, cmp.Or(parser.Error(), f.checkBounds())
+}
+
+// checkBounds refuses keys that no struct could take, over which go-toml would spend minutes.
+func (f *File) checkBounds() error {
+	distinct := map[string]bool{}
+	for _, k := range f.keys {
+		list, rest, _ := strings.Cut(k.name, "[")
+		_, inItem, _ := strings.Cut(rest, "]")
+		if distinct[list+inItem] = true; len(distinct) > maxDistinctKeys || len(k.name) >= maxKeyBytes {
+			return f.syntaxFault(k.offset, "has more keys, or a longer one, than a config file can; check that it is the right file")
+		}
+	}
+	return nil
 }
 
 func keyOf(table string, node *unstable.Node) (name string, offset int) {
-	for parts := node.Key(); parts.Next(); {
+	parts := node.Key()
+	for first := true; parts.Next() && (first || len(table) < maxKeyBytes); first = false {
 		table, offset = join(table, string(parts.Node().Data)), int(parts.Node().Raw.Offset)
 	}
 	return table, offset
