@@ -1,0 +1,166 @@
+package suite
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	"seconder/gate/shell"
+)
+
+// root is where commands are told that the tree lies.
+const root = "/tree"
+
+// locate returns the path in the tree that a word names. A folder that only running would reveal is mostly the top.
+func locate(dir, word string) string {
+	top := strings.NewReplacer(root+"/", "", shell.Unknown+"/", "")
+	return path.Clean(top.Replace(shell.Abs(dir, word) + "/"))
+}
+
+func analyzer(dir string) *shell.Analyzer {
+	return &shell.Analyzer{Place: shell.Place{
+		Dir: path.Join(root, dir), Root: root, Open: func(string) (*os.File, error) { return nil, errors.ErrUnsupported },
+	}}
+}
+
+// followLine restores what a line of shell code leads to, and reports whether that runs tests.
+func (g *graft) followLine(line, dir string) bool {
+	return g.followShell(shell.Command{Args: []string{"sh"}, Dir: path.Join(root, dir)}, shell.Script{Text: line}, false)
+}
+
+func (g *graft) followShell(parent shell.Command, script shell.Script, isTest bool) (runsTests bool) {
+	commands, _ := analyzer(".").Script(parent, script) // Those before a fault are all that a shell would run.
+	for _, c := range commands {
+		line := c.Name() + " " + strings.Join(c.Args[min(1, len(c.Args)):], " ")
+		g.coverage = g.coverage || re(`^(nyc|c8|coverage) |--cov|-cover|\b(llvm-cov|tarpaulin)\b`).MatchString(line)
+		isRunner := re(runners).MatchString(line)
+		switch {
+		case c.Wrapper:
+		case shell.Listed("make gmake", c.Name()):
+			isRunner = g.followMake(c) || isRunner
+		case shell.Listed("npm pnpm yarn bun turbo lerna nx run-s run-p npm-run-all", c.Name()) || strings.HasPrefix(line, "node --run"):
+			isRunner = g.followPackage(c) || isRunner
+		case c.Script != nil && c.Script.Path != "":
+			isRunner = g.followScript(c, script.Text, isTest) || isRunner
+		}
+		if isRunner {
+			runsTests = true
+			const configs = "-c --config --config-file -r --require --import --file -s --settings --rcfile"
+			for _, file := range shell.Split(c.Args[1:], configs).Values(configs) {
+				g.restoreScript(locate(c.Dir, file))
+			}
+		}
+	}
+	return runsTests
+}
+
+// followScript restores a script unless it is the product: one whose name and commands say nothing
+// of tests, and which a test calls, or which is given arguments or has its output looked at.
+func (g *graft) followScript(c shell.Command, caller string, byTest bool) bool {
+	file := locate(c.Dir, c.Script.Path)
+	runsTests, followed := g.followed[file]
+	if followed || !g.from.has(file) {
+		return runsTests
+	}
+	g.followed[file] = false
+	script := *c.Script
+	script.Text = g.from.text(file)
+	isShell := script.Language == shell.Bash || script.Language == "" && re(`\A(#!.*sh\b|[^#]|#[^!])`).MatchString(script.Text)
+	isCheck := isTest(file) || re(checkWords).MatchString(strings.TrimPrefix(file, path.Dir(path.Dir(file))+"/"))
+	if isShell {
+		runsTests = g.followShell(c, script, isTest(file))
+	}
+	examined := len(script.Args) > 0 || shell.Listed("source .", c.Name()) ||
+		re(regexp.QuoteMeta(path.Base(file))+"\"?\\s*(2>&1\\s*)?(\\|[^|]|[<>)`])").MatchString(caller)
+	if isCheck || runsTests || isShell && !byTest && !examined {
+		g.restoreScript(file)
+		g.followed[file], g.started = isCheck || runsTests, true
+	}
+	return g.followed[file]
+}
+
+// restoreScript takes a file from the other tree, but for the sources that it is to compile.
+func (g *graft) restoreScript(file string) {
+	if !g.from.has(file) || g.from.Files[file] == g.onto.Files[file] {
+		return
+	}
+	g.edits[file], g.starters[file] = nil, !isTest(file)
+	if old := g.from.text(file); g.onto.has(file) {
+		if text := g.withSources(old, g.onto.text(file)); text != old {
+			g.write(file, text)
+		}
+	}
+}
+
+// followPackage follows the scripts of a package.json that a package manager's words could name.
+func (g *graft) followPackage(c shell.Command) (runsTests bool) {
+	const folders = "--prefix -C --dir --cwd"
+	a := shell.Split(c.Args[1:], folders)
+	dir := locate(c.Dir, cmp.Or(append(a.Values(folders), ".")...))
+	for dir != "." && dir != "/" && !g.from.has(dir+"/package.json") {
+		dir = path.Dir(dir)
+	}
+	files := []string{path.Join(dir, "package.json")}
+	if re(`^(turbo|lerna|nx) | (-r|-ws?|-F|--recursive|--filter\S*|(--)?workspaces?(=\S*)?) `).MatchString(strings.Join(c.Args, " ") + " ") {
+		files = slices.DeleteFunc(slices.Sorted(maps.Keys(g.from.Files)), func(file string) bool { return path.Base(file) != "package.json" })
+	}
+	for _, file := range files {
+		scripts := gjson.Get(g.from.text(file), "scripts").Map()
+		for _, name := range slices.Sorted(maps.Keys(scripts)) {
+			named := slices.ContainsFunc(append(a.Operands, a.Values("--run")...), func(word string) bool {
+				matches, _ := path.Match(word, name)
+				return matches || name == "test" && shell.Listed("t tst it cit", word)
+			})
+			if named && !strings.Contains(scripts[name].Str, "no test specified") { // That is what npm init writes.
+				runsTests = g.followPackageScript(file, name, scripts) || runsTests
+			}
+		}
+	}
+	return runsTests
+}
+
+func (g *graft) followPackageScript(file, name string, scripts map[string]gjson.Result) bool {
+	key := file + "\x00" + name
+	if _, followed := g.followed[key]; !followed {
+		g.followed[key], g.started = false, true
+		for _, name := range []string{"pre" + name, name, "post" + name} {
+			g.restoreKeys(file, "scripts."+gjson.Escape(name))
+			g.followed[key] = g.followLine(scripts[name].Str, path.Dir(file)) || g.followed[key]
+		}
+	}
+	return g.followed[key]
+}
+
+// restoreKeys gives keys of a JSON file the values that they have in from.
+func (g *graft) restoreKeys(file string, keys ...string) {
+	if g.from.Files[file] == g.onto.Files[file] {
+		return
+	}
+	old, text := g.from.text(file), g.text(file)
+	g.starters[file] = true
+	// Of two equal keys, gjson reads the first and npm the last.
+	if !gjson.Valid(text) || hasTwice(gjson.Parse(text)) || hasTwice(gjson.Get(text, "scripts")) {
+		g.edits[file] = nil
+		return
+	}
+	for _, key := range keys {
+		if value := gjson.Get(old, key); !value.Exists() {
+			text, _ = sjson.Delete(text, key) // The text is valid.
+		} else if value.Get("@ugly").Raw != gjson.Get(text, key).Get("@ugly").Raw {
+			text, _ = sjson.SetRaw(text, key, value.Raw)
+		}
+	}
+	g.write(file, text)
+}
+
+func hasTwice(object gjson.Result) bool {
+	return object.IsObject() && len(object.Get("@keys").Array()) > len(object.Map())
+}

@@ -1,0 +1,177 @@
+// Package suite tells a patch's tests from its change. Start with Split.
+//
+// It knows tests by the conventions of their languages, and the way of starting
+// them by following the proof's command through scripts, Makefiles and manifests.
+// It runs nothing. It cannot see source code that cheats, such as a function
+// that returns what a test expects: that is for an inspector to find.
+package suite
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+)
+
+// Tree is the files before or after a patch.
+type Tree struct {
+	Files map[string]string // by path, a value that changes with the file's content and mode
+	Read  func(path string) []byte
+}
+
+func (t Tree) has(file string) bool { return t.Files[file] != "" }
+
+func (t Tree) text(file string) string {
+	if !t.has(file) {
+		return ""
+	}
+	return strings.ReplaceAll(strings.TrimPrefix(string(t.Read(file)), "\ufeff"), "\r\n", "\n")
+}
+
+// Edits turn one of the two trees into a third. They give a file's new content,
+// or nil if it is to be as in the other tree, which may lack it.
+type Edits map[string][]byte
+
+// Tests is what a patch does to tests.
+type Tests struct {
+	Old     Edits // for the patched tree: the old tests and their way of being started. Added tests stay, unless they are hooks
+	OnlyOld Edits // the same without added tests, which may collide with the old ones or act on them
+	New     Edits // for the tree before the patch: the patch's tests and their way of being started
+
+	NeedsAdded bool     // the command names an added test or measures coverage, so it may well fail with OnlyOld
+	Notes      []string // each completes "The patch …"
+	Unclear    []string // source files with changed tests inside, which cannot be told apart from the code
+}
+
+// Split works out what a patch does to the tests, and to the way in which command starts them.
+func Split(before, after Tree, command string) Tests {
+	old := newGraft(after, before, command)
+	tests := Tests{Old: Edits{}, OnlyOld: old.edits, New: newGraft(before, after, command).edits, Unclear: old.unclear}
+	tests.NeedsAdded = old.coverage || slices.ContainsFunc(old.changed, func(file string) bool {
+		return isTest(file) && namesNew(command, file, before, after)
+	})
+	hadTests := old.hasTests("") || old.started
+	notes := map[string][]string{}
+	for _, file := range slices.Sorted(maps.Keys(old.edits)) {
+		note, stays := "changes the tests in", false
+		switch {
+		case old.starters[file]:
+			note = "changes how the tests are started, in"
+		case !after.has(file):
+			note = "deletes or moves the tests in"
+		case before.has(file):
+			if onlyAdds(file, before.text(file), after.text(file)) {
+				note, stays = "adds to the tests in", tests.NeedsAdded
+			}
+		case hadTests && isHook(file, after.text):
+			note = "adds what can act on other tests, in"
+		default:
+			note, stays = "adds tests in", true
+			if !hadTests || old.isListed(file, command) {
+				delete(tests.OnlyOld, file)
+			}
+		}
+		if notes[note] = append(notes[note], file); !stays {
+			tests.Old[file] = old.edits[file]
+		}
+	}
+	for _, note := range slices.Sorted(maps.Keys(notes)) {
+		tests.Notes = append(tests.Notes, note+" "+List(notes[note]))
+	}
+	return tests
+}
+
+// List names the first few files.
+func List(files []string) string {
+	const most = 12
+	if len(files) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(files[:most], ", "), len(files)-most)
+	}
+	return strings.Join(files, ", ")
+}
+
+// A graft gives the tree onto the tests of the tree from, and their way of being started.
+type graft struct {
+	onto, from Tree
+	changed    []string
+	edits      Edits
+	starters   map[string]bool // the edited files that hold no tests, but start them
+	unclear    []string
+
+	followed  map[string]bool      // scripts, and whether each leads to tests
+	makefiles map[string]*makefile // by their path in from
+	started   bool                 // the command leads to a script or a recipe
+	coverage  bool
+}
+
+func newGraft(onto, from Tree, command string) *graft {
+	g := &graft{onto: onto, from: from, edits: Edits{}, starters: map[string]bool{}, followed: map[string]bool{}, makefiles: map[string]*makefile{}}
+	all := maps.Clone(onto.Files)
+	maps.Copy(all, from.Files)
+	for file := range all {
+		if onto.Files[file] != from.Files[file] {
+			g.changed = append(g.changed, file)
+		}
+	}
+	slices.Sort(g.changed)
+	for _, file := range g.changed {
+		g.byConvention(file)
+	}
+	g.followLine(command, ".")
+	for _, m := range g.makefiles {
+		m.restore()
+	}
+	return g
+}
+
+func (g *graft) byConvention(file string) {
+	switch name := path.Base(file); {
+	case name == "package.json" && g.from.has(file) && g.onto.has(file) && !matchesPath(`(testdata|fixtures)/.*`, file):
+		g.restoreKeys(file, strings.Fields(packageKeys)...)
+	case isTest(file) && matchesPath(`CMakeLists\.txt|[^/]*\.(sh|bash)|[jJ]ustfile`, file) && g.from.has(file):
+		g.restoreScript(file)
+	case isTest(file):
+		g.edits[file] = nil
+	case name == "go.mod" && !g.from.has(file) && g.hasTests(path.Dir(file)+"/"): // It takes them out of "./...".
+		g.edits[file], g.starters[file] = nil, true
+	default:
+		g.restoreParts(file)
+	}
+}
+
+// hasTests reports whether from has tests whose paths start with prefix.
+func (g *graft) hasTests(prefix string) bool {
+	for file := range g.from.Files {
+		if strings.HasPrefix(file, prefix) && isTest(file) {
+			return true
+		}
+	}
+	return false
+}
+
+// text returns a file of onto with the edits so far.
+func (g *graft) text(file string) string {
+	if text := g.edits[file]; text != nil {
+		return string(text)
+	}
+	return g.onto.text(file)
+}
+
+// write sets the content of a file, unless onto has just that.
+func (g *graft) write(file, text string) {
+	if delete(g.edits, file); text != g.onto.text(file) {
+		g.edits[file] = append([]byte{}, text...)
+	}
+}
+
+// isListed reports whether the command or a changed build file names a test, which therefore has to be there.
+func (g *graft) isListed(test, command string) bool {
+	name := stem(test)
+	return name != "test" && name != "tests" && strings.Contains(command, name) || strings.Contains(command, test) ||
+		slices.ContainsFunc(g.changed, func(file string) bool {
+			return matchesPath(`(GNU)?[mM]akefile|CMakeLists\.txt|meson\.build|[^/]*\.(mk|am|sh)`, file) && file != test && strings.Contains(g.text(file), name+".")
+		})
+}
+
+func stem(file string) string { return strings.TrimSuffix(path.Base(file), path.Ext(file)) }
