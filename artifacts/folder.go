@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -33,6 +34,12 @@ const (
 	PatchFile = "build.patch"
 	SetupFile = "setup.log"
 	ProofFile = "proof.log"
+
+	WithoutChangeFile = "proof-without-change.log"
+	OldTestsFile      = "proof-old-tests.log"
+	OnlyOldTestsFile  = "proof-only-old-tests.log"
+	DraftFile         = "draft.patch"  // the work so far, which a running build writes
+	DraftWantedFile   = "draft.wanted" // when it finds this file
 )
 
 // Folder holds the files of one run, readable by their owner alone.
@@ -70,7 +77,8 @@ func (f Folder) Tail(name string) string {
 	defer log.Close()
 	_, _ = log.Seek(-size, io.SeekEnd) // A shorter log is read from its start.
 	tail, _ := io.ReadAll(io.LimitReader(log, size))
-	return strings.ToValidUTF8(string(tail), "")
+	// Colours and links are for a terminal.
+	return regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(\a|\x1b\\)|\(B)`).ReplaceAllString(strings.ToValidUTF8(string(tail), ""), "")
 }
 
 // Read decodes a JSON file of the run into the value that a pointer names.

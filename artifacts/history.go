@@ -31,19 +31,19 @@ type History struct {
 // Record derives the run's Record.
 func (h *History) Record() *Record { return Summarize(h.Header, h.Rounds) }
 
-// Delivered returns the run's latest Candidate, if any, and the Record as it was when that was made.
+// Delivered returns the Record as it was when the latest Candidate was made.
 // A violation voids the whole run, and so shows in the Record even if it came later.
-func (h *History) Delivered() (*Candidate, *Record) {
+func (h *History) Delivered() *Record {
 	for i, round := range slices.Backward(h.Rounds) {
 		if round.Candidate == nil {
 			continue
 		}
 		if h.Rounds[len(h.Rounds)-1].Status == Violation {
-			return round.Candidate, h.Record()
+			return h.Record()
 		}
-		return round.Candidate, Summarize(h.Header, h.Rounds[:i+1])
+		return Summarize(h.Header, h.Rounds[:i+1])
 	}
-	return nil, h.Record()
+	return h.Record()
 }
 
 // Put appends a round, or brings the one that is running up to date.

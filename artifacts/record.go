@@ -43,6 +43,7 @@ type Record struct {
 	ProfileSHA256 string `json:"profile_sha256,omitempty"`
 	Containment   string `json:"containment,omitempty"`
 
+	Claim     Claim      `json:"claim,omitempty"`
 	Patch     string     `json:"patch,omitempty"` // a path
 	Files     []string   `json:"files,omitempty"`
 	Changes   []FileStat `json:"changes,omitempty"`
@@ -50,6 +51,8 @@ type Record struct {
 	Proof     *Proof     `json:"proof,omitempty"`
 	Applied   bool       `json:"applied,omitempty"`
 	Checkout  string     `json:"checkout,omitempty"`
+
+	Candidates []Candidate `json:"candidates,omitempty"` // the latest of each model; the fields above are those of the chosen one
 
 	Rounds    []RoundSummary `json:"rounds,omitempty"` // every round that has ended, oldest first
 	Refusals  int            `json:"refusals"`
@@ -113,7 +116,7 @@ func (r *Record) Exit() int {
 		return 1
 	case r.Status != Finished:
 		return 3
-	case r.Proof.Failed(), r.Role == Builder && len(r.Files) == 0:
+	case r.Shortfall() != "":
 		return 1
 	case r.Word == Approved, r.Role == Builder && r.Word == "":
 		return 0

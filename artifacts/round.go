@@ -41,8 +41,9 @@ type Round struct {
 	Containment   string  `json:"containment,omitempty"`
 	ProfileSHA256 string  `json:"profile_sha256,omitempty"`
 
-	Checkout   string      `json:"checkout,omitempty"` // holds the builder's files until they are in a patch
-	Candidate  *Candidate  `json:"candidate,omitempty"`
+	Checkout   string      `json:"checkout,omitempty"`   // holds the builder's files until they are in a patch
+	Candidate  *Candidate  `json:"candidate,omitempty"`  // the chosen one
+	Candidates []Candidate `json:"candidates,omitempty"` // all, if several models built
 	Assessment *Assessment `json:"assessment,omitempty"`
 
 	Open     int   `json:"open"` // how many findings were open when it ended

@@ -37,6 +37,7 @@ func (r *Record) describe(header Header, round Round) {
 	if c := round.Candidate; c != nil {
 		r.Summary, r.Limitations = cmp.Or(c.Report, r.Summary), slices.Concat(c.Limitations, r.Limitations)
 		r.Patch, r.Files, r.Changes, r.BuiltTree, r.Proof, r.Applied = "", c.Files, c.Changes, c.Tree, c.Proof, false
+		r.Claim, r.Candidates = c.Claim, withCandidates(r.Candidates, round)
 		if c.Patch != "" {
 			r.Patch, r.Applied = header.Folder.Path(c.Patch), header.Applied == c.Patch
 		}

@@ -27,6 +27,7 @@ func applyCommand(sys System) *cobra.Command {
 	c.Flags().BoolVar(&how.Conflicts, "conflicts", false, "on a conflict, write markers into the files")
 	c.Flags().BoolVar(&how.Undo, "undo", false, "take the patch back")
 	c.Flags().BoolVar(&how.Force, "force", false, "apply it even if the run failed or was a violation")
+	c.Flags().StringVarP(&how.Model, "model", "m", "", "apply the patch of this `MODEL`, not the chosen one")
 	c.MarkFlagsMutuallyExclusive("conflicts", "undo")
 	onRun(sys, c, func(ctx context.Context, r runner.Runner, folder artifacts.Folder) error {
 		for _, name := range c.Flags().Args()[1:] {

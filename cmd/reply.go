@@ -32,7 +32,7 @@ func replyCommand(sys System) *cobra.Command {
 			return runner.Job{}, err
 		}
 		job, err := store().Reply(ctx, args[0], message.Text())
-		for _, flag := range []string{"setup", "proof", "inspect", "inspect-model", "rounds", "containment"} {
+		for _, flag := range []string{"setup", "proof", "allow-test-changes", "inspect", "inspect-model", "rounds", "containment"} {
 			if err == nil && job.Role != artifacts.Builder && c.Flags().Changed(flag) {
 				err = fmt.Errorf("--%s is for a build, and run %s is not one; leave it out", flag, job.Reply.ID())
 			}

@@ -44,7 +44,7 @@ func Main(ctx context.Context, sys System) int {
 	root.SetFlagErrorFunc(usage)
 	addGroup(root, "Start a run:", reviewCommand(sys), inspectCommand(sys), buildCommand(sys), replyCommand(sys))
 	addGroup(root, "Use a run (RUN is an id, the start of one, or last):",
-		waitCommand(sys), listCommand(sys), showCommand(sys), applyCommand(sys), dismissCommand(sys), dropCommand(sys), checkCommand(sys))
+		waitCommand(sys), listCommand(sys), showCommand(sys), proveCommand(sys), applyCommand(sys), dismissCommand(sys), dropCommand(sys), checkCommand(sys))
 	// Before any command that works with runs, an apply that was killed is rolled back.
 	for _, c := range root.Commands() {
 		c.PreRun = func(c *cobra.Command, _ []string) {

@@ -31,7 +31,7 @@ type runOptions struct {
 func newRun(sys System, role artifacts.Role, c *cobra.Command, describe func(context.Context, []string) (runner.Job, error)) *runOptions {
 	o := &runOptions{sys: sys, runner: sys.runner(), role: role}
 	defaults, f := settings.Defaults(), c.Flags()
-	f.StringArrayVarP(&o.flags.Models, "model", "m", nil, "`PROVIDER/MODEL[#variant]`; repeat it for several reviewers side by side")
+	f.StringArrayVarP(&o.flags.Models, "model", "m", nil, "`PROVIDER/MODEL[#variant]`; repeat it for several side by side")
 	f.StringVar(&o.flags.Focus, "focus", "", "`TEXT` that says what to look at hardest")
 	choiceFlag(c, &o.flags.FailOn, "fail-on", "only a finding of this `SEVERITY` or a worse one bars approval", "high", "medium", "low")
 	formatFlag(c, &o.flags.Format, report.Formats...)
@@ -154,8 +154,7 @@ func (o *runOptions) fail(err error) error {
 // buildFlags adds the flags of a build, which a reply to one takes too.
 func (o *runOptions) buildFlags(c *cobra.Command) {
 	f := c.Flags()
-	f.StringVar(&o.flags.Setup, "setup", "", "run `CMD`, with the network, before the builder starts")
-	f.StringVar(&o.flags.Proof, "proof", "", "run `CMD` on the patch; the build fails if it does")
+	o.proofFlags(c)
 	f.BoolVar(&o.flags.Inspect, "inspect", false, "have the patch inspected, and send faults back to the builder")
 	f.StringVar(&o.flags.InspectModel, "inspect-model", "", "inspect with this `MODEL` (default the builder's)")
 	f.IntVar(&o.flags.Rounds, "rounds", 0, fmt.Sprintf("let the builder try `N` times (default 1, or %d with --inspect)", settings.InspectedRounds))

@@ -24,16 +24,19 @@ func showCommand(sys System) *cobra.Command {
 	var format string
 	formatFlag(c, &format, report.Formats...)
 	patch := c.Flags().Bool("patch", false, "print a build's patch, for git apply")
+	model := c.Flags().StringP("model", "m", "", "with --patch: that of this `MODEL`, if several have built")
 	c.MarkFlagsMutuallyExclusive("format", "patch")
-	return onRun(sys, c, func(_ context.Context, _ runner.Runner, folder artifacts.Folder) error {
+	return onRun(sys, c, func(ctx context.Context, _ runner.Runner, folder artifacts.Folder) error {
 		record, err := folder.Record()
 		if err != nil {
 			return conclude(sys, format, runner.Failure("", err))
 		}
-		if !*patch {
+		if !*patch && *model != "" {
+			return usage(c, errors.New("--model goes with --patch"))
+		} else if !*patch {
 			return printRecord(sys, format, record)
 		}
-		file, err := runner.Patch(record)
+		file, err := runner.Patch(ctx, record, *model)
 		if err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"seconder/artifacts"
 	"seconder/runner/internal/repo"
@@ -12,6 +13,7 @@ import (
 
 // Merge says how a patch is to be merged.
 type Merge struct {
+	Model     string   // the builder, if not the chosen one
 	Paths     []string // only these files and folders, as absolute paths
 	Undo      bool     // take it back instead
 	Conflicts bool     // write conflict markers rather than stop
@@ -33,7 +35,10 @@ func (r Runner) Apply(ctx context.Context, folder artifacts.Folder, how Merge) (
 		return done, err
 	}
 	defer unlock()
-	candidate, record := history.Delivered()
+	record, err := history.Delivered().Of(how.Model)
+	if err != nil {
+		return done, err
+	}
 	if err := how.check(record); err != nil {
 		return done, err
 	}
@@ -66,7 +71,7 @@ func (r Runner) Apply(ctx context.Context, folder artifacts.Folder, how Merge) (
 		return done, err
 	}
 	if history.Applied = ""; done.Whole {
-		history.Applied = candidate.Patch
+		history.Applied, _ = filepath.Rel(string(folder), record.Patch) // It lies in the folder.
 	}
 	return done, errors.Join(err, history.Save())
 }

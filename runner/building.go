@@ -4,67 +4,145 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"seconder/artifacts"
+	"seconder/artifacts/report"
 	"seconder/runner/internal/agent"
+	"seconder/runner/internal/opencode"
+	"seconder/runner/internal/prompt"
 	"seconder/runner/internal/repo"
 	"seconder/runner/internal/steps"
 )
 
 // building is the terms of a build's next round.
 type building struct {
-	about      artifacts.Subject
-	subject    steps.Subject
+	about    artifacts.Subject
+	subject  steps.Subject
+	entrants []entrant
+	task     steps.Task
+	prover   *steps.Prover
+	brief    steps.Brief
+	rounds   int
+	setback  string // why the round before was not the last
+}
+
+// entrant is a builder, with those that inspect its patch.
+type entrant struct {
 	builder    agent.Agent
-	task       steps.Task
 	inspectors []agent.Agent // none without --inspect
-	brief      steps.Brief
-	rounds     int
-	setback    string // why the round before was not the last
 }
 
 // prepareBuild checks all that a build needs before a model is called.
 func (r Runner) prepareBuild(ctx context.Context, in input) (b building, err error) {
-	s, plan := in.settings, in.job.Plan
-	switch {
-	case in.engine.shortfall != nil:
+	if in.engine.shortfall != nil {
 		return b, in.engine.shortfall
-	case len(in.models) > 1:
-		return b, errors.New("a build takes one model; give one --model, and name the inspector with --inspect-model")
 	}
+	s, plan, prover := in.settings, in.job.Plan, newProver(in)
 	b = building{
 		about:   in.about(taskTitle(plan)),
 		subject: steps.Subject{Base: in.snapshot.Tree, Plan: plan},
-		builder: agentsOf(artifacts.Builder, in.models)[0],
-		task:    steps.Task{Commands: steps.Commands{Setup: s.Setup, Proof: s.Proof}, Focus: s.Focus},
+		task:    steps.Task{Commands: prover.Commands, Focus: s.Focus},
+		prover:  prover,
 		brief:   in.brief(),
 		rounds:  s.Rounds,
 	}.after(in.past, in.job.Message)
+	if b.entrants, err = entrants(ctx, in); err != nil {
+		return b, err
+	}
 	if b.about.Approval, err = r.buildApproval(ctx, in); err != nil {
 		return b, err
 	}
 	if b.subject.Tree, err = workSoFar(ctx, in.snapshot, in.past); err != nil {
 		return b, err
 	}
-	if b.task.Conventions, err = conventions(ctx, in.snapshot); err != nil || !s.Inspect {
+	if b.task.Conventions, err = in.snapshot.Conventions(ctx); err != nil || !s.Inspect {
 		return b, err
 	}
+	// Built on a clean repository, the patch is the whole change that check asks about.
+	if uncommitted, err := in.snapshot.Diff(ctx, in.span.Base, in.snapshot.Tree, nil); err == nil && len(uncommitted) == 0 {
+		b.about.Base = in.span.Base
+	}
+	_, _, err = steps.Questions(b.subject, b.entrants[0].inspectors, b.brief) // Does the plan leave the inspector room?
+	return b, err
+}
 
-	models := in.models
-	if s.InspectModel != "" {
-		if models, err = findModels(ctx, in.engine.program, []string{s.InspectModel}); err != nil {
-			return b, err
+func newProver(in input) *steps.Prover {
+	s := in.settings
+	return &steps.Prover{Commands: steps.Commands{Setup: s.Setup, Proof: s.Proof}, AllowTestChanges: s.AllowTestChanges}
+}
+
+// entrants makes a builder of each model. One model inspects all their patches, so that its verdicts can be compared.
+func entrants(ctx context.Context, in input) (all []entrant, err error) {
+	var inspectors []opencode.Model
+	if s := in.settings; s.Inspect && s.InspectModel == "" {
+		inspectors = in.models[:1]
+	} else if s.Inspect {
+		if inspectors, err = findModels(ctx, in.engine.program, []string{s.InspectModel}); err != nil {
+			return nil, err
 		}
 	}
-	b.inspectors = agentsOf(artifacts.Inspector, models)
-	b.inspectors[0].Fresh = true
-	// Built on a clean repository, the patch is the whole change that check asks about.
-	if uncommitted, err := in.snapshot.Diff(ctx, in.base, in.snapshot.Tree, nil); err == nil && len(uncommitted) == 0 {
-		b.about.Base = in.base
+	for _, builder := range agentsOf(artifacts.Builder, in.models) {
+		e := entrant{builder, agentsOf(artifacts.Inspector, inspectors)}
+		index := builderIndex(in.past, strings.Split(joinNames(in.models), ", "), builder.Model().Name)
+		e.builder.Name = artifacts.Numbered(builder.Name, index)
+		for i := range e.inspectors {
+			e.inspectors[i].Name, e.inspectors[i].Fresh = artifacts.Numbered(e.inspectors[i].Name, index), true
+		}
+		all = append(all, e)
 	}
-	_, _, err = steps.Questions(b.subject, b.inspectors, b.brief) // Does the plan leave the inspector room?
-	return b, err
+	return all, nil
+}
+
+// builderIndex gives one of the working models the same number, and so the same conversation, in every round. A single new model takes over the first's.
+func builderIndex(past *artifacts.Record, working []string, model string) int {
+	known := past.Builders()
+	for _, name := range working {
+		if len(working) > 1 && !slices.Contains(known, name) {
+			known = append(known, name)
+		}
+	}
+	return slices.Index(known, model)
+}
+
+func (b building) agents() (agents []agent.Agent) {
+	for _, e := range b.entrants {
+		agents = append(append(agents, e.builder), e.inspectors...)
+	}
+	return agents
+}
+
+// after returns the building as its next round needs it: told of the rounds in the Record, and of the user's reply.
+func (b building) after(past *artifacts.Record, message string) building {
+	b.setback = setback(past)
+	b.task.Feedback = prompt.Feedback{
+		Resumed: past.Round > 0, Message: message, Report: past.Summary, Results: past.Proof, ProofLog: proofLog(past), Findings: artifacts.Standing(past.Findings),
+	}
+	// The inspector is new in each round, and every reply may have changed the task.
+	var replies []string
+	for _, round := range past.Rounds {
+		if round.Message != "" && round.Cause == "" {
+			replies = append(replies, round.Message)
+		}
+	}
+	b.brief.Findings, b.brief.Message = past.Findings, strings.TrimSpace(strings.Join(append(replies, message), "\n\n"))
+	return b
+}
+
+// setback says what fault a round ended in that another could mend, or is "". A builder that gives up is taken at its word.
+func setback(record *artifacts.Record) string {
+	switch {
+	case record.LatestCommand().Status != artifacts.Finished, record.Claim == artifacts.ClaimBlocked:
+		return ""
+	case record.Proof.Failed():
+		return "the proof failed"
+	case record.Word == artifacts.Revise:
+		return "the inspector wants " + report.Count(len(artifacts.Standing(record.Findings)), "finding") + " dealt with"
+	case record.Shortfall() == artifacts.TestsChanged && record.Word == "":
+		return "the old tests fail"
+	}
+	return ""
 }
 
 func taskTitle(plan *Plan) string {
@@ -88,17 +166,4 @@ func workSoFar(ctx context.Context, snapshot *repo.Snapshot, past *artifacts.Rec
 		return "", fmt.Errorf("merge the builder's patch into your files: %w; settle it with seconder apply %s --conflicts", err, past.ID)
 	}
 	return tree, nil
-}
-
-// conventions returns what the repository tells agents about how to work.
-func conventions(ctx context.Context, snapshot *repo.Snapshot) (string, error) {
-	names := []string{"AGENTS.md", "CLAUDE.md"}
-	files, err := snapshot.Read(ctx, snapshot.Tree, names)
-	for _, name := range names {
-		// A link reads as the name of its target.
-		if _, isLink := files[string(files[name])]; !isLink && len(files[name]) > 0 {
-			return string(files[name]), err
-		}
-	}
-	return "", err
 }

@@ -26,6 +26,7 @@ type Job struct {
 	From    string           `json:"from,omitempty"`  // the base commit, if an earlier round has fixed it
 	To      string           `json:"to,omitempty"`    // where a change that ended at a commit ends now
 	Message string           `json:"message,omitempty"`
+	Prove   bool             `json:"prove,omitempty"` // the round only proves the patch again
 }
 
 // Reply returns the job that adds a round to the named run. A plan that came from a file is read again.
@@ -60,7 +61,7 @@ func (r Runner) Reply(ctx context.Context, name, message string) (Job, error) {
 			job.To = "HEAD"
 		}
 	}
-	job.Flags.Format, job.Flags.Wait = nil, nil // They were about that one command.
+	job.Flags.Format, job.Flags.Wait, job.Prove = nil, nil, false // They were about that one command.
 	if job.Plan == nil || job.Plan.Path == "" {
 		return job, nil
 	}

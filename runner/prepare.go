@@ -67,7 +67,7 @@ func (r Runner) prepare(ctx context.Context, job Job, past *artifacts.Record) (i
 		in.engine.level, in.engine.shortfall = chooseLevel(ctx, sandbox.Level(in.settings.Containment), r.Env)
 	})
 	group.Go(func() {
-		if in.engine.program, modelErr = opencode.Find(ctx, r.Env); modelErr == nil {
+		if in.engine.program, modelErr = opencode.Find(ctx, r.Env); modelErr == nil && !job.Prove {
 			in.engine.program.Masker = in.repository.Masker
 			in.models, modelErr = findModels(ctx, in.engine.program, in.settings.Models)
 		}
@@ -81,6 +81,8 @@ func (r Runner) prepare(ctx context.Context, job Job, past *artifacts.Record) (i
 	switch in, err = in.maskSecrets(); {
 	case modelErr != nil, listErr != nil, err != nil:
 		err = cmp.Or(modelErr, listErr, err)
+	case job.Prove:
+		w, err = prove(ctx, in)
 	case job.Role == artifacts.Builder:
 		w, err = r.build(ctx, in)
 	case job.Role == artifacts.Inspector:

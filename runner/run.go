@@ -54,8 +54,11 @@ func (r Runner) do(ctx context.Context, job Job, started func(*artifacts.Record)
 	}
 	defer services.Workspaces.Folder.Close()
 
-	ctx, stop := watch(ctx, history.Folder, in.settings.Timeout)
+	ctx, stop := watch(ctx, history.Folder)
 	defer stop(nil)
+	timeout := in.settings.Timeout
+	services.Deadline = steps.NewDeadline(timeout, func() { stop(fmt.Errorf("timed out after %s; allow more with --timeout", timeout)) })
+	defer services.Deadline.Pause()
 	recorder := &recorder{
 		history: history, services: services, job: in.job, stop: stop, started: started, progress: progress,
 		common: artifacts.Round{Asked: time.Now().UTC(), Model: joinNames(in.models), Containment: string(in.engine.level)},
@@ -122,11 +125,9 @@ func (r Runner) services(in input, run artifacts.Folder) (steps.Env, error) {
 	}, nil
 }
 
-// watch returns the context of a run, which the time-out and seconder drop end.
-func watch(ctx context.Context, run artifacts.Folder, timeout time.Duration) (context.Context, context.CancelCauseFunc) {
+// watch returns the context of a run, which seconder drop ends.
+func watch(ctx context.Context, run artifacts.Folder) (context.Context, context.CancelCauseFunc) {
 	ctx, stop := context.WithCancelCause(ctx)
-	timer := time.AfterFunc(timeout, func() { stop(fmt.Errorf("timed out after %s; allow more with --timeout", timeout)) })
-	context.AfterFunc(ctx, func() { timer.Stop() })
 	agent.Every(ctx, 100*time.Millisecond, func() {
 		if run.Stopped() {
 			stop(errors.New("stopped and deleted by seconder drop"))

@@ -42,22 +42,6 @@ func View(record *artifacts.Record, format string) report.Run {
 	return view
 }
 
-// proofLog returns the end of what the proof printed. It lies beside the patch.
-func proofLog(record *artifacts.Record) string {
-	if record.Proof == nil {
-		return ""
-	}
-	return artifacts.Folder(filepath.Dir(record.Patch)).Tail(artifacts.ProofFile)
-}
-
-// Patch opens a build's patch.
-func Patch(record *artifacts.Record) (*os.File, error) {
-	if record.Patch == "" {
-		return nil, noPatch(record)
-	}
-	return os.Open(record.Patch)
-}
-
 // Follow shows a run's progress until the run or ctx ends, and returns how its latest command then stands.
 func Follow(ctx context.Context, folder artifacts.Folder, progress func(artifacts.Event)) (*artifacts.Record, error) {
 	first, err := folder.Record()

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"seconder/artifacts"
 )
@@ -22,7 +21,7 @@ func factsOf(r *artifacts.Record) []fact {
 		coverageFact(r.Coverage),
 		{"Fails on", string(r.FailOn), normal},
 		{"Only", strings.Join(r.Paths, ", "), normal},
-		proofFact(r),
+	}, buildFacts(r), []fact{
 		containmentFact(r),
 		{"Approval", r.Approval, normal},
 		{"Usage", spent(r), normal},
@@ -71,18 +70,6 @@ func coverageFact(c *artifacts.Coverage) fact {
 		f.value, f.tone = fmt.Sprintf("%s, %d missing", f.value, len(c.Missing)), bad
 	}
 	return f
-}
-
-func proofFact(r *artifacts.Record) fact {
-	switch {
-	case r.Proof.Failed():
-		return fact{"Proof", fmt.Sprintf("failed with exit %d: %s", r.Proof.Exit, r.Proof.Command), bad}
-	case r.Proof != nil && r.Status == artifacts.Finished:
-		return fact{"Proof", "passed: " + r.Proof.Command, good}
-	case len(r.Files) > 0 && r.Status == artifacts.Finished:
-		return fact{"Proof", "none: seconder has not tested this patch (see --proof)", warn}
-	}
-	return fact{}
 }
 
 func containmentFact(r *artifacts.Record) fact {
@@ -144,6 +131,9 @@ func listingsOf(r *artifacts.Record, all findings) []listing {
 		lists = append(lists, listing{"Did not reach the model whole", bad, c.Missing}, listing{"Shown with a line for each package", strong, c.Condensed},
 			listing{"Shown by name only", strong, c.Named})
 	}
+	if r.Proof != nil {
+		lists = append(lists, listing{"Tests", strong, r.Proof.Tests})
+	}
 	changed := "Changed by the patch"
 	if r.Applied {
 		changed += ", which is applied"
@@ -161,23 +151,6 @@ func (l listing) head(limit int) []string {
 		return l.items
 	}
 	return append(slices.Clone(l.items[:limit]), fmt.Sprintf("… and %d more (--format json has all)", len(l.items)-limit))
-}
-
-const proofHeading = "End of the proof's output"
-
-// proofTail returns the last lines that a failed proof printed.
-func proofTail(run Run) string {
-	if !run.Record.Proof.Failed() {
-		return ""
-	}
-	var lines []string
-	for log := strings.TrimRightFunc(run.ProofLog, unicode.IsSpace); len(lines) < 20 && log != ""; {
-		start := strings.LastIndexByte(log, '\n')
-		lines = append(lines, shorten(strings.TrimSuffix(log[start+1:], "\r"), 500))
-		log = log[:max(0, start)]
-	}
-	slices.Reverse(lines)
-	return strings.Join(lines, "\n")
 }
 
 // joined leaves out the parts that are empty.

@@ -83,5 +83,5 @@ func (m *markup) listings(lists []listing, limit int) {
 }
 
 func (m *markup) proof(run Run) {
-	m.optional(`<div class="proof"><h3 class="bad">`+proofHeading+`</h3><pre>%s</pre></div>`, proofTail(run))
+	m.optional(`<div class="proof"><h3 class="bad">`+proofHeading(run.Record)+`</h3><pre>%s</pre></div>`, proofTail(run))
 }

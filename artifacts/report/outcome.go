@@ -30,10 +30,8 @@ func outcomeOf(r *artifacts.Record) outcome {
 		return outcome{"FAILED", bad}
 	case r.Exit() == 0:
 		return outcome{cmp.Or(string(r.Word), "BUILT"), good}
-	case r.Proof.Failed():
-		return outcome{"PROOF FAILED", bad}
-	case r.Role == artifacts.Builder && len(r.Files) == 0:
-		return outcome{"NO CHANGE", bad}
+	case r.Shortfall() != "":
+		return outcome{string(r.Shortfall()), bad}
 	case r.Word == artifacts.Revise:
 		return outcome{string(r.Word), warn}
 	case r.Word == artifacts.Blocked:
@@ -95,7 +93,7 @@ func accountsOf(r *artifacts.Record) []account {
 func gist(r *artifacts.Record) string {
 	lines := []string{dotted(title(r), findingsOf(r).tally()), trouble(r)}
 	for _, f := range factsOf(r) {
-		if f.tone == bad || f.tone == warn {
+		if f.tone == bad || f.tone == warn || f.name == shown {
 			lines = append(lines, f.name+": "+f.value)
 		}
 	}
@@ -122,6 +120,8 @@ func nextCommands(r *artifacts.Record) []command {
 		next = append(next, patch, command{"seconder apply " + id + " --undo", "take it back out of your files"})
 	case len(r.Files) > 0 && r.Exit() == 0:
 		next = append(next, patch, command{"seconder apply " + id, "merge it into your files"})
+	case r.Status == artifacts.Finished && r.Shortfall() == artifacts.TestsChanged:
+		next = append(next, patch, command{"seconder prove " + id + " --allow-test-changes", "accept its changes to the tests"})
 	case len(r.Files) > 0:
 		next = append(next, patch)
 	case r.Role == artifacts.Reviewer && r.Exit() == 0:

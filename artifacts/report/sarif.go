@@ -94,6 +94,9 @@ func sarifView(r *artifacts.Record) string {
 		run.Results = run.Results[:mostResults]
 		call.Notifications = append(call.Notifications, notice("warning", Count(left, "finding")+" of least severity left out; --format json has all"))
 	}
+	if head.tone == good && r.Proof != nil { // Otherwise the result says it.
+		call.Notifications = append(call.Notifications, notice("note", gist(r)))
+	}
 	for _, limitation := range r.Limitations {
 		call.Notifications = append(call.Notifications, notice("note", "Limitation: "+limitation))
 	}

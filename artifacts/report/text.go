@@ -41,7 +41,7 @@ func textView(run Run, style Style) string {
 		}
 	}
 	if tail := proofTail(run); tail != "" {
-		s.heading(bad, proofHeading, "")
+		s.heading(bad, proofHeading(r), "")
 		s.code(indent, tail)
 	}
 	facts := factsOf(r)

@@ -29,7 +29,7 @@ type bench struct {
 }
 
 func newBench(b *testing.B, files int) bench {
-	s, err := playground.New(b.Context(), os.Environ(), io.Discard, "model m 1000000\nsay "+e2e.Approve+"\nand repeat")
+	s, err := playground.New(b.Context(), os.Environ(), io.Discard, "model m 1000000\nsay "+modeltest.Agree+"\nand repeat")
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -60,7 +60,7 @@ func (r bench) write(path, text string) { r.check(os.WriteFile(path, []byte(text
 
 // script queues steps, after which the model approves again.
 func (r bench) script(steps ...modeltest.Step) {
-	r.Model.Add(modeltest.Script{modeltest.DefaultModel: {Steps: append(steps, modeltest.Step{Text: e2e.Approve, Repeat: true})}})
+	r.Model.Add(modeltest.Script{modeltest.DefaultModel: {Steps: append(steps, modeltest.Step{Text: modeltest.Agree, Repeat: true})}})
 }
 
 func shellStep(command string) modeltest.Step {

@@ -77,6 +77,13 @@ func (s *Server) Sent() string {
 	return text.String()
 }
 
+// Whole answers for a Step's Text. Agree stands for Done if the prompt asks for a claim, and for Approve if not.
+const (
+	Approve = `<SECONDER_RESULT>{"verdict": "APPROVED", "summary": "It holds.", "limitations": [], "findings": []}</SECONDER_RESULT>`
+	Done    = `<SECONDER_RESULT>{"claim": "done", "summary": "Done."}</SECONDER_RESULT>`
+	Agree   = "<SECONDER_AGREE>"
+)
+
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
@@ -88,6 +95,11 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	request := parseRequest(r, string(body))
 	step, number := s.next(request)
+	if step.Text == Agree && strings.Contains(request.String(), `{"claim": `) {
+		step.Text = Done
+	} else if step.Text == Agree {
+		step.Text = Approve
+	}
 	step.Text = strings.ReplaceAll(step.Text, "<SECONDER_RESULT>", request.resultTag())
 	step.answer(r.Context(), w, request, number)
 }

@@ -35,7 +35,9 @@ type Options struct {
 	MaxCost      *float64  `toml:"max_cost" json:"max_cost,omitzero" is:"dollars" repository:"lower"`
 	Readable     []string  `toml:"readable" json:"readable,omitzero" is:"path"`
 	Variables    []string  `toml:"variables" json:"variables,omitzero" is:"variable"`
-	Ignore       []string  `toml:"ignore" json:"ignore,omitzero" is:"pattern" repository:"add"`
+
+	AllowTestChanges *bool    `toml:"allow_test_changes" json:"allow_test_changes,omitzero"`
+	Ignore           []string `toml:"ignore" json:"ignore,omitzero" is:"pattern" repository:"add"`
 }
 
 // Settings are the values that a run goes by. A cap of 0 is none, and no Containment is the best that works.
@@ -43,7 +45,7 @@ type Settings struct {
 	Models, Readable, Variables, Ignore    []string
 	InspectModel, Format, Artifacts, Focus string
 	Containment, Setup, Proof, FailOn      string
-	Inspect                                bool
+	AllowTestChanges, Inspect              bool
 	Timeout, Wait, Silence                 time.Duration
 	MaxSteps, MaxPasses, Rounds            int
 	MaxCost                                float64

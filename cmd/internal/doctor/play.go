@@ -20,9 +20,8 @@ import (
 )
 
 const (
-	model    = modeltest.Provider + "/" + modeltest.DefaultModel
-	plan     = "Tidy the sample up."
-	approval = `<SECONDER_RESULT>{"verdict": "APPROVED", "summary": "Done.", "limitations": [], "findings": []}</SECONDER_RESULT>`
+	model = modeltest.Provider + "/" + modeltest.DefaultModel
+	plan  = "Tidy the sample up."
 )
 
 // A trial is an attempt in one world.
@@ -140,7 +139,7 @@ func (p *play) rehearse(ctx context.Context) error {
 			steps = append(steps, modeltest.Step{Calls: calls})
 		}
 	}
-	steps = append(steps, modeltest.Step{Touch: p.cue("paused"), Await: p.cue("go-on"), Text: approval})
+	steps = append(steps, modeltest.Step{Touch: p.cue("paused"), Await: p.cue("go-on"), Text: modeltest.Agree})
 	p.Model.Add(modeltest.Script{modeltest.DefaultModel: {Steps: steps}})
 	return p.Shell(ctx, worldScript, "secret="+p.values["secret"], "ids="+strings.Join(ids, " "), "tasks=case $1 in\n"+strings.Join(tasks, "\n")+"\nesac")
 }

@@ -25,7 +25,7 @@ import (
 // Runs describes transcripts in which OpenCode, git and the kernel are real, and only the model is scripted.
 // Their default model is scripted/m, and they have these commands:
 //
-//	model FILE        queue the steps of a script, in which $APPROVE is a whole approving block
+//	model FILE        queue the steps of a script, in which $APPROVE and $DONE are a whole approval and a whole claim
 //	sent [N]          print all that the models were sent, or the Nth request from the end
 //	requests N        the models have been asked N times
 //	commit            make the folder a repository, commit all in it
@@ -79,7 +79,7 @@ func Runs(t *testing.T, folder, version string) testscript.Params {
 }
 
 // Approve is a whole approving answer.
-const Approve = `<SECONDER_RESULT>{"verdict": "APPROVED", "summary": "It holds.", "limitations": [], "findings": []}</SECONDER_RESULT>`
+const Approve = modeltest.Approve
 
 type (
 	serverKey struct{}
@@ -94,6 +94,7 @@ func Server(ts *testscript.TestScript) *modeltest.Server {
 func model(ts *testscript.TestScript, args []string) {
 	script, err := modeltest.Parse(strings.NewReplacer(
 		"$APPROVE", Approve,
+		"$DONE", modeltest.Done,
 		"$WORK", ts.Getenv("WORK"),
 	).Replace(ts.ReadFile(filepath.Join(ts.Getenv("WORK"), args[0]))))
 	ts.Check(err)

@@ -41,6 +41,7 @@ type Review struct {
 	Files        []string // the changed files, a line each
 	Diff         string
 	Pass, Passes int
+	Built        *artifacts.Candidate
 }
 
 // Prompt returns the request's sections.
@@ -68,6 +69,7 @@ func (r Review) Prompt() Prompt {
 	} else if r.NextID != "" {
 		p = append(p, say("This is a later round, and the files may have changed: read them again."))
 	}
+	p = append(p, built(r.Built)...)
 	if r.NextID != "" {
 		p = append(p, say("Number new findings from "+r.NextID+"."))
 	}

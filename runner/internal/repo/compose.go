@@ -16,6 +16,27 @@ func (s *Snapshot) Versions(ctx context.Context, tree string) (map[string]string
 	return versions, err
 }
 
+// Unmasked returns a file with its secrets, to be edited and given to Compose. No model may see it.
+func (s *Snapshot) Unmasked(ctx context.Context, tree, file string) ([]byte, error) {
+	files, err := s.list(ctx, tree)
+	if e := files[file]; err != nil || !e.mode.storable() || s.secret(file, e) || s.sparse[file] == e {
+		return nil, err
+	}
+	blobs, err := s.blobs(ctx, []entry{files[file]})
+	return blobs[files[file].id], err
+}
+
+// Differing lists the files of a tree that another has changed or deleted.
+func (s *Snapshot) Differing(ctx context.Context, tree, other string) (files []string, err error) {
+	deltas, err := s.deltas(ctx, tree, other, "--no-renames")
+	for _, d := range deltas {
+		if d.old.mode != 0 {
+			files = append(files, d.path)
+		}
+	}
+	return files, err
+}
+
 // Compose returns a tree with some files replaced: by the given content or,
 // where that is nil, by the version in other, which may lack them.
 func (s *Snapshot) Compose(ctx context.Context, tree, other string, edits map[string][]byte) (string, error) {

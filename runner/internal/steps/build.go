@@ -3,13 +3,19 @@ package steps
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
 
 	"seconder/artifacts"
 	"seconder/runner/internal/agent"
 	"seconder/runner/internal/prompt"
+	"seconder/runner/internal/result"
+	"seconder/runner/internal/suite"
 	"seconder/runner/internal/workspace"
 )
 
@@ -21,82 +27,201 @@ type Task struct {
 	Feedback    prompt.Feedback
 }
 
-// BuildPrompt is the first prompt of a builder's round.
-func BuildPrompt(subject Subject, builder agent.Agent, task Task) (prompt.Prompt, error) {
+// BuildPrompt is the first prompt of a builder's conversation. Notes are those of one that grew too long.
+func BuildPrompt(subject Subject, builder agent.Agent, task Task, mark result.Mark, notes string) (prompt.Prompt, error) {
 	return fit(prompt.Build{
-		Plan: subject.Plan.Text(), Focus: task.Focus, Conventions: task.Conventions, Proof: task.Proof, Feedback: task.Feedback,
+		Mark: mark, Plan: subject.Plan.Text(), Focus: task.Focus, Conventions: task.Conventions, Proof: task.Proof, Notes: notes, Feedback: task.Feedback,
 	}.Prompt(), builder, 0)
 }
 
 // Build has a builder work on the Subject's tree. It returns all the work since the Subject's base as
 // one patch, also with an error if the builder's turn failed. A failure that changed no file gives no Candidate.
 func Build(ctx context.Context, env Env, subject Subject, builder agent.Agent, task Task) (*artifacts.Candidate, error) {
-	opening, err := BuildPrompt(subject, builder, task)
+	d, err := openDraft(ctx, env, builder.Name, builder.Access, subject, task.Setup)
 	if err != nil {
 		return nil, err
 	}
-	w, err := setUp(ctx, env, builder.Name, subject, task.Setup, builder.Access)
-	if err != nil {
-		return nil, err
-	}
-	defer w.Close()
-	before := subject.Tree
-	if task.Setup != "" {
-		if before, err = w.Checkout.Collect(ctx); err != nil {
-			return nil, err
-		}
-	}
+	defer d.Close()
 
 	env.Log.Phase("building with " + builder.Model().Name)
-	report, turnErr := instruct(ctx, env, w, builder, opening)
+	stopShowing := d.showOnRequest(ctx)
+	claim, report, turnErr := instruct(ctx, env, d.Workspace, subject, builder, task)
+	stopShowing()
 
 	// Nothing may still be writing while the checkout is read.
-	turnErr = cmp.Or(turnErr, w.Box.Close())
-	ctx = context.WithoutCancel(ctx)
-	if err := w.Checkout.Verify(ctx); err != nil {
+	turnErr = cmp.Or(turnErr, d.Box.Close())
+	lasting := context.WithoutCancel(ctx)
+	if err := d.Checkout.Verify(lasting); err != nil {
 		env.Log.Violate(fmt.Errorf("%w; the builder's work is kept: seconder show %s --patch", err, env.Log.Run.ID()))
 	}
-	candidate, err := collect(ctx, env, w, subject, before)
-	if err != nil {
-		w.Keep()
-		return nil, fmt.Errorf("collect the patch: %w; the builder's files are in %s", err, w.Checkout.Work)
-	}
-	if turnErr != nil && candidate.Tree == subject.Tree {
+	own, err := d.ownWork(lasting)
+	if err == nil && turnErr != nil && own == subject.Tree {
 		return nil, turnErr
 	}
-	if ignored := w.Checkout.Ignored; len(ignored) > 0 && task.Setup == "" {
-		candidate.Limitations = append(candidate.Limitations, fmt.Sprintf("Not in the patch, since git ignores it: %.200s", strings.Join(ignored, ", ")))
+	var candidate *artifacts.Candidate
+	if err == nil {
+		candidate, err = d.deliver(ctx, own)
 	}
-	candidate.Report = report
-	return candidate, turnErr
+	if candidate == nil {
+		d.Keep()
+		return nil, fmt.Errorf("collect the patch: %w; the builder's files are in %s", err, d.Checkout.Work)
+	}
+	candidate.Model, candidate.Claim, candidate.Report = builder.Model().Name, claim, report
+	candidate.Limitations = append(candidate.Limitations, d.leftOut()...)
+	return candidate, cmp.Or(turnErr, err)
 }
 
-func instruct(ctx context.Context, env Env, w *workspace.Workspace, builder agent.Agent, opening prompt.Prompt) (report string, err error) {
-	c, err := env.Agents.Open(ctx, w, builder, 1, builder.Name)
+// Redeliver makes a patch of the Subject's tree as Build would, with no builder.
+func Redeliver(ctx context.Context, env Env, subject Subject, name, setup string) (*artifacts.Candidate, error) {
+	d, err := openDraft(ctx, env, name, noModel, subject, setup)
+	if err != nil {
+		return nil, err
+	}
+	defer d.Close()
+	return d.deliver(ctx, subject.Tree)
+}
+
+// A draft is a builder's Workspace, on its way to a patch.
+type draft struct {
+	prepared
+	env     Env
+	subject Subject
+	setup   string
+	folder  artifacts.Folder
+	start   string // the tree of its files when the builder began
+	written times  // and their times, if a set-up has made some that git ignores
+}
+
+func openDraft(ctx context.Context, env Env, name string, access workspace.Access, subject Subject, setup string) (*draft, error) {
+	d := &draft{env: env, subject: subject, setup: setup, folder: env.Log.Folder().Builder(name), start: subject.Tree}
+	err := os.MkdirAll(string(d.folder), 0o700)
+	if err == nil {
+		d.prepared, err = d.prepare(ctx, name, access, subject.Tree)
+	}
+	if err != nil || setup == "" {
+		return d, err
+	}
+	// A builder is to see the manifests that match the dependencies.
+	if subject.Tree == subject.Base {
+		err = d.Checkout.Switch(ctx, subject.Tree, d.generated)
+	}
+	if err == nil {
+		d.start, err = d.Checkout.Collect(ctx)
+	}
+	if d.written = modified(d.Checkout.Work); err != nil {
+		d.Close()
+	}
+	return d, err
+}
+
+func (d *draft) prepare(ctx context.Context, name string, access workspace.Access, tree string) (_ prepared, err error) {
+	var log *os.File
+	if d.setup != "" {
+		if log, err = d.folder.Append(artifacts.SetupFile); err != nil {
+			return prepared{}, err
+		}
+		defer log.Close()
+		d.env.Log.Phase("setting up: " + d.setup)
+	}
+	return prepare(ctx, d.env, name, access, Subject{Base: d.subject.Base, Tree: tree}, d.setup, log)
+}
+
+// ownWork returns the Subject's tree with the builder's changes, and none of the set-up's but those that it edited further.
+func (d *draft) ownWork(ctx context.Context) (string, error) {
+	tree, err := d.Checkout.Collect(ctx)
 	if err != nil {
 		return "", err
 	}
-	defer c.Close()
-	return c.Begin(ctx, opening.String())
+	return d.env.Snapshot.Rebase(ctx, d.start, tree, d.subject.Tree)
 }
 
-// collect stores the files of a Workspace as a patch. Before is their tree when the builder's turn began.
-func collect(ctx context.Context, env Env, w *workspace.Workspace, subject Subject, before string) (*artifacts.Candidate, error) {
-	tree, err := w.Checkout.Collect(ctx)
+// deliver stores the builder's work as a patch, with the set-up's changes to tracked files. If only adding those fails, it returns both the patch and the error.
+func (d *draft) deliver(ctx context.Context, own string) (*artifacts.Candidate, error) {
+	c := &artifacts.Candidate{Tree: own}
+	var setupErr error
+	if d.setup != "" && own != d.subject.Base { // What the set-up changes is no work if the builder has done none.
+		var tree string
+		var files []string
+		if tree, files, setupErr = d.withSetup(ctx, own); setupErr == nil && len(files) > 0 {
+			c.Tree, c.Limitations = tree, []string{"In the patch, but the work of --setup: " + suite.List(files)}
+		}
+	}
+	patch := d.folder.Path(artifacts.PatchFile)
+	ctx = context.WithoutCancel(ctx)
+	var err error
+	if c.Files, err = d.env.Snapshot.SavePatch(ctx, c.Tree, patch); err == nil && len(c.Files) > 0 {
+		c.Patch, _ = filepath.Rel(string(d.env.Log.Run), patch) // It lies in that folder.
+		c.Changes, err = d.env.Snapshot.Stat(ctx, c.Tree)
+	}
 	if err != nil {
 		return nil, err
 	}
-	// What --setup made is not the builder's work, unless the builder went on to edit it.
-	if tree, err = env.Snapshot.Rebase(ctx, before, tree, subject.Tree); err != nil {
-		return nil, err
+	return c, setupErr
+}
+
+// withSetup returns a tree with what the set-up does to its files, and names those.
+func (d *draft) withSetup(ctx context.Context, own string) (tree string, files []string, err error) {
+	snapshot := d.env.Snapshot
+	if tree, err = snapshot.Rebase(ctx, d.subject.Base, own, d.manifests); err != nil {
+		return "", nil, err
 	}
-	candidate, patch := &artifacts.Candidate{Tree: tree}, env.Log.Folder().Path(artifacts.PatchFile)
-	if candidate.Files, err = env.Snapshot.SavePatch(ctx, tree, patch); err == nil && len(candidate.Files) > 0 {
-		candidate.Patch, _ = filepath.Rel(string(env.Log.Run), patch) // It lies in that folder.
-		candidate.Changes, err = env.Snapshot.Stat(ctx, tree)
+	if d.generates {
+		again, err := d.prepare(ctx, fmt.Sprint("setup-", proofs.Add(1)), noModel, tree)
+		if err != nil {
+			return "", nil, err
+		}
+		again.Close()
+		// Where the builder's edit of a file collides with the set-up's, the builder's stands.
+		if again.exit == 0 {
+			if tree, err = snapshot.Rebase(ctx, d.subject.Tree, tree, again.generated); err != nil {
+				return "", nil, err
+			}
+		}
 	}
-	for _, omitted := range w.Checkout.Omitted {
-		candidate.Limitations = append(candidate.Limitations, "Not in the patch: "+omitted.String())
+	files, err = snapshot.Differing(ctx, own, tree)
+	return tree, files, err
+}
+
+// leftOut names what the builder wrote that is not in the patch.
+func (d *draft) leftOut() (limitations []string) {
+	for _, omitted := range d.Checkout.Omitted {
+		limitations = append(limitations, "Not in the patch: "+omitted.String())
 	}
-	return candidate, err
+	ignored := slices.Clone(d.Checkout.Ignored)
+	if d.written != nil {
+		written := modified(d.Checkout.Work).since(d.written)
+		ignored = slices.DeleteFunc(ignored, func(name string) bool {
+			i, _ := slices.BinarySearch(written, name)
+			return i == len(written) || written[i] != name && (!strings.HasSuffix(name, "/") || !strings.HasPrefix(written[i], name))
+		})
+	}
+	if len(ignored) > 0 {
+		limitations = append(limitations, "Not in the patch, since git ignores it: "+suite.List(ignored))
+	}
+	return limitations
+}
+
+// showOnRequest writes the work so far as a patch whenever show --patch asks for it, until stop is called.
+func (d *draft) showOnRequest(ctx context.Context) (stop func()) {
+	ended, stopped := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for tick := time.Tick(100 * time.Millisecond); ; {
+			select {
+			case <-ended:
+				return
+			case <-tick:
+			}
+			if _, err := os.Stat(d.folder.Path(artifacts.DraftWantedFile)); errors.Is(err, os.ErrNotExist) {
+				continue
+			}
+			// A file may go while it is read. The request then stands, and the next tick tries again.
+			if tree, err := d.ownWork(ctx); err == nil {
+				if _, err = d.env.Snapshot.SavePatch(ctx, tree, d.folder.Path(artifacts.DraftFile)); err == nil {
+					_ = os.Remove(d.folder.Path(artifacts.DraftWantedFile))
+				}
+			}
+		}
+	}()
+	return func() { close(ended); <-stopped }
 }

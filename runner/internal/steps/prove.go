@@ -1,13 +1,19 @@
 package steps
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"strings"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
 
 	"seconder/artifacts"
 	"seconder/runner/internal/sandbox"
-	"seconder/runner/internal/workspace"
+	"seconder/runner/internal/suite"
 )
 
 // Commands are the user's own, which the runner runs. Either may be "".
@@ -15,57 +21,195 @@ type Commands struct{ Setup, Proof string }
 
 // Prove runs the user's command in a new Workspace, which holds the Subject's tree and nothing else that a builder left.
 func Prove(ctx context.Context, env Env, subject Subject, commands Commands) (*artifacts.Proof, error) {
-	w, err := setUp(ctx, env, "builder", subject, commands.Setup, workspace.Access{Write: true, Execute: true, Tokens: true})
-	if err != nil {
-		return nil, err
-	}
-	defer w.Close()
 	env.Log.Phase("proving: " + commands.Proof)
-	status, err := logged(ctx, env, w.Box.Run, commands.Proof, artifacts.ProofFile)
-	if err != nil {
-		return nil, fmt.Errorf("run the proof: %w", err)
-	}
-	return &artifacts.Proof{Command: commands.Proof, Exit: status}, nil
-}
-
-// setUp opens a Workspace on the Subject's tree. The set-up command has the network, so
-// it runs first, on the base alone, where there is nothing that a model wrote.
-func setUp(ctx context.Context, env Env, name string, subject Subject, command string, access workspace.Access) (*workspace.Workspace, error) {
-	w, err := env.Workspaces.Open(ctx, name, subject.Base, access)
+	exit, err := runProof(ctx, env, subject, commands, env.Log.Folder().Path(artifacts.ProofFile), func() {})
 	if err != nil {
 		return nil, err
 	}
-	if command != "" {
-		err = runSetup(ctx, env, w, command)
-	}
-	if err == nil && subject.Tree != subject.Base {
-		err = w.Checkout.Switch(ctx, subject.Base, subject.Tree)
-	}
-	if err != nil {
-		w.Close()
-		return nil, err
-	}
-	return w, nil
+	return &artifacts.Proof{Command: commands.Proof, Exit: exit}, nil
 }
 
-func runSetup(ctx context.Context, env Env, w *workspace.Workspace, command string) error {
-	env.Log.Phase("setting up: " + command)
-	status, err := logged(ctx, env, w.Box.Setup, command, artifacts.SetupFile)
-	if err != nil || status == 0 {
-		return err
-	}
-	folder := env.Log.Folder()
-	lines := strings.Split(strings.TrimSpace(folder.Tail(artifacts.SetupFile)), "\n")
-	return fmt.Errorf("--setup ended with status %d; mend the command. The end of %s:\n%s",
-		status, folder.Path(artifacts.SetupFile), strings.Join(lines[max(0, len(lines)-10):], "\n"))
-}
+// proofs numbers the Workspaces of proofs, several of which may be open at once.
+var proofs atomic.Int64
 
-// logged runs one of the user's own commands, with its output in a file of the round.
-func logged(ctx context.Context, env Env, run func(context.Context, sandbox.Call) (int, error), command, name string) (int, error) {
-	log, err := env.Log.Folder().Append(name)
+// runProof calls ready between the set-up and the proof.
+func runProof(ctx context.Context, env Env, subject Subject, commands Commands, logPath string, ready func()) (int, error) {
+	log, err := artifacts.Folder(filepath.Dir(logPath)).Append(filepath.Base(logPath))
 	if err != nil {
 		return 0, err
 	}
 	defer log.Close()
-	return run(ctx, sandbox.Call{Args: []string{"bash", "-c", command}, Stdout: log, Stderr: log})
+	w, err := prepare(ctx, env, fmt.Sprint("proof-", proofs.Add(1)), noModel, subject, commands.Setup, log)
+	if err != nil {
+		return 0, err
+	}
+	defer w.Close()
+	if ready(); w.exit != 0 {
+		return w.exit, nil
+	}
+	exit, err := w.Box.Run(ctx, shellCall(commands.Proof, log))
+	if err != nil {
+		return 0, fmt.Errorf("the proof did not end: %w\nIts output so far:\n%s", cmp.Or(context.Cause(ctx), err), lastLines(logPath))
+	}
+	return exit, nil
+}
+
+// timedOut is the status of a run that reached its limit, as timeout(1) has it.
+const timedOut = 124
+
+// Prover makes the three runs that show what a patch's proof is worth. It runs no tree twice.
+type Prover struct {
+	Commands
+	AllowTestChanges bool
+
+	turn sync.Mutex // held for a whole patch, where runs must not overlap
+	mu   sync.Mutex
+	runs map[string]*proofRun // by tree
+}
+
+// proofRun is the proof on one tree. Its results are set once done is closed.
+type proofRun struct {
+	ready, done chan struct{}
+	stop        context.CancelCauseFunc
+	log         string
+	exit        int
+	took        time.Duration
+	err         error
+}
+
+var errTooSlow = errors.New("it reached its time limit")
+
+func mayOverlap(env Env) bool { return env.Workspaces.Sandbox.Level == sandbox.Full }
+
+// Anticipate runs the proof on the user's files while a builder works. That is the run without the change, unless the patch brings tests.
+func (p *Prover) Anticipate(ctx context.Context, env Env, subject Subject) {
+	if subject.Tree == subject.Base && p.Proof != "" && mayOverlap(env) {
+		p.start(ctx, env, subject, subject.Base, env.Log.Folder().Path("proof-before.log"))
+	}
+}
+
+// Compare proves the Subject's tree, and then without the change and with the old tests. The logs go into folder.
+func (p *Prover) Compare(ctx context.Context, env Env, subject Subject, folder artifacts.Folder) (*artifacts.Proof, error) {
+	trees, err := splitTests(ctx, env, subject, p.Proof)
+	if err != nil {
+		return nil, err
+	}
+	if mayOverlap(env) {
+		p.start(ctx, env, subject, trees.withoutChange, folder.Path(artifacts.WithoutChangeFile))
+	} else {
+		p.turn.Lock()
+		defer p.turn.Unlock()
+	}
+	env.Log.Phase("proving: " + p.Proof)
+	main := p.start(ctx, env, subject, subject.Tree, folder.Path(artifacts.ProofFile))
+	if <-main.done; main.err != nil {
+		return nil, main.err
+	}
+
+	defer env.Deadline.Pause()()
+	extra := func(tree, log string) *int {
+		exit, failure := p.start(ctx, env, subject, tree, folder.Path(log)).within(max(3*main.took, time.Minute))
+		err = cmp.Or(err, failure)
+		return &exit
+	}
+	command := env.Workspaces.Repository.Masker.Text(p.Proof)
+	proof := &artifacts.Proof{Command: command, Exit: main.exit, Tests: trees.Notes, Unclear: trees.Unclear, AllowTestChanges: p.AllowTestChanges}
+	if !proof.Failed() && trees.oldTests != subject.Tree {
+		env.Log.Phase("proving with the old tests")
+		proof.WithOldTests = extra(trees.oldTests, artifacts.OldTestsFile)
+		// An added test may collide with an old one that was moved into it, or need a helper that was put back.
+		if proof.TestsChanged() && trees.onlyOldTests != trees.oldTests && *extra(trees.onlyOldTests, artifacts.OnlyOldTestsFile) == 0 {
+			proof.WithOldTests = new(0)
+		}
+	}
+	env.Log.Phase("proving without the change")
+	proof.WithoutChange = extra(trees.withoutChange, artifacts.WithoutChangeFile)
+	// If the tests alone make it pass, an added one may be acting on the others in a way that no convention names.
+	if !proof.Failed() && !proof.TestsChanged() && *proof.WithoutChange == 0 && !trees.NeedsAdded && trees.onlyOldTests != trees.oldTests {
+		if exit := extra(trees.onlyOldTests, artifacts.OnlyOldTestsFile); *exit != 0 {
+			proof.WithOldTests = exit
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return proof, nil
+}
+
+// start begins the run on a tree, unless there is one. Either way, its output is in log.
+func (p *Prover) start(ctx context.Context, env Env, subject Subject, tree, log string) *proofRun {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if run := p.runs[tree]; run != nil {
+		_ = os.Link(run.log, log) // No result rests on a log.
+		return run
+	}
+	run := &proofRun{ready: make(chan struct{}), done: make(chan struct{}), log: log}
+	if p.runs == nil {
+		p.runs = map[string]*proofRun{}
+	}
+	p.runs[tree], subject.Tree = run, tree
+	ctx, run.stop = context.WithCancelCause(ctx)
+	_ = os.WriteFile(log, nil, 0o600) // It can be linked from now on.
+	go func() {
+		defer close(run.done)
+		var began time.Time
+		run.exit, run.err = runProof(ctx, env, subject, p.Commands, log, func() { began = time.Now(); close(run.ready) })
+		if run.took = time.Since(began); errors.Is(run.err, errTooSlow) {
+			run.exit, run.err = timedOut, nil
+		}
+	}()
+	return run
+}
+
+// within gives a run a limited time from now, or from the end of its set-up, which may take as long as a run may by default.
+func (r *proofRun) within(limit time.Duration) (int, error) {
+	select {
+	case <-r.ready:
+	case <-r.done:
+	case <-time.After(limit + 15*time.Minute):
+	}
+	defer time.AfterFunc(limit, func() { r.stop(errTooSlow) }).Stop()
+	<-r.done
+	return r.exit, r.err
+}
+
+// EndRound ends the runs that nobody has asked for. It may not be called beside Compare.
+func (p *Prover) EndRound() {
+	for tree, run := range p.runs {
+		run.stop(nil)
+		if <-run.done; run.err != nil {
+			delete(p.runs, tree)
+		}
+	}
+}
+
+// testTrees are the trees of a proof's extra runs.
+type testTrees struct {
+	suite.Tests
+	oldTests, onlyOldTests, withoutChange string
+}
+
+func splitTests(ctx context.Context, env Env, subject Subject, command string) (trees testTrees, err error) {
+	side := func(tree string) suite.Tree {
+		versions, failure := env.Snapshot.Versions(ctx, tree)
+		err = cmp.Or(err, failure)
+		read := map[string][]byte{}
+		return suite.Tree{Files: versions, Read: func(file string) []byte {
+			if _, known := read[file]; !known {
+				content, failure := env.Snapshot.Unmasked(ctx, tree, file)
+				read[file], err = content, cmp.Or(err, failure)
+			}
+			return read[file]
+		}}
+	}
+	compose := func(tree, other string, edits suite.Edits) string {
+		tree, failure := env.Snapshot.Compose(ctx, tree, other, edits)
+		err = cmp.Or(err, failure)
+		return tree
+	}
+	trees.Tests = suite.Split(side(subject.Base), side(subject.Tree), command)
+	trees.oldTests, trees.onlyOldTests = compose(subject.Tree, subject.Base, trees.Old), compose(subject.Tree, subject.Base, trees.OnlyOld)
+	trees.withoutChange = compose(subject.Base, subject.Tree, trees.New)
+	return trees, err
 }

@@ -22,6 +22,7 @@ type Brief struct {
 	Dismissed []artifacts.Finding // what the user has overruled, in code that is still there
 	FailOn    artifacts.Severity
 	MaxPasses int
+	Built     *artifacts.Candidate // the change, if a builder has just made it
 
 	tokens []artifacts.Finding // the runner's own findings on this Subject
 }
@@ -48,7 +49,7 @@ func Questions(subject Subject, agents []agent.Agent, brief Brief) ([]Question, 
 		return nil, measureCoverage(subject.Changes, nil, nil), nil
 	}
 	common := prompt.Review{
-		Plan: subject.Plan.Text(), Focus: brief.Focus, Message: brief.Message,
+		Plan: subject.Plan.Text(), Focus: brief.Focus, Message: brief.Message, Built: brief.Built,
 		Earlier: slices.DeleteFunc(artifacts.Standing(brief.Findings), isRunners), Inherited: brief.Message == "" && len(brief.Unchanged) > 0, Dismissed: brief.Dismissed,
 	}
 	if brief.Message != "" || len(brief.Findings) > 0 {

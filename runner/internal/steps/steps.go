@@ -23,6 +23,7 @@ type Env struct {
 	Log        *agent.Log
 	Agents     *agent.Driver
 	Workspaces *workspace.Pool
+	Deadline   *Deadline
 	Snapshot   *repo.Snapshot // reads and stores the trees of every Subject
 }
 

@@ -11,7 +11,7 @@ const definition = `^\s*(?:(?:func|(?:async )?(?:def|fn|function)|class|(?:publi
 
 // namesNew reports whether a command names a test that the patch adds to a file, or the file if that is new.
 func namesNew(command, file string, before, after Tree) bool {
-	if !before.has(file) && strings.Contains(command, path.Base(file)) {
+	if !before.has(file) && mentions(command, path.Base(file)) {
 		return true
 	}
 	old := before.text(file)

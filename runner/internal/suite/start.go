@@ -79,7 +79,7 @@ func (g *graft) followScript(c shell.Command, caller string, byTest bool) bool {
 		runsTests = g.followShell(c, script, isTest(file))
 	}
 	examined := len(script.Args) > 0 || shell.Listed("source .", c.Name()) ||
-		re(regexp.QuoteMeta(path.Base(file))+"\"?\\s*(2>&1\\s*)?(\\|[^|]|[<>)`])").MatchString(caller)
+		re(regexp.QuoteMeta(strings.ToValidUTF8(path.Base(file), ""))+"\"?\\s*(2>&1\\s*)?(\\|[^|]|[<>)`])").MatchString(caller)
 	if isCheck || runsTests || isShell && !byTest && !examined {
 		g.restoreScript(file)
 		g.followed[file], g.started = isCheck || runsTests, true

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -40,14 +41,14 @@ type Tests struct {
 	New     Edits // for the tree before the patch: the patch's tests and their way of being started
 
 	NeedsAdded bool     // the command names an added test or measures coverage, so it may well fail with OnlyOld
-	Notes      []string // each completes "The patch …"
-	Unclear    []string // source files with changed tests inside, which cannot be told apart from the code
+	Notes      []string // a sentence each
+	Unclear    string   // a sentence about changed tests that cannot be told apart from the code, if there are any
 }
 
 // Split works out what a patch does to the tests, and to the way in which command starts them.
 func Split(before, after Tree, command string) Tests {
 	old := newGraft(after, before, command)
-	tests := Tests{Old: Edits{}, OnlyOld: old.edits, New: newGraft(before, after, command).edits, Unclear: old.unclear}
+	tests := Tests{Old: Edits{}, OnlyOld: old.edits, New: newGraft(before, after, command).edits}
 	tests.NeedsAdded = old.coverage || slices.ContainsFunc(old.changed, func(file string) bool {
 		return isTest(file) && namesNew(command, file, before, after)
 	})
@@ -77,7 +78,10 @@ func Split(before, after Tree, command string) Tests {
 		}
 	}
 	for _, note := range slices.Sorted(maps.Keys(notes)) {
-		tests.Notes = append(tests.Notes, note+" "+List(notes[note]))
+		tests.Notes = append(tests.Notes, "The patch "+note+" "+List(notes[note]))
+	}
+	if len(old.unclear) > 0 {
+		tests.Unclear = "The patch changes tests inside source files, which cannot be told apart from the code and were not run as they were: " + List(old.unclear)
 	}
 	return tests
 }
@@ -168,10 +172,15 @@ func (g *graft) write(file, text string) {
 // isListed reports whether the command or a changed build file names a test, which therefore has to be there.
 func (g *graft) isListed(test, command string) bool {
 	name := stem(test)
-	return name != "test" && name != "tests" && strings.Contains(command, name) || strings.Contains(command, test) ||
+	return len(name) > len("tests") && mentions(command, name) || mentions(command, path.Base(test)) ||
 		slices.ContainsFunc(g.changed, func(file string) bool {
-			return matchesPath(`(GNU)?[mM]akefile|CMakeLists\.txt|meson\.build|[^/]*\.(mk|am|sh)`, file) && file != test && strings.Contains(g.text(file), name+".")
+			return matchesPath(`(GNU)?[mM]akefile|CMakeLists\.txt|meson\.build|[^/]*\.(mk|am|sh)`, file) && file != test &&
+				(mentions(g.text(file), path.Base(test)) || mentions(g.text(file), name+".o"))
 		})
+}
+
+func mentions(text, word string) bool {
+	return strings.Contains(text, word) && re(`(\W|^)`+regexp.QuoteMeta(strings.ToValidUTF8(word, ""))+`(\W|$)`).MatchString(text)
 }
 
 func stem(file string) string { return strings.TrimSuffix(path.Base(file), path.Ext(file)) }

@@ -130,7 +130,7 @@ func TestAPatchThatLeavesTheOldTestsAloneNeedsNoRunWithThem(t *testing.T) {
 		"latest.c": "", "src/main/java/ABTest.java": "", "spec/openapi.yaml": "",
 	})
 	tests := Split(project.tree(), after.tree(), "make test && npm test")
-	if len(tests.Old) > 0 || !slices.Equal(tests.Notes, []string{"adds tests in new_test.go"}) {
+	if len(tests.Old) > 0 || !slices.Equal(tests.Notes, []string{"The patch adds tests in new_test.go"}) {
 		t.Errorf("got %q, and the notes %q", tests.Old, tests.Notes)
 	}
 	if got := slices.Collect(maps.Keys(tests.New)); !slices.Contains(got, "new_test.go") || slices.Contains(got, "package.json") {
@@ -163,7 +163,7 @@ func TestNeitherANewFileNorANewFirstRuleStandsForATarget(t *testing.T) {
 
 func TestTestsThatCannotBeToldApartAreNamed(t *testing.T) {
 	after := project.with(files{"sum.js": "3=>4", "src/lib.rs": gone, "calc.py": "def add(): pass\n"})
-	if got := Split(project.tree(), after.tree(), "true").Unclear; !slices.Equal(got, []string{"calc.py", "src/lib.rs", "sum.js"}) {
+	if got := Split(project.tree(), after.tree(), "true").Unclear; !strings.HasSuffix(got, ": calc.py, src/lib.rs, sum.js") {
 		t.Errorf("got %q", got)
 	}
 }

@@ -50,7 +50,7 @@ func loop(ts *testscript.TestScript, _ bool, args []string) {
 		{Calls: []modeltest.Call{modeltest.Tool("shell", "command", "git rev-parse --is-inside-work-tree")}},
 		{Text: e2e.Approve},
 		{Calls: []modeltest.Call{modeltest.Tool("shell", "command", "printf %s "+shell.Quote([]string{"built" + end})+" >> "+quoted)}},
-		{Text: "Done."},
+		{Text: modeltest.Done},
 	}}})
 	_, err := e2e.Server(ts).Setup(ts.Getenv("HOME"), nil)
 	ts.Check(err)

@@ -1,0 +1,97 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"seconder/artifacts"
+)
+
+// buildFacts say what the builder claims, and what the runner has found out by itself.
+func buildFacts(r *artifacts.Record) []fact {
+	facts := []fact{claimFact(r), proofFact(r), shownFact(r)}
+	if r.Proof != nil {
+		facts = append(facts, fact{"Not shown", r.Proof.Unclear, warn})
+	}
+	for _, c := range r.Candidates {
+		if len(r.Candidates) > 1 {
+			facts = append(facts, candidateFact(c))
+		}
+	}
+	return facts
+}
+
+func claimFact(r *artifacts.Record) fact {
+	switch {
+	case r.Status != artifacts.Finished || r.Shortfall() != artifacts.Incomplete:
+		return fact{}
+	case r.Claim == "":
+		return fact{"Claim", "none: the builder did not say that it is done", bad}
+	}
+	return fact{"Claim", string(r.Claim) + ": the builder says that it is not done", bad}
+}
+
+func proofFact(r *artifacts.Record) fact {
+	switch {
+	case r.Proof.Failed():
+		return fact{"Proof", fmt.Sprintf("failed with exit %d: %s", r.Proof.Exit, r.Proof.Command), bad}
+	case r.Proof != nil && r.Status == artifacts.Finished:
+		return fact{"Proof", "passed: " + r.Proof.Command, good}
+	case len(r.Files) > 0 && r.Status == artifacts.Finished:
+		return fact{"Proof", "none: seconder has not tested this patch (see --proof)", warn}
+	}
+	return fact{}
+}
+
+func shownFact(r *artifacts.Record) fact {
+	p := r.Proof
+	switch f := (fact{shown, p.Shown(), warn}); {
+	case f.value == "" || r.Status != artifacts.Finished:
+		return fact{}
+	case p.TestsChanged() && p.AllowTestChanges:
+		return fact{shown, "TESTS CHANGED, as --allow-test-changes accepts: " + f.value, warn}
+	case p.TestsChanged() && r.Word == artifacts.Approved:
+		return fact{shown, "TESTS CHANGED, as the inspector accepts: " + f.value, warn}
+	case p.TestsChanged():
+		return fact{shown, f.value, bad}
+	case !p.Failed() && *p.WithoutChange != 0:
+		return fact{shown, f.value, good}
+	default:
+		return f
+	}
+}
+
+// shown names the fact that every view has, however short.
+const shown = "Shown"
+
+func candidateFact(c artifacts.Candidate) fact {
+	f := fact{"Candidate", dotted(c.Model+": "+outcomeOf(c.Record("")).word, c.Proof.Shown(), Count(len(c.Files), "file"), Count(c.Lines(), "line"), c.Error), normal}
+	if c.Chosen {
+		f.name = "Chosen"
+	}
+	return f
+}
+
+func proofHeading(r *artifacts.Record) string {
+	if r.Proof.TestsChanged() {
+		return "End of the proof's output with the old tests"
+	}
+	return "End of the proof's output"
+}
+
+// proofTail returns the last lines that the failed run of a proof printed.
+func proofTail(run Run) string {
+	if p := run.Record.Proof; !p.Failed() && !p.TestsChanged() {
+		return ""
+	}
+	var lines []string
+	for log := strings.TrimRightFunc(run.ProofLog, unicode.IsSpace); len(lines) < 20 && log != ""; {
+		start := strings.LastIndexByte(log, '\n')
+		lines = append(lines, shorten(strings.TrimSuffix(log[start+1:], "\r"), 500))
+		log = log[:max(0, start)]
+	}
+	slices.Reverse(lines)
+	return strings.Join(lines, "\n")
+}

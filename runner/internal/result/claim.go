@@ -1,0 +1,47 @@
+package result
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"seconder/artifacts"
+)
+
+// Claim reads a builder's answer: "done" strictly, and that it gives up in any form.
+// The report is its prose and its summary, also with an error.
+func (r Reader) Claim(answer string) (claim artifacts.Claim, report string, err error) {
+	var block struct {
+		Claim   artifacts.Claim `json:"claim"`
+		Summary string          `json:"summary"`
+	}
+	err = r.Decode(answer, &block)
+	spoken := r.spoken(answer)
+	report, rest, _ := strings.Cut(spoken, "<SECONDER_RESULT")
+	if _, json, found := strings.Cut(rest, "{"); err != nil && found {
+		block.Summary = parseLeniently("{" + json).Get("summary").Str
+	}
+	if !strings.Contains(report, block.Summary) {
+		report = strings.TrimRight(report, padding) + "\n\n" + block.Summary
+	}
+	report = strings.TrimSpace(report)
+
+	for _, match := range regexp.MustCompile(`(?i)\bclaim[\s"'*_]*[:=][\s"'*_]*(?:(blocked)|partial|incomplete)`).FindAllStringSubmatch(spoken, -1) {
+		isQuoted := slices.ContainsFunc(r.Subject, func(text string) bool { return strings.Contains(text, match[0]) })
+		switch {
+		case isQuoted && err == nil && block.Claim == artifacts.ClaimDone:
+		case match[1] != "":
+			return artifacts.ClaimBlocked, report, nil
+		default:
+			return artifacts.ClaimPartial, report, nil
+		}
+	}
+	if err == nil && block.Claim != artifacts.ClaimDone {
+		err = errors.New(`the claim is not "done", "partial" or "blocked"`)
+	}
+	if err != nil {
+		return "", report, err
+	}
+	return artifacts.ClaimDone, report, nil
+}

@@ -1,0 +1,83 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"seconder/artifacts"
+	"seconder/runner/internal/steps"
+)
+
+// prove adds a round in which no model works: the patch is merged into the user's files as they are now, and proved.
+func prove(ctx context.Context, in input) (work, error) {
+	past, prover := in.past, newProver(in)
+	switch {
+	case past.Patch == "":
+		return work{}, noPatch(past)
+	case prover.Proof == "":
+		return work{}, fmt.Errorf("run %s has no proof; give one with --proof", past.ID)
+	case in.engine.shortfall != nil:
+		return work{}, in.engine.shortfall
+	}
+	tree, err := workSoFar(ctx, in.snapshot, past)
+	if err == nil && tree == in.snapshot.Tree {
+		err = errors.New("the patch is in your files, so nothing shows what it changes; take it back with seconder apply " + past.ID + " --undo")
+	}
+	subject, about := steps.Subject{Base: in.snapshot.Tree, Tree: tree}, past.Subject
+	if about.Tree != in.snapshot.Tree || about.Head != in.snapshot.Head {
+		about.Head, about.Tree, about.Base = in.snapshot.Head, in.snapshot.Tree, ""
+	}
+	return work{do: func(ctx context.Context, run *recorder) {
+		run.round(ctx, about, in.job.Plan, func(env steps.Env, round artifacts.Round, _ saveFunc) (artifacts.Round, error) {
+			defer prover.EndRound()
+			round.Model = past.Model
+			c, err := steps.Redeliver(ctx, env, subject, string(artifacts.Builder), prover.Setup)
+			if err != nil {
+				return round, err
+			}
+			// A build of format 1 has no Claim, and needs none if it finished.
+			if c.Claim, c.Report = past.Claim, past.Summary; len(past.Candidates) > 0 || past.Status != artifacts.Finished {
+				c.Model = past.Model
+			}
+			subject.Tree = c.Tree
+			if c.Proof, err = prover.Compare(ctx, env, subject, env.Log.Folder()); err == nil {
+				round.Candidate, round.Assessment = c, stillHolding(past, c)
+				c.Verdict = round.Assessment.Word
+			}
+			return round, err
+		})
+	}}, err
+}
+
+// stillHolding returns the last inspection as it holds for a Candidate that has been proved again.
+// An objection always does. An approval does not cover other files, or changed tests that the inspector was not told of.
+func stillHolding(past *artifacts.Record, c *artifacts.Candidate) *artifacts.Assessment {
+	a := past.Assessment
+	switch a.Summary = ""; {
+	case a.Word == artifacts.Approved && (c.Tree != past.BuiltTree || c.Proof.Failed() || c.Proof.TestsChanged() && !past.Proof.TestsChanged()):
+		a.Word, a.Reviews, a.Coverage = "", nil, nil
+	case a.Word == "":
+		for _, round := range past.Rounds {
+			if round.Verdict.Objects() {
+				a.Word = round.Verdict
+			} else if round.Verdict != "" {
+				a.Word = ""
+			}
+		}
+	}
+	return &a
+}
+
+// proofLog returns the end of what the failed run of a proof printed, if one failed. The logs lie beside the patch.
+func proofLog(record *artifacts.Record) string {
+	switch folder := artifacts.Folder(filepath.Dir(record.Patch)); {
+	case record.Proof.Failed():
+		return folder.Tail(artifacts.ProofFile)
+	case record.Proof.TestsChanged():
+		return cmp.Or(folder.Tail(artifacts.OnlyOldTestsFile), folder.Tail(artifacts.OldTestsFile))
+	}
+	return ""
+}
