@@ -33,7 +33,7 @@ func planSource(plan string) source {
 
 // ReadDiff returns as many files of a diff as a page can hold, each whole, and counts the others.
 func ReadDiff(diff io.Reader) (text string, leftOut int) {
-	const room, perLine = 16 << 20, 32 // Each line also costs its markup.
+	const room, perLine = 12 << 20, 32 // Each line also costs its markup.
 	var kept []byte
 	start, spent, cost := 0, 0, 0 // where the present file starts; the cost of those before it, and its own
 	lines := bufio.NewReader(diff)

@@ -171,6 +171,17 @@ func TestAnOldGitIsRefusedOnlyWhenBothSidesChangedAFile(t *testing.T) {
 	w.undo()
 	_, err := w.open().Apply(t.Context(), w.patch, w.logs(), ApplyOptions{})
 	w.failsWith(err, `"a.txt" has changed on both sides, and merging that needs git 2.38`)
+
+	// A builder's work is not lost over it.
+	s := w.snapshot()
+	c := w.checkout(s, CheckoutOptions{})
+	w.in(c.Work, "echo made | tee edited >generated")
+	prepared := w.collect(c)
+	w.in(c.Work, "echo more >>edited")
+	work, err := s.Rebase(t.Context(), prepared, w.collect(c), s.Tree)
+	w.check(err)
+	summary, _ := w.diff(s, s.Tree, work)
+	w.equal("the work", summary, "added edited")
 }
 
 func TestUndoAfterAStashOrAMove(t *testing.T) {

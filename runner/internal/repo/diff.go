@@ -40,7 +40,7 @@ func (k Kind) Named() bool { return k != Text && k != Filtered && k != Large }
 // Limits on the text that Diff returns; a file past one is Large.
 const (
 	maxFileDiff = 16 << 20
-	maxDiff     = 64 << 20
+	maxDiff     = 32 << 20
 )
 
 // Change is one changed file.

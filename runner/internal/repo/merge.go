@@ -84,6 +84,9 @@ func (s *Snapshot) Rebase(ctx context.Context, from, to, onto string) (string, e
 		return to, nil
 	}
 	outcomes, files, err := s.merge(ctx, from, onto, to)
+	if errors.Is(err, errOldGit) {
+		err = nil
+	}
 	theirs, listErr := s.list(ctx, to)
 	if err := cmp.Or(err, listErr); err != nil {
 		return "", err
@@ -100,8 +103,11 @@ func (s *Snapshot) Rebase(ctx context.Context, from, to, onto string) (string, e
 	return s.build(ctx, files)
 }
 
+var errOldGit = errors.New("merging that needs git 2.38 or later")
+
 // merge merges the change from base to theirs into ours. It returns the outcome
 // for each file that this changes or should have, and the files that result.
+// With errOldGit those are valid too, and every file that both sides changed is refused.
 func (s *Snapshot) merge(ctx context.Context, base, ours, theirs string) ([]outcome, listing, error) {
 	deltas, err := s.deltas(ctx, base, theirs, "--find-renames")
 	files, listErr := s.list(ctx, ours)
@@ -114,16 +120,21 @@ func (s *Snapshot) merge(ctx context.Context, base, ours, theirs string) ([]outc
 	present := map[string]bool{} // We have made the same change.
 	for _, d := range deltas {
 		present[d.path] = files[d.from].mode == 0 && s.sameContent(files[d.path], d.new)
+		o := outcome{delta: d}
 		if !present[d.path] && !isSecret(d) && (files[d.source()] != d.old || d.from != "" && files[d.path].mode != 0) {
-			contested = d.source()
+			contested, o.result = d.source(), refused
 		}
-		outcomes = append(outcomes, outcome{delta: d})
+		outcomes = append(outcomes, o)
 	}
+	var unmerged error
 	if contested != "" {
-		if outcomes, err = s.mergeTrees(ctx, base, ours, theirs); exitCode(err) == statusUsage {
-			return nil, nil, fmt.Errorf("%q has changed on both sides, and merging that needs git 2.38 or later; upgrade git, or take your edit of it back", contested)
-		} else if err != nil {
+		switch byGit, err := s.mergeTrees(ctx, base, ours, theirs); {
+		case exitCode(err) == statusUsage:
+			unmerged = fmt.Errorf("%q has changed on both sides, and %w; upgrade git, or take your edit of it back", contested, errOldGit)
+		case err != nil:
 			return nil, nil, err
+		default:
+			outcomes = byGit
 		}
 	}
 	outcomes = slices.DeleteFunc(outcomes, func(o outcome) bool { return present[o.path] })
@@ -144,7 +155,7 @@ func (s *Snapshot) merge(ctx context.Context, base, ours, theirs string) ([]outc
 			outcomes[i].result = refused
 		}
 	}
-	return outcomes, merged, nil
+	return outcomes, merged, unmerged
 }
 
 // sameContent reports whether our file is theirs, or a placeholder for it.

@@ -1,7 +1,7 @@
 package repo
 
 import (
-	"bytes"
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -202,11 +202,12 @@ func (w *userFiles) without(ctx context.Context, s swap, now fileState) (fileSta
 		return fileState{want.Mode, now.ID}, clean, err
 	}
 	copyOf := func(f fileState) string { return filepath.Join(w.copies.Name(), f.ID) }
-	merged, err := w.repo.git.run(ctx, nil, "merge-file", "--stdout", copyOf(now), copyOf(s.After), copyOf(s.Before))
+	const name = "merged"
+	err := w.repo.git.stream(ctx, nil, func(out *bufio.Reader) error { return create(filepath.Join(w.copies.Name(), name), out) },
+		"merge-file", "--stdout", copyOf(now), copyOf(s.After), copyOf(s.Before))
 	if exitCode(err) > 0 { // A conflict, or a binary file.
 		return now, refused, nil
-	} else if err == nil {
-		want.ID, err = w.add(int64(len(merged)), bytes.NewReader(merged))
 	}
-	return want, clean, err
+	merged, keepErr := w.keep(w.copies, name)
+	return fileState{want.Mode, merged.ID}, clean, cmp.Or(err, keepErr)
 }

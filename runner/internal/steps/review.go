@@ -81,11 +81,16 @@ func storeDiff(env Env, subject Subject) error {
 	if len(subject.Changes) == 0 {
 		return nil
 	}
-	var diff []byte
-	for _, change := range subject.Changes {
-		diff = append(diff, env.Log.Masker.Text(change.Diff)...) // A very large file has not been masked yet.
+	file, err := env.Log.Folder().Append(artifacts.DiffFile)
+	if err != nil {
+		return err
 	}
-	return env.Log.Folder().Write(artifacts.DiffFile, diff)
+	err = file.Truncate(0)
+	for _, change := range subject.Changes {
+		_, writeErr := file.WriteString(env.Log.Masker.Text(change.Diff)) // A very large file has not been masked yet.
+		err = cmp.Or(err, writeErr)
+	}
+	return cmp.Or(err, file.Close())
 }
 
 func describeReview(subject Subject, agents []agent.Agent, passes int) string {
