@@ -25,6 +25,9 @@ type Conversation struct {
 	profile   []byte
 	route     *route.Route
 	session   session
+	commands  commands
+	end       context.CancelFunc
+	notes     tail // what the model last said and did
 }
 
 // Open prepares a conversation. Number tells it from the Agent's others in this round.
@@ -35,6 +38,8 @@ func (d *Driver) Open(ctx context.Context, w *workspace.Workspace, a Agent, numb
 		// No config of the user's can have an agent of this name, so none can add to its permissions.
 		alias: "seconder-" + strings.ToLower(rand.Text()),
 	}
+	c.commands.background = map[string]bool{}
+	c.commands.life, c.end = context.WithCancel(ctx)
 	if !a.Fresh {
 		c.session = d.Sessions.latest(topic)
 	}
@@ -49,7 +54,10 @@ func (d *Driver) Open(ctx context.Context, w *workspace.Workspace, a Agent, numb
 }
 
 // Close ends the shell calls that are still running.
-func (c *Conversation) Close() { c.route.Close() }
+func (c *Conversation) Close() {
+	c.end()
+	c.route.Close()
+}
 
 // Begin takes the round's first turn, and returns the answer. The prompt must be complete
 // in itself: if the earlier session is too full for it, or is gone, a new one begins.
@@ -71,6 +79,15 @@ func (c *Conversation) Begin(ctx context.Context, prompt string) (string, error)
 // Continue takes a further turn. Purpose is one word that names the turn's folder, such as "repair".
 func (c *Conversation) Continue(ctx context.Context, purpose, prompt string) (string, error) {
 	return c.ask(ctx, c.name+"-"+purpose, prompt)
+}
+
+// Notes are the last things that the model said and did, for a conversation that takes over.
+func (c *Conversation) Notes() string { return c.notes.String() }
+
+// Restart is Continue in a new session, so the prompt must be complete in itself.
+func (c *Conversation) Restart(ctx context.Context, purpose, prompt string) (string, error) {
+	c.session = session{Key: c.session.Key, Dir: c.session.Dir}
+	return c.Continue(ctx, purpose, prompt)
 }
 
 // turn starts OpenCode once.
@@ -126,6 +143,8 @@ func (c *Conversation) observe(event opencode.Event) {
 		}
 	case opencode.Retried:
 		c.driver.Log.Note(artifacts.Event{Model: c.model.Name, Kind: artifacts.Retry, Text: event.Reason})
+	case opencode.Said:
+		fmt.Fprintf(&c.notes, "%.2000s\n", c.driver.Log.Masker.Text(event.Input))
 	case opencode.ToolCalled:
 		c.observeCall(event)
 	}
@@ -135,6 +154,10 @@ func (c *Conversation) observeCall(event opencode.Event) {
 	log, input := c.driver.Log, c.driver.Log.Masker.Text(event.Input)
 	refused := func(rule, reason string) {
 		_ = log.decided(c.model.Name, event.Tool, input, gate.Refuse(rule, errors.New(reason))) // On an error it stops the run.
+	}
+	fmt.Fprintf(&c.notes, "(%s: %.200s)\n", event.Tool, input)
+	if event.Unfinished {
+		c.commands.reported(event.Input, event.Background)
 	}
 	switch {
 	case event.Refused:

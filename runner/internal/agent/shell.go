@@ -32,7 +32,9 @@ func (c *Conversation) handleShell(ctx context.Context, call route.Call) int {
 		return shim.Refused
 	}
 	if c.workspace.Access.Execute {
-		return runPipeline(ctx, box, [][]string{{"bash", "-c", call.Command}}, nil, call)
+		return c.commands.run(ctx, call, func(ctx context.Context, call route.Call) int {
+			return runPipeline(ctx, box, [][]string{{"bash", "-c", call.Command}}, nil, call)
+		})
 	}
 	// The call's folder could be a bare repository among the files, whose config would name programs.
 	return runPipeline(ctx, box, decision.Pipeline, []string{

@@ -17,7 +17,8 @@ const (
 	StepStarted                  // the provider has begun to answer a request, or has refused it
 	StepFinished                 // a request has been answered, or has failed and is made again: Tokens, Cost, More
 	Retried                      // OpenCode is asking the provider again; Reason says why, if that is known
-	ToolCalled                   // a call has ended: Tool, Input, Refused, Ran, Unfinished, Reason
+	ToolCalled                   // a call has ended: Tool, Input, Refused, Ran, Unfinished, Background, Reason
+	Said                         // the model has written some text: Input
 )
 
 // Event is something that happened in a turn. OpenCode reports nothing while a text is written or a tool runs.
@@ -34,6 +35,7 @@ type Event struct {
 	// Unfinished is a call that Ran but has no exit status: it timed out, was
 	// killed, or went to the background. The shell may not have got far.
 	Unfinished bool
+	Background bool
 	Reason     string // why a call failed, or the provider was asked again
 
 	Tokens int
@@ -61,6 +63,7 @@ func toolCalled(part gjson.Result) Event {
 	if state.Get("status").Str == "completed" {
 		event.Ran = event.Tool == "shell"
 		event.Unfinished = event.Ran && !state.Get("metadata.metadata.exit").Exists()
+		event.Background = event.Unfinished && state.Get("metadata.metadata.status").Str == "running"
 		return event
 	}
 	event.Reason, _, _ = strings.Cut(state.Get("error").Str, "\n")

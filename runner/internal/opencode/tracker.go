@@ -52,6 +52,7 @@ func (t *tracker) read(event gjson.Result) {
 		t.step(id).retried = false
 	case "text":
 		text := part.Get("text").Str
+		t.watch(Event{Kind: Said, Input: text})
 		if s := t.step(id); !s.tools {
 			if t.size += len(text); strings.HasSuffix(text, clipMark) {
 				t.size += maxString

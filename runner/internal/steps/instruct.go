@@ -2,11 +2,14 @@ package steps
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"seconder/artifacts"
 	"seconder/runner/internal/agent"
+	"seconder/runner/internal/opencode"
 	"seconder/runner/internal/prompt"
 	"seconder/runner/internal/result"
 	"seconder/runner/internal/workspace"
@@ -25,19 +28,38 @@ func instruct(ctx context.Context, env Env, w *workspace.Workspace, subject Subj
 	}
 	defer c.Close()
 
+	// A builder gets this many turns for overflows and waits, and one more to repair its answer.
+	const most = 6
+	var reports []string
 	answer, err := c.Begin(ctx, opening.String())
-	claim, report, fault := reader.Claim(answer)
-	if err == nil && fault != nil {
-		env.Log.Phase(fmt.Sprintf("asking %s for its claim: %v", builder.Model().Name, fault))
-		answer, err = c.Continue(ctx, "repair", prompt.GoOn(fault, "", reader.Mark))
-		reader.AfterRepair = true
-		var more string
-		if claim, more, _ = reader.Claim(answer); !strings.Contains(report, more) {
-			report = strings.TrimSpace(report + "\n\n" + more)
+	for turn, notes := 2, ""; ; turn++ {
+		claim, report, fault := reader.Claim(answer)
+		if report != "" && !slices.Contains(reports, report) {
+			reports = append(reports, report)
+		}
+		commands := ""
+		if err == nil && fault != nil && turn <= most {
+			commands = c.AwaitBackground(ctx)
+		}
+		switch {
+		// If it did nothing since the last overflow, a new conversation would be too long as well.
+		case errors.Is(err, opencode.Overflow) && turn <= most && (turn == 2 || c.Notes() != notes):
+			env.Log.Phase("the conversation has grown too long, so a new one goes on with the work")
+			notes, reader.Mark = c.Notes(), result.NewMark()
+			if opening, err = BuildPrompt(subject, builder, task, reader.Mark, notes); err == nil {
+				answer, err = c.Restart(ctx, fmt.Sprint("turn-", turn), opening.String())
+			}
+		case err != nil: // The turn did not end, so nothing in it is the builder's last word.
+			return "", strings.Join(reports, "\n\n"), err
+		case commands != "":
+			reports = nil
+			answer, err = c.Continue(ctx, fmt.Sprint("turn-", turn), prompt.GoOn(fault, commands, reader.Mark))
+		case fault != nil && !reader.AfterRepair:
+			env.Log.Phase(fmt.Sprintf("asking %s for its claim: %v", builder.Model().Name, fault))
+			reader.AfterRepair = true
+			answer, err = c.Continue(ctx, "repair", prompt.GoOn(fault, "", reader.Mark))
+		default:
+			return claim, strings.Join(reports, "\n\n"), nil
 		}
 	}
-	if err != nil {
-		claim = "" // The turn did not end, so nothing in it is the builder's last word.
-	}
-	return claim, report, err
 }

@@ -57,6 +57,14 @@ func (g *graft) followShell(parent shell.Command, script shell.Script, isTest bo
 			for _, file := range shell.Split(c.Args[1:], configs).Values(configs) {
 				g.restoreScript(locate(c.Dir, file))
 			}
+			// A runner may be given tests whose names follow no convention.
+			for _, word := range c.Args[1:] {
+				word, _, _ = strings.Cut(word, "::")
+				file := locate(c.Dir, word)
+				if g.started = g.started || g.from.has(file) || strings.Contains(word, "doctest"); re(checkWords).MatchString(word) {
+					g.restoreScript(file)
+				}
+			}
 		}
 	}
 	return runsTests

@@ -105,7 +105,7 @@ type graft struct {
 
 	followed  map[string]bool      // scripts, and whether each leads to tests
 	makefiles map[string]*makefile // by their path in from
-	started   bool                 // the command leads to a script or a recipe
+	started   bool                 // the command leads to a script, a recipe or a file that was there
 	coverage  bool
 }
 
@@ -147,7 +147,7 @@ func (g *graft) byConvention(file string) {
 // hasTests reports whether from has tests whose paths start with prefix.
 func (g *graft) hasTests(prefix string) bool {
 	for file := range g.from.Files {
-		if strings.HasPrefix(file, prefix) && isTest(file) {
+		if strings.HasPrefix(file, prefix) && (isTest(file) || path.Ext(file) == ".rs") { // Rust has them inside its sources.
 			return true
 		}
 	}

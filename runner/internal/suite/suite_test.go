@@ -146,6 +146,15 @@ func TestTheFirstTestsOfAProjectStayWithTheirSetUp(t *testing.T) {
 	}
 }
 
+func TestAHookIsOneAlsoWhereNoFileIsNamedLikeATest(t *testing.T) {
+	for command, c := range map[string][2]string{"cargo test": {"src/lib.rs", ".cargo/config.toml"}, "pytest probe.py": {"probe.py", "conftest.py"}} {
+		before := files{c[0]: ""}
+		if _, isRemoved := Split(before.tree(), before.with(files{c[1]: ""}).tree(), command).Old[c[1]]; !isRemoved {
+			t.Errorf("%s stays for %s", c[1], command)
+		}
+	}
+}
+
 func TestAMovedTestIsThereOnceWithOnlyTheOldTests(t *testing.T) {
 	after := project.with(files{"add_test.go": gone, "sum_test.go": project["add_test.go"]})
 	tests := Split(project.tree(), after.tree(), "go test")
