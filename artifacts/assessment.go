@@ -7,7 +7,20 @@ type Assessment struct {
 	Verdict
 	Reviews  []Review  `json:"reviews,omitempty"` // one for each model that was asked for a verdict
 	Coverage *Coverage `json:"coverage,omitempty"`
+	Related  []Related `json:"related,omitempty"`
 	FailOn   Severity  `json:"fail_on,omitempty"` // the user's threshold, if they set one
+}
+
+// Related is a file that an inspector was pointed to, as one that the change may have missed.
+type Related struct {
+	Path string `json:"path"`
+	Why  string `json:"why"`
+}
+
+// Complete reports whether every question got a verdict, and the whole change was read.
+func (a Assessment) Complete() bool {
+	unanswered := slices.ContainsFunc(a.Reviews, func(r Review) bool { return r.Error != "" })
+	return a.Word != Blocked && !unanswered && (a.Coverage == nil || len(a.Coverage.Missing) == 0)
 }
 
 // Barred reports whether a finding stands in the way of approval.
@@ -15,15 +28,14 @@ func (a Assessment) Barred() bool {
 	return slices.ContainsFunc(a.Findings, func(f Finding) bool { return f.Bars(a.FailOn) })
 }
 
-// Outcome is the word that follows from the findings as they stand. An approval also needs every answer and the whole change.
+// Outcome is the word that follows from the findings as they stand.
 func (a Assessment) Outcome() Word {
-	unanswered := slices.ContainsFunc(a.Reviews, func(r Review) bool { return r.Error != "" })
 	switch {
 	case a.Word == "", a.Word == Blocked:
 		return a.Word
 	case a.Barred():
 		return Revise
-	case unanswered, a.Coverage != nil && len(a.Coverage.Missing) > 0:
+	case !a.Complete():
 		return Blocked
 	}
 	return Approved

@@ -45,6 +45,9 @@ func newRun(sys System, role artifacts.Role, c *cobra.Command, describe func(con
 	if role != artifacts.Reviewer {
 		f.IntVar(&o.flags.MaxPasses, "max-passes", 0, fmt.Sprintf("inspect a large change in at most `N` prompts (default %d)", defaults.MaxPasses))
 	}
+	if role != artifacts.Builder {
+		f.BoolVar(&o.flags.Deep, "deep", false, "have it read four times, each with another question")
+	}
 	f.BoolVar(&o.dryRun, "dry-run", false, "show what would be sent, and to whom; call no model")
 	f.SortFlags = false
 

@@ -89,6 +89,10 @@ func (b building) examine(ctx context.Context, env steps.Env, e entrant, c *arti
 	if built.Changes, err = env.Snapshot.Diff(ctx, built.Base, built.Tree, nil); err != nil {
 		return nil, err
 	}
-	b.brief.Built = c
-	return steps.Review(ctx, env, built, e.inspectors, b.brief)
+	b.about.Tree = built.Tree // What an approval or an objection is bound to.
+	brief, err := b.briefOn(ctx, b.brief, b.past, built, b.about)
+	if brief.Built = c; err != nil {
+		return nil, err
+	}
+	return steps.Review(ctx, env, built, e.inspectors, brief)
 }

@@ -24,6 +24,8 @@ type building struct {
 	task     steps.Task
 	prover   *steps.Prover
 	brief    steps.Brief
+	briefOn  func(context.Context, steps.Brief, *artifacts.Record, steps.Subject, artifacts.Subject) (steps.Brief, error)
+	past     *artifacts.Record
 	rounds   int
 	setback  string // why the round before was not the last
 }
@@ -46,6 +48,7 @@ func (r Runner) prepareBuild(ctx context.Context, in input) (b building, err err
 		task:    steps.Task{Commands: prover.Commands, Focus: s.Focus},
 		prover:  prover,
 		brief:   in.brief(),
+		briefOn: in.briefOn,
 		rounds:  s.Rounds,
 	}.after(in.past, in.job.Message)
 	if b.entrants, err = entrants(ctx, in); err != nil {
@@ -64,7 +67,7 @@ func (r Runner) prepareBuild(ctx context.Context, in input) (b building, err err
 	if uncommitted, err := in.snapshot.Diff(ctx, in.span.Base, in.snapshot.Tree, nil); err == nil && len(uncommitted) == 0 {
 		b.about.Base = in.span.Base
 	}
-	_, _, err = steps.Questions(b.subject, b.entrants[0].inspectors, b.brief) // Does the plan leave the inspector room?
+	_, err = steps.Inquire(b.subject, b.entrants[0].inspectors, b.brief) // Does the plan leave the inspector room?
 	return b, err
 }
 
@@ -115,7 +118,7 @@ func (b building) agents() (agents []agent.Agent) {
 
 // after returns the building as its next round needs it: told of the rounds in the Record, and of the user's reply.
 func (b building) after(past *artifacts.Record, message string) building {
-	b.setback = setback(past)
+	b.past, b.setback = past, setback(past)
 	b.task.Feedback = prompt.Feedback{
 		Resumed: past.Round > 0, Message: message, Report: past.Summary, Results: past.Proof, ProofLog: proofLog(past), Findings: artifacts.Standing(past.Findings),
 	}

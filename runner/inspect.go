@@ -14,10 +14,11 @@ func inspect(ctx context.Context, in input) (work, error) {
 		return work{}, err
 	}
 	inspectors := agentsOf(artifacts.Inspector, in.models)
-	brief, err := in.informed(ctx, subject, about)
+	brief, err := in.briefOn(ctx, in.brief(), in.past, subject, about)
 	if err != nil {
 		return work{}, err
 	}
+	brief.Deep, brief.Shown = in.settings.Deep, shownIn(in.past)
 	preview, err := previewReview(subject, inspectors, brief)
 
 	return work{preview, func(ctx context.Context, run *recorder) {

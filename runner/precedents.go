@@ -75,11 +75,11 @@ func findingsIn(rounds []pastRound) (findings []artifacts.Finding) {
 	return findings
 }
 
-// informed returns the Job's Brief, with what other runs have found on this subject and what the user has dismissed.
-func (in input) informed(ctx context.Context, subject steps.Subject, about artifacts.Subject) (steps.Brief, error) {
-	brief, p := in.brief(), in.precedents
-	if in.past.ID != "" { // The stored list may lack it, if its folder was named with --artifacts.
-		p = append(slices.DeleteFunc(slices.Clone(p), func(r artifacts.Record) bool { return r.ID == in.past.ID }), *in.past)
+// inherit adds to a Brief what other runs have found on this subject, and what the user has dismissed. Past is this run's own Record.
+func (in input) inherit(ctx context.Context, brief steps.Brief, past *artifacts.Record, subject steps.Subject, about artifacts.Subject) (steps.Brief, error) {
+	p := in.precedents
+	if past.ID != "" { // The list lacks its latest rounds.
+		p = append(slices.DeleteFunc(slices.Clone(p), func(r artifacts.Record) bool { return r.ID == past.ID }), *past)
 	}
 	rounds, err := p.rounds(bindingOf(in.job.Role, artifacts.Round{Subject: about}.Summary()))
 	if err != nil {
@@ -98,7 +98,7 @@ func (in input) informed(ctx context.Context, subject steps.Subject, about artif
 	brief.Findings = slices.Clone(brief.Findings)
 	own := map[string]int{}
 	for i, f := range brief.Findings {
-		own[f.Identity(in.past.ID)] = i
+		own[f.Identity(past.ID)] = i
 	}
 	for _, f := range known {
 		i, has := own[f.Origin]

@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"seconder/artifacts"
+	"seconder/artifacts/report"
 	"seconder/runner/internal/agent"
+	"seconder/runner/internal/opencode"
 	"seconder/runner/internal/prompt"
 	"seconder/runner/internal/result"
 	"seconder/runner/internal/steps"
@@ -16,13 +18,16 @@ import (
 
 // Preview is what a job would send, and to whom.
 type Preview struct {
-	DryRun      bool                `json:"dry_run"` // tells it from a Record
-	Role        artifacts.Role      `json:"role"`
-	Containment string              `json:"containment"`
-	Recipients  []Recipient         `json:"recipients"`
-	System      string              `json:"system"`
-	Prompts     []string            `json:"prompts"` // one for each pass
-	Coverage    *artifacts.Coverage `json:"coverage,omitempty"`
+	DryRun        bool                `json:"dry_run"` // tells it from a Record
+	Role          artifacts.Role      `json:"role"`
+	Containment   string              `json:"containment"`
+	Recipients    []Recipient         `json:"recipients"`
+	System        string              `json:"system"`
+	Prompts       []string            `json:"prompts"` // one for each pass and reading
+	Conversations int                 `json:"conversations"`
+	Tokens        int                 `json:"tokens"` // about how many their first requests hold together
+	Related       []artifacts.Related `json:"related,omitempty"`
+	Coverage      *artifacts.Coverage `json:"coverage,omitempty"`
 
 	unwritten []prompt.Prompt // A run needs a Preview only as a check, so the Prompts are written out last.
 }
@@ -47,6 +52,7 @@ func (r Runner) Preview(ctx context.Context, job Job) (*Preview, error) {
 	p := work.preview
 	p.DryRun, p.Role, p.Containment = true, job.Role, string(in.engine.level)
 	for _, sections := range p.unwritten {
+		p.Conversations, p.Tokens = p.Conversations+1, p.Tokens+(len(p.System)+sections.Size())/opencode.BytesPerToken
 		if text := in.repository.Masker.Text(sections.String()); !slices.Contains(p.Prompts, text) {
 			p.Prompts = append(p.Prompts, text)
 		}
@@ -69,12 +75,12 @@ func newPreview(agents []agent.Agent, prompts ...prompt.Prompt) Preview {
 
 // previewReview returns an error if the questions do not fit the agents' contexts.
 func previewReview(subject steps.Subject, agents []agent.Agent, brief steps.Brief) (Preview, error) {
-	questions, coverage, err := steps.Questions(subject, agents, brief)
+	inquiry, err := steps.Inquire(subject, agents, brief)
 	p := newPreview(agents)
-	for _, q := range questions {
+	for _, q := range inquiry.Questions {
 		p.unwritten = append(p.unwritten, q.Prompt(result.Sample))
 	}
-	p.Coverage = coverage
+	p.Coverage, p.Related = inquiry.Coverage(), brief.Related
 	return p, err
 }
 
@@ -88,6 +94,8 @@ func (p *Preview) String() string {
 		fmt.Fprintf(&text, "  %s at %s\n", to.Model, to.Where)
 	}
 	fmt.Fprintf(&text, "The %s may also read any file of the snapshot but secret files, and its history. Containment: %s.\n", p.Role, p.Containment)
+	fmt.Fprintf(&text, "It takes %s, whose first prompts hold about %s together. Each step of a conversation sends all of it again.\n",
+		report.Count(p.Conversations, "conversation"), report.Count(p.Tokens, "token"))
 	if p.Coverage != nil && len(p.Coverage.Missing) > 0 {
 		fmt.Fprintf(&text, "These would not be sent, so the change could not be approved: %s\n", strings.Join(p.Coverage.Missing, ", "))
 	}

@@ -54,7 +54,7 @@ func findingsOf(r *artifacts.Record) findings {
 	})
 	groupAt := map[place]int{}
 	for _, f := range sorted {
-		all.models = all.models || f.Model != sorted[0].Model
+		all.models = all.models || f.Model != sorted[0].Model || slices.ContainsFunc(f.SeenBy, func(reader string) bool { return reader != f.Model })
 		all.states = all.states || f.Origin != ""
 		if !f.Stands() {
 			all.closed = append(all.closed, f)

@@ -26,6 +26,7 @@ type Options struct {
 	Setup        *string   `toml:"setup" json:"setup,omitzero"`
 	Proof        *string   `toml:"proof" json:"proof,omitzero" repository:"unset"`
 	Inspect      *bool     `toml:"inspect" json:"inspect,omitzero"`
+	Deep         *bool     `toml:"deep" json:"deep,omitzero"`
 	Timeout      *Duration `toml:"timeout" json:"timeout,omitzero" is:"time" repository:"lower"`
 	Wait         *Duration `toml:"wait" json:"wait,omitzero" is:"time or 0"`
 	Silence      *Duration `toml:"silence" json:"silence,omitzero" is:"time"`
@@ -45,7 +46,7 @@ type Settings struct {
 	Models, Readable, Variables, Ignore    []string
 	InspectModel, Format, Artifacts, Focus string
 	Containment, Setup, Proof, FailOn      string
-	AllowTestChanges, Inspect              bool
+	AllowTestChanges, Inspect, Deep        bool
 	Timeout, Wait, Silence                 time.Duration
 	MaxSteps, MaxPasses, Rounds            int
 	MaxCost                                float64

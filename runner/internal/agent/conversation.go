@@ -62,6 +62,11 @@ func (c *Conversation) Close() {
 // Begin takes the round's first turn, and returns the answer. The prompt must be complete
 // in itself: if the earlier session is too full for it, or is gone, a new one begins.
 func (c *Conversation) Begin(ctx context.Context, prompt string) (string, error) {
+	return c.Resume(ctx, prompt, func() string { return prompt })
+}
+
+// Resume is Begin with a prompt that only the earlier session can follow. A new one gets the whole.
+func (c *Conversation) Resume(ctx context.Context, prompt string, whole func() string) (string, error) {
 	dir := c.workspace.Box.Dir
 	if c.session.ID != "" {
 		// Under another containment, the session's folder may be the user's own repository.
@@ -73,7 +78,7 @@ func (c *Conversation) Begin(ctx context.Context, prompt string) (string, error)
 		c.driver.Log.Phase("the conversation so far cannot go on, so a new one begins")
 	}
 	c.session = session{Key: c.session.Key, Dir: dir}
-	return c.ask(ctx, c.name, prompt)
+	return c.ask(ctx, c.name, whole())
 }
 
 // Continue takes a further turn. Purpose is one word that names the turn's folder, such as "repair".

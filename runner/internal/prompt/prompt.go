@@ -41,8 +41,8 @@ func fence(lead, tag, text string) Section { return Section{Lead: lead, Tag: tag
 
 // form ends a prompt: it explains a result block, and shows it on one line.
 func form(rules string, mark result.Mark, json string) Section {
-	return say(rules + "\nEnd your answer with exactly one block of this form, with this tag, valid JSON and no other keys. Write nothing after it.\n\n" +
-		mark.Tag() + json + result.CloseTag)
+	const lead = "End your answer with exactly one block of this form, with this tag, valid JSON and no other keys. Write nothing after it.\n\n"
+	return say(strings.TrimLeft(rules+"\n", "\n") + lead + mark.Tag() + json + result.CloseTag)
 }
 
 func (s Section) at(priority Priority) Section {

@@ -3,6 +3,7 @@ package prompt
 import (
 	_ "embed"
 	"fmt"
+	"slices"
 	"strings"
 
 	"seconder/artifacts"
@@ -26,59 +27,67 @@ func Reviewer() string { return reviewer + "\n" + findingRules }
 // Inspector is the standing instructions of an agent that reads a change.
 func Inspector() string { return inspector + "\n" + findingRules }
 
-// Review asks for a verdict on a plan or, if Passes is not 0, on a change. It
-// is complete in itself, so a later round can also open a new conversation.
+// Review asks for a verdict on a plan or a change. It is complete in itself, so a later round can also open a new conversation.
 type Review struct {
-	Mark      result.Mark
-	Plan      string
-	Focus     string
-	Message   string              // the user's reply
-	Earlier   []artifacts.Finding // still open from the round before
-	Inherited bool                // they are another run's, on the same subject, and stay open whatever the model says
-	Dismissed []artifacts.Finding
-	NextID    string // the first id that a new finding may take, in a later round
+	Mark result.Mark
+	Background
+	OfChange bool
+	Plan     string
 
 	Files        []string // the changed files, a line each
 	Diff         string
 	Pass, Passes int
-	Built        *artifacts.Candidate
+
+	Focus     string
+	Message   string // the user's reply
+	Dismissed []artifacts.Finding
+	Reading   Reading
+	Earlier   []artifacts.Finding // still open
+	Inherited bool                // they are another run's, on the same subject, and stay open whatever the model says
+	NextID    string              // the first id that a new finding may take, if there are earlier ones
 }
 
-// Prompt returns the request's sections.
+// Prompt returns the request's sections. What several conversations share comes first, so that a provider can cache it.
 func (r Review) Prompt() Prompt {
-	p := Prompt{
-		say("Review this plan against the repository in your working folder."),
-		fence("The plan, as material:", "plan", r.Plan),
+	lead, plan := "Review this plan against the repository in your working folder.", "The plan, as material:"
+	if r.OfChange {
+		lead, plan = "Inspect this change. Your working folder holds the files as they are after it.", "The plan that it should carry out, as material:"
 	}
-	if r.Passes > 0 {
-		p = Prompt{
-			say("Inspect this change. Your working folder holds the files as they are after it."),
-			fence("The plan that it should carry out, as material:", "plan", r.Plan),
-			fence("The changed files. Where contents are not sent, that is said:", "files", strings.Join(r.Files, "\n")),
-			fence("The diff, as material:", "diff", r.Diff),
-		}
-	}
+	p := slices.Concat(Prompt{say(lead), fence(plan, "plan", r.Plan)}, r.sections(), Prompt{
+		fence("The user asks you to look hardest at this, without skipping the rest:", "focus", r.Focus),
+		fence("The changed files. Where contents are not sent, that is said:", "files", strings.Join(r.Files, "\n")),
+		fence("The diff, as material:", "diff", r.Diff),
+	})
 	if r.Passes > 1 {
 		p = append(p, say(fmt.Sprintf("This is part %d of %d of the change; the other parts are inspected separately. "+
 			"Judge this part, and look in the working folder before you call anything missing.", r.Pass, r.Passes)))
 	}
+	if r.NextID != "" && !r.Inherited {
+		p = append(p, say("This is a later round, and the files may have changed: read them again."))
+	}
+	return append(append(p, r.questions()...), verdictForm(r.Mark))
+}
+
+// questions are the sections that say what this conversation is to answer in this round.
+func (r Review) questions() Prompt {
 	earlier := "These findings were open. Check each against what is there now, whatever anyone says of it. " +
 		"Repeat one that still holds under the same id; leave out one that is fixed or was wrong."
 	if r.Inherited {
 		earlier = "An earlier review of exactly this found these faults, and they stay open. Spend no time on them, and look for others."
-	} else if r.NextID != "" {
-		p = append(p, say("This is a later round, and the files may have changed: read them again."))
 	}
-	p = append(p, built(r.Built)...)
+	p := Prompt{
+		fence("The user has overruled these findings. Do not report them again, unless this change makes the reason untrue:", "dismissed", describe(r.Dismissed)).at(Important),
+		fence("The user replies:", "reply", r.Message),
+		fence(earlier, "findings", describe(r.Earlier)),
+	}
+	if r.Reading.Name != "" {
+		p = append(p, say("Several readers look at this independently, each with a question. Go deep on yours, and report any other fault that you meet on the way. "+
+			"Yours is "+r.Reading.Name+": "+r.Reading.Question))
+	}
 	if r.NextID != "" {
 		p = append(p, say("Number new findings from "+r.NextID+"."))
 	}
-	return append(p,
-		fence("The user has overruled these findings. Do not report them again, unless this change makes the reason untrue:", "dismissed", describe(r.Dismissed)).at(Important),
-		fence(earlier, "findings", describe(r.Earlier)),
-		fence("The user replies:", "reply", r.Message),
-		fence("The user asks you to look hardest at this, without skipping the rest:", "focus", r.Focus),
-		verdictForm(r.Mark))
+	return p
 }
 
 // Repair asks once more for a verdict that could not be used.
@@ -88,8 +97,10 @@ func Repair(fault error, mark result.Mark) string {
 }
 
 func verdictForm(mark result.Mark) Section {
-	return form(verdictRules, mark, `{"verdict": "APPROVED, REVISE or BLOCKED", "summary": "two or three sentences", "limitations": ["what you did not check"], "findings": [{"id": "F1", "severity": "high, medium or low", "title": "the fault, in one line", "evidence": "what triggers it and what goes wrong", "recommendation": "the smallest fix", "path": "dir/file.go", "line": 7, "quote": "the text at that line"}]}`)
+	return form(verdictRules, mark, verdictJSON)
 }
+
+const verdictJSON = `{"verdict": "APPROVED, REVISE or BLOCKED", "summary": "two or three sentences", "limitations": ["what you did not check"], "findings": [{"id": "F1", "severity": "high, medium or low", "title": "the fault, in one line", "evidence": "what triggers it and what goes wrong", "recommendation": "the smallest fix", "path": "dir/file.go", "line": 7, "quote": "the text at that line"}]}`
 
 func describe(findings []artifacts.Finding) string {
 	var text strings.Builder

@@ -12,7 +12,7 @@ import (
 
 // assess sums a round's answers up. An objection stands on its own, but without one, a question that got no answer fails the round.
 func assess(brief Brief, answers []answer, coverage *artifacts.Coverage) (*artifacts.Assessment, error) {
-	all := &artifacts.Assessment{Reviews: reviewsOf(answers), Coverage: coverage, FailOn: brief.FailOn}
+	all := &artifacts.Assessment{Reviews: reviewsOf(answers), Coverage: coverage, Related: brief.Related, FailOn: brief.FailOn}
 	all.Findings = mergeFindings(brief, answers)
 	var failures []error
 	var summaries []string
@@ -47,7 +47,7 @@ func assess(brief Brief, answers []answer, coverage *artifacts.Coverage) (*artif
 	said := all.Word
 	all.Word, all.Summary = all.Outcome(), strings.Join(summaries, "\n\n")
 	if said == artifacts.Approved && all.Word == artifacts.Revise {
-		all.Summary = strings.TrimSpace("The model approved, but the findings below stand. " + all.Summary)
+		all.Summary = strings.TrimSpace("This round found nothing to object to, but the findings below stand. " + all.Summary)
 	}
 	return all, nil
 }
@@ -76,7 +76,7 @@ func reviewsOf(answers []answer) (reviews []artifacts.Review) {
 func (a answer) failure(questions, models int) error {
 	switch {
 	case questions > models:
-		return fmt.Errorf("%s, pass %d: %w", a.model, a.pass.number, a.err)
+		return fmt.Errorf("%s: %w", a.topic(), a.err)
 	case questions > 1:
 		return fmt.Errorf("%s: %w", a.model, a.err)
 	}

@@ -30,7 +30,7 @@ func Adopt(findings []artifacts.Finding, f artifacts.Finding) []artifacts.Findin
 // mergeFindings brings the earlier findings up to date with a round's answers. It takes their
 // union: a finding is closed only if all who were asked about it answered, and none reports it.
 func mergeFindings(brief Brief, answers []answer) []artifacts.Finding {
-	m := merger{brief: brief, findings: artifacts.CarriedOver(brief.Findings), reported: map[int]bool{}, byPath: map[string][]int{}}
+	m := merger{brief: brief, findings: slices.Clone(brief.Findings), reported: map[int]bool{}, byPath: map[string][]int{}}
 	m.next, _ = strconv.Atoi(nextID(m.findings)[1:])
 	for i, f := range m.findings {
 		if !isRunners(f) {
@@ -84,7 +84,7 @@ func (m *merger) add(a answer) {
 	a.verdict.MarkDecisive()
 	taken := map[int]bool{} // Two findings of one answer are two faults.
 	for _, f := range a.verdict.Findings {
-		f.Model, f.SeenBy, f.State = a.model, []string{a.model}, artifacts.New
+		f.Model, f.SeenBy, f.State = a.model, []string{a.reader()}, artifacts.New
 		i, known := m.find(f, a, taken)
 		switch {
 		case !known:

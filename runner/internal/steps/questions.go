@@ -13,76 +13,145 @@ import (
 	"seconder/runner/internal/result"
 )
 
-// Brief is what reviewers are told beside the Subject.
+// Brief is what reviewers are told beside the Subject, and how they are asked.
 type Brief struct {
+	prompt.Background
 	Focus     string
 	Message   string              // the user's reply
 	Findings  []artifacts.Finding // of earlier rounds and runs, whatever became of them
 	Unchanged []string            // the ids of those that were open on this very Subject; only a Message can close them
 	Dismissed []artifacts.Finding // what the user has overruled, in code that is still there
+	Shown     *Shown              // what the conversations have seen already, if any
+
 	FailOn    artifacts.Severity
+	Deep      bool // each pass gets several readings
 	MaxPasses int
-	Built     *artifacts.Candidate // the change, if a builder has just made it
 
 	tokens []artifacts.Finding // the runner's own findings on this Subject
 }
 
-// Question is one pass over the Subject, put to one agent.
+// Inquiry is the questions of one round.
+type Inquiry struct {
+	Questions []Question
+
+	changes []repo.Change
+	passes  []*pass
+	shown   Shown
+}
+
+// Question is one reading of one pass over the Subject, by one agent.
 type Question struct {
 	Agent agent.Agent
 
 	model  string
 	pass   *pass
 	review prompt.Review
+	update *prompt.Update // enough for a conversation that goes on; nil if it needs the whole review again
 }
 
 // Prompt is the Question as it is sent, in a conversation with this mark.
 func (q Question) Prompt(mark result.Mark) prompt.Prompt {
-	q.review.Mark = mark
+	if q.review.Mark = mark; q.update != nil {
+		return q.update.Prompt(q.review).Within(room(q.Agent))
+	}
 	return q.review.Prompt().Within(room(q.Agent))
 }
 
-// Questions puts every pass to every agent, and says what they would cover if all were answered. A plan is one empty pass.
-// There is no question about a change of which nothing can be shown.
-func Questions(subject Subject, agents []agent.Agent, brief Brief) ([]Question, *artifacts.Coverage, error) {
-	if len(subject.Changes) > 0 && !slices.ContainsFunc(subject.Changes, func(c repo.Change) bool { return c.Kind == repo.Text }) {
-		return nil, measureCoverage(subject.Changes, nil, nil), nil
+// reader names the model, with its reading if it has several.
+func (q Question) reader() string {
+	if q.review.Reading.Name == "" {
+		return q.model
+	}
+	return q.model + " (" + q.review.Reading.Name + ")"
+}
+
+// topic is the same for a conversation in every round.
+func (q Question) topic() string { return fmt.Sprintf("%s, pass %d", q.reader(), q.pass.number) }
+
+// Inquire puts every pass to every agent. A plan is one empty pass, and there is no question about a change of which nothing can be shown.
+func Inquire(subject Subject, agents []agent.Agent, brief Brief) (Inquiry, error) {
+	in := Inquiry{changes: subject.Changes}
+	if len(in.changes) > 0 && !slices.ContainsFunc(in.changes, func(c repo.Change) bool { return c.Kind == repo.Text }) {
+		return in, nil
 	}
 	common := prompt.Review{
-		Plan: subject.Plan.Text(), Focus: brief.Focus, Message: brief.Message, Built: brief.Built,
+		Background: brief.Background, OfChange: len(in.changes) > 0, Plan: subject.Plan.Text(), Focus: brief.Focus, Message: brief.Message,
 		Earlier: slices.DeleteFunc(artifacts.Standing(brief.Findings), isRunners), Inherited: brief.Message == "" && len(brief.Unchanged) > 0, Dismissed: brief.Dismissed,
 	}
 	if brief.Message != "" || len(brief.Findings) > 0 {
 		common.NextID = nextID(brief.Findings)
 	}
-	const frame = 2000 // bytes; more than the words around a diff take
+	const frame = 1500 // bytes; more than the words that only some questions have
 	smallest := slices.MinFunc(agents, func(a, b agent.Agent) int { return cmp.Compare(room(a), room(b)) })
 	fixed, err := fit(common.Prompt(), smallest, 2*frame)
 	if err != nil {
-		return nil, nil, err
+		return in, err
 	}
-	passes := splitChange(subject.Changes, room(smallest)-fixed.Size()-frame, brief.MaxPasses)
+	// What is merely helpful takes a quarter of the room at most from the change.
+	used := min(fixed.Size(), fixed.Within(0).Size()+room(smallest)/4)
+	in.passes = splitChange(in.changes, room(smallest)-used-frame, brief.MaxPasses)
 
-	var questions []Question
+	readings := []prompt.Reading{{}}
+	if brief.Deep {
+		readings = prompt.Readings()
+	}
 	for _, a := range agents {
-		for _, p := range passes {
+		for _, p := range in.passes {
 			review := common
-			if review.Earlier = nil; len(subject.Changes) > 0 {
-				review.Files, review.Diff, review.Pass, review.Passes = p.lines, strings.Join(p.diffs, ""), p.number, len(passes)
+			review.Earlier, review.Files, review.Diff, review.Pass, review.Passes = nil, p.lines, strings.Join(p.diffs, ""), p.number, len(in.passes)
+			for _, review.Reading = range readings {
+				in.Questions = append(in.Questions, Question{Agent: a, model: a.Model().Name, pass: p, review: review})
 			}
-			questions = append(questions, Question{a, a.Model().Name, p, review})
 		}
 	}
-	// An open finding goes back to the models that made it, or else to the first, with the pass that has its file.
 	for _, f := range common.Earlier {
-		part, asked := max(0, slices.IndexFunc(passes, func(p *pass) bool { return slices.Contains(p.paths, f.Path) })), false
-		for i := len(questions) - len(passes) + part; i >= 0; i -= len(passes) {
-			if q := &questions[i]; q.model == f.Model || slices.Contains(f.SeenBy, q.model) || !asked && i == part {
-				q.review.Earlier, asked = append(q.review.Earlier, f), true
+		for _, q := range in.askers(f) {
+			q.review.Earlier = append(q.review.Earlier, f)
+		}
+	}
+	in.shown = shownOf(subject, brief, in.Questions)
+	in.Questions = in.narrow(brief, room(smallest))
+	return in, nil
+}
+
+// askers returns the questions that an open finding goes back with: in the pass that has its
+// line, those of all who reported it, or else the first of its model, or else the first.
+func (in Inquiry) askers(f artifacts.Finding) []*Question {
+	part := in.passes[0]
+	for _, p := range slices.Backward(in.passes) {
+		if i := slices.Index(p.paths, f.Path); i >= 0 {
+			if part = p; f.Quote != "" && strings.Contains(p.diffs[i], f.Quote) {
+				break
 			}
 		}
 	}
-	return questions, measureCoverage(subject.Changes, passes, func(*pass) bool { return true }), nil
+	var saw, sameModel, others []*Question
+	for i := range in.Questions {
+		switch q := &in.Questions[i]; {
+		case q.pass != part:
+		case slices.Contains(f.SeenBy, q.reader()):
+			saw = append(saw, q)
+		case q.model == f.Model:
+			sameModel = append(sameModel, q)
+		default:
+			others = append(others, q)
+		}
+	}
+	if len(saw) > 0 {
+		return saw
+	}
+	return append(sameModel, others...)[:1]
+}
+
+// Coverage says how much of the change reaches a model if every question is answered.
+func (in Inquiry) Coverage() *artifacts.Coverage { return in.coverage(nil) }
+
+// coverage counts a pass as read unless it was put to some, and none of them answered. One that was put to nobody was read in an earlier round.
+func (in Inquiry) coverage(answers []answer) *artifacts.Coverage {
+	return measureCoverage(in.changes, in.passes, func(p *pass) bool {
+		return !slices.ContainsFunc(answers, func(a answer) bool { return a.pass == p }) ||
+			slices.ContainsFunc(answers, func(a answer) bool { return a.pass == p && a.err == nil })
+	})
 }
 
 // room is how many bytes a prompt for this agent may hold.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 
@@ -26,54 +25,56 @@ type answer struct {
 // Review has agents give their verdicts on the Subject's changes, or on its plan if there are none.
 // With an error, the Assessment still holds what those that answered have found.
 func Review(ctx context.Context, env Env, subject Subject, agents []agent.Agent, brief Brief) (*artifacts.Assessment, error) {
-	questions, coverage, err := Questions(subject, agents, brief)
+	inquiry, err := Inquire(subject, agents, brief)
 	if err == nil && len(subject.Changes) > 0 {
 		brief.tokens, err = findTokens(ctx, env, subject)
 	}
 	if err != nil {
 		return nil, err
-	} else if len(questions) == 0 {
-		return assess(brief, nil, coverage)
+	}
+	brief.Findings = artifacts.CarriedOver(brief.Findings)
+	if len(inquiry.Questions) == 0 {
+		return assess(brief, nil, inquiry.Coverage())
 	}
 	if err := storeDiff(env, subject); err != nil {
 		return nil, err
 	}
-	w, err := env.Workspaces.Open(ctx, agents[0].Name, subject.Tree, agents[0].Access)
+	env.Log.Phase(inquiry.String())
+	answers, askErr := askAll(ctx, env, subject, inquiry.Questions, 0, brief.Findings)
+	if answers == nil {
+		return nil, askErr
+	}
+	assessment, err := assess(brief, answers, inquiry.coverage(answers))
+	if err = cmp.Or(err, askErr); err == nil && assessment.Complete() {
+		_ = inquiry.shown.save(env.Log.Folder()) // Without it, the next round sends everything again.
+	}
+	return assessment, err
+}
+
+// askAll puts questions side by side, and looks up the quotes of their findings and of the earlier ones.
+// The conversations are numbered from offset on. Without a Workspace there are no answers.
+func askAll(ctx context.Context, env Env, subject Subject, questions []Question, offset int, earlier []artifacts.Finding) ([]answer, error) {
+	w, err := env.Workspaces.Open(ctx, questions[0].Agent.Name, subject.Tree, questions[0].Agent.Access)
 	if err != nil {
 		return nil, err
 	}
 	defer w.Close()
-
-	passes := passesOf(questions)
-	env.Log.Phase(describeReview(subject, agents, len(passes)))
 	answers := make([]answer, len(questions))
 	var group sync.WaitGroup
 	for i, q := range questions {
 		group.Go(func() {
-			verdict, err := ask(ctx, env, w, subject, i+1, q)
+			verdict, err := ask(ctx, env, w, subject, offset+i+1, q)
 			answers[i] = answer{q, verdict, err}
 		})
 	}
 	group.Wait()
 
-	// What has been paid for is kept, even if the run was stopped meanwhile.
-	brief.Findings = slices.Clone(brief.Findings)
-	lists := [][]artifacts.Finding{brief.Findings}
+	lists := [][]artifacts.Finding{earlier}
 	for _, a := range answers {
 		lists = append(lists, a.verdict.Findings)
 	}
-	anchorErr := anchor(context.WithoutCancel(ctx), env.Snapshot, subject, w.Box.Dir, lists...)
-	assessment, err := assess(brief, answers, measureCoverage(subject.Changes, passes, func(p *pass) bool {
-		return slices.ContainsFunc(answers, func(a answer) bool { return a.pass == p && a.err == nil })
-	}))
-	return assessment, cmp.Or(err, anchorErr)
-}
-
-func passesOf(questions []Question) (passes []*pass) {
-	for _, q := range questions {
-		passes = appendNew(passes, q.pass)
-	}
-	return passes
+	// What has been paid for is kept, even if the run was stopped meanwhile.
+	return answers, anchor(context.WithoutCancel(ctx), env.Snapshot, subject, w.Box.Dir, lists...)
 }
 
 // storeDiff keeps the change that is inspected, for the reports.
@@ -93,31 +94,36 @@ func storeDiff(env Env, subject Subject) error {
 	return cmp.Or(err, file.Close())
 }
 
-func describeReview(subject Subject, agents []agent.Agent, passes int) string {
+// String says what is about to be done, for the progress.
+func (in Inquiry) String() string {
 	what := "reviewing the plan"
-	if len(subject.Changes) > 0 {
-		what = "inspecting " + report.Count(len(subject.Changes), "file")
+	if len(in.changes) > 0 {
+		what = "inspecting " + report.Count(len(in.changes), "file")
 	}
-	if passes > 1 {
-		what += fmt.Sprintf(" in %d passes", passes)
+	if in.Questions[0].update != nil {
+		what += " again, in " + report.Count(len(in.Questions), "conversation")
+	} else if len(in.passes) > 1 {
+		what += fmt.Sprintf(" in %d passes", len(in.passes))
 	}
 	var names []string
-	for _, a := range agents {
-		names = append(names, a.Model().Name)
+	for _, q := range in.Questions {
+		names = appendNew(names, q.reader())
 	}
 	return what + " with " + strings.Join(names, ", ")
 }
 
 // ask puts a question in a conversation of its own, or in the one that an earlier round had on the same pass.
 func ask(ctx context.Context, env Env, w *workspace.Workspace, subject Subject, number int, q Question) (artifacts.Verdict, error) {
-	c, err := env.Agents.Open(ctx, w, q.Agent, number, fmt.Sprintf("%s, pass %d", q.model, q.pass.number))
+	c, err := env.Agents.Open(ctx, w, q.Agent, number, q.topic())
 	if err != nil {
 		return artifacts.Verdict{}, err
 	}
 	defer c.Close()
 
 	reader := result.Reader{Mark: result.NewMark(), Subject: subject.texts()}
-	text, err := c.Begin(ctx, q.Prompt(reader.Mark).String())
+	whole := q
+	whole.update = nil
+	text, err := c.Resume(ctx, q.Prompt(reader.Mark).String(), whole.Prompt(reader.Mark).String)
 	verdict, fault := reader.Verdict(text)
 	if err == nil && fault != nil {
 		env.Log.Phase(fmt.Sprintf("asking %s to repair its verdict: %v", q.model, fault))
