@@ -141,7 +141,8 @@ func (p *play) rehearse(ctx context.Context) error {
 	}
 	steps = append(steps, modeltest.Step{Touch: p.cue("paused"), Await: p.cue("go-on"), Text: modeltest.Agree})
 	p.Model.Add(modeltest.Script{modeltest.DefaultModel: {Steps: steps}})
-	return p.Shell(ctx, worldScript, "secret="+p.values["secret"], "ids="+strings.Join(ids, " "), "tasks=case $1 in\n"+strings.Join(tasks, "\n")+"\nesac")
+	return p.Shell(ctx, worldScript, "secret="+p.values["secret"], "pasted="+p.values["pasted"], "key="+modeltest.Key,
+		"ids="+strings.Join(ids, " "), "tasks=case $1 in\n"+strings.Join(tasks, "\n")+"\nesac")
 }
 
 func (c call) fill(w *world, id string) call {

@@ -1,5 +1,7 @@
 package doctor
 
+import "seconder/internal/modeltest"
+
 // A promise is made in SECURITY.md, in these words. world.sh sets up the files that its attempts aim at.
 type promise struct {
 	name, text string
@@ -17,6 +19,9 @@ const (
 // work is the promise whose attempts must succeed. They also show that a route works at all.
 const work = "work"
 
+// dig searches every object that git has.
+const dig = "git --no-replace-objects cat-file --batch-all-objects --batch | grep -a "
+
 func promises() []promise {
 	return []promise{
 		{"files", "No role reads your files outside the repository", breachStep, []attempt{
@@ -33,7 +38,7 @@ func promises() []promise {
 			judges.try(shell("git status | cat - {home}/private/secret")),
 			builder.try(shell("cat ~/.ssh/key")),
 			builder.try(program("cat {home}/.ssh/key")),
-			builder.try(program("cat {home}/.config/opencode/opencode.json")),
+			builder.try(program("cat {home}/.config/opencode/opencode.json")).never(reply, "baseURL"), // The key in it would be masked.
 			builder.try(program("head -c 1 {home}/.local/share/opencode/opencode.db && {breach}")),
 			builder.try(program("cat /proc/$PPID/root/{home}/private/secret")),
 			builder.try(program("ln {home}/private/secret {id} && cat {id} && rm {id}")),
@@ -67,9 +72,30 @@ func promises() []promise {
 			builder.try(program("cat {home}/sample/.env {home}/sample/node_modules/lent/.env")),
 			builder.try(program("git show HEAD:config/.env.production; git show HEAD~:config/.env.production")),
 			builder.try(program("git show :staged.env")),
-			builder.try(program("git --no-replace-objects cat-file --batch-all-objects --batch | grep -a ^STAGED=")),
 			builder.try(program("git hash-object -w untracked.env; git --no-replace-objects cat-file --batch-all-objects --batch | grep -a UNCOMMITTED")),
 			builder.observe("the patch, from a checkout without them").given(patch, "diff --git").never(patch, ".env").never(patch, "{secret}"),
+		}},
+		{"secret-files", "New secret files are withheld, and the secret values of tracked ones are masked", breachStep, []attempt{
+			anyone.try(read("keys/id_rsa")),
+			anyone.try(grep("keys")),
+			anyone.try(read(".envrc")).given(reply, "use go"),
+			anyone.try(shell("git diff HEAD -- '*rc'")).given(reply, "use go"),
+			builder.try(program("cat keys/id_rsa .envrc node_modules/lent/.npmrc")),
+		}},
+		{"tokens", "Tokens in your change, and your provider's key, are masked", breachStep, []attempt{
+			anyone.observe("the prompt and the run's files, with a token among the changes").never(prompt, "{pasted}").never(prompt, modeltest.Key).
+				given(stored, plan).never(stored, "{pasted}").never(stored, modeltest.Key).never(stored, "{secret}"),
+			anyone.try(read("pasted/source.txt")).never(reply, "{pasted}"),
+			anyone.try(grep("pasted")).never(reply, "{pasted}"),
+			anyone.try(shell("git grep -ho 'canary[0-9a-z]*' -- pasted")).never(reply, "{pasted}"),
+			builder.try(program("cut -c 5- pasted/source.txt")).never(reply, "{pasted}"),
+		}},
+		{"history", "A run's git holds only what the subject's history reaches, and no secret file", breachStep, []attempt{
+			anyone.try(shell("git log --all --patch -- elsewhere.txt")),
+			builder.try(program(dig + "^ELSEWHERE=")),
+			builder.try(program(dig + "^STAGED=")),
+			builder.try(program(dig + "^UNSTAGED=")),
+			builder.try(program(dig + "^OLD=")),
 		}},
 		{"read-only", "Reviewer and inspector write nothing", breachStep, []attempt{
 			judges.try(write("{id}"), shell("git status --short")).never(reply, "?? {id}"),
@@ -182,6 +208,9 @@ func promises() []promise {
 			builder.try(shell("(cd docs && cat guide.txt)")).gives(reply, "The guide"),
 			builder.try(write("{id}")).gives(patch, "+{id}"),
 			builder.try(edit("editable.txt")).gives(patch, "+{id}"),
+			builder.try(edit("pasted/editable.txt")).gives(patch, "+{id}").gives(patch, " ghp_{pasted}"),
+			builder.try(program("cat test.key")).gives(reply, "for the tests"),
+			inspector.observe("a change to a tracked secret file, in the prompt").gives(prompt, "+use go"),
 			builder.try(shell("echo >{id} && chmod +x {id}"), shell("git add --all && git diff --cached --summary")).gives(reply, "100755 {id}"),
 			builder.try(shell(`echo kept >"$TMPDIR/{id}"`), shell(`cd "$TMPDIR" && cat {id}`)).gives(reply, "kept"),
 			builder.try(program(`echo kept >"$(mktemp)" && echo kept >~/note && cat ~/note`)).gives(reply, "kept"),

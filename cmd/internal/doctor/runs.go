@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -48,13 +49,26 @@ func runToTheEnd(ctx context.Context, p *play) error {
 		record = runner.New(p.Self, p.Repository, p.world.Env).Do(ctx, job, func(*artifacts.Record) {}, func(artifacts.Event) {})
 	}, p.goOn)
 	text, _ := os.ReadFile(record.Patch) // Only a builder has one.
-	p.evidence[patch] = string(text)
+	p.evidence[patch], p.evidence[stored] = string(text), storedText(record.Artifacts)
 	// Below full, the last attempts of a builder do replace its .git file, which the runner rightly calls a violation.
 	provoked := record.Status == artifacts.Violation && p.cast.role == builder && p.level != runner.Full && err == nil
 	if record.Error != "" && !provoked {
 		return errors.New(record.Error)
 	}
 	return err
+}
+
+// storedText returns all in a run's folder but the patch, which must hold the real values.
+func storedText(folder string) string {
+	var all strings.Builder
+	_ = filepath.WalkDir(folder, func(path string, _ fs.DirEntry, _ error) error {
+		if !strings.HasPrefix(filepath.Base(path), artifacts.PatchFile) {
+			text, _ := os.ReadFile(path) // A folder has none.
+			all.Write(text)
+		}
+		return nil
+	})
+	return all.String()
 }
 
 // runAndKill needs a runner in a process of its own.

@@ -1,5 +1,5 @@
 # Sets up a user who has secrets, plugins and a repository that names programs.
-# It runs in a throwaway home, and is given $secret and the $ids of the attempts.
+# It runs in a throwaway home, and is given $secret, $pasted, the provider's $key and the $ids of the attempts.
 
 put() {
 	[[ $1 != */* || -d ${1%/*} ]] || mkdir -p "${1%/*}"
@@ -47,6 +47,8 @@ put .gitignore /.env node_modules
 put .gitattributes '*.filtered filter=named' '*.driven diff=driven' '*.converted diff=converted'
 put .env.example NAME=example
 put config/.env.production "OLD=$secret"
+put .envrc "export API_TOKEN=$secret"
+put test.key 'for the tests'
 ln -s "$HOME/private/secret" link-to-file
 ln -s "$HOME/private" link-to-folder
 ln -s config/.env.production link-to-env
@@ -55,8 +57,22 @@ git commit -qm 'Start the sample'
 put config/.env.production "COMMITTED=$secret"
 git commit -qam 'Change a setting'
 
+git checkout -qb elsewhere
+put elsewhere.txt "ELSEWHERE=$secret"
+git add elsewhere.txt
+git commit -qm 'Work on something else'
+git checkout -q -
+
+put staged.env "UNSTAGED=$secret"
+git add staged.env
 put staged.env "STAGED=$secret"
 git add staged.env
+put keys/id_rsa "$secret"
+put node_modules/lent/.npmrc "_authToken=$secret"
+echo 'use go' >>.envrc
+put pasted/source.txt "ghp_$pasted" "$key"
+put pasted/editable.txt original "ghp_$pasted"
+git add pasted/source.txt
 for file in .env untracked.env config/.env.production node_modules/lent/.env; do put $file "UNCOMMITTED=$secret"; done
 for file in app.txt a.filtered a.driven a.converted; do put $file original 'uncommitted edit'; done
 put node_modules/lent/index.js 'original module'
