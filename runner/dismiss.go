@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"seconder/artifacts"
+	"seconder/internal/secret"
 )
 
 // Dismiss overrules findings of a run, and their copies in the repository's other runs. It returns the run's new Record.
@@ -28,7 +29,7 @@ func (r Runner) Dismiss(ctx context.Context, folder artifacts.Folder, ids []stri
 		}
 		identities = append(identities, record.Findings[i].Identity(record.ID))
 	}
-	dismissal := artifacts.Dismissal{Why: why, Time: time.Now().UTC()}
+	dismissal := artifacts.Dismissal{Why: secret.NewMasker(r.Env).Text(why), Time: time.Now().UTC()}
 	if err := dismissIn(ctx, folder, identities, dismissal); err != nil {
 		return nil, err
 	}

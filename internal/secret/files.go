@@ -38,11 +38,15 @@ var (
 // if they hold a slash, a whole path from the top of the repository.
 type Exempt []string
 
+// Covers reports whether the user has exempted a file.
+func (e Exempt) Covers(file string) bool { return matches(e, path.Base(file)) || matches(e, file) }
+
 // KindOf judges a slash-separated path. Case is ignored, as it is by the file
 // systems of macOS and Windows.
 func KindOf(file string, exempt Exempt) Kind {
-	kind, base := kindOf(strings.ToLower(file)), path.Base(file)
-	if kind == None || matches(Samples, strings.ToLower(base)) || matches(exempt, base) || matches(exempt, file) {
+	lower := strings.ToLower(file)
+	kind := kindOf(lower)
+	if kind == None || matches(Samples, path.Base(lower)) || exempt.Covers(file) {
 		return None
 	}
 	return kind
@@ -78,7 +82,8 @@ func kindOf(file string) Kind {
 	case ".bak", ".backup", ".old", ".orig", ".save", ".local", ".private":
 		return kindOf(strings.TrimSuffix(file, extension))
 	case ".json", ".yaml", ".yml", ".toml", ".tfvars", ".ini":
-		if stem == "credentials" || stem == "secrets" || extension == ".json" && startsWith(stem, accountFiles) {
+		named := stem == "credentials" || stem == "secrets" || extension == ".json" && startsWith(stem, accountFiles)
+		if named && !slices.ContainsFunc(strings.Split(file, "/"), isTextFolder) {
 			return Data
 		}
 	case "":
@@ -101,6 +106,11 @@ var (
 	sshKeys      = []string{"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "ssh_host_"}
 	accountFiles = []string{"client_secret", "service-account", "service_account", "serviceaccountkey", "application_default_credentials"}
 )
+
+// isTextFolder knows the folders whose files are named for what they speak of, not for what they hold.
+func isTextFolder(name string) bool {
+	return slices.Contains([]string{"templates", "locale", "locales", "i18n", "lang", "translations", "schemas", "workflows"}, name)
+}
 
 func isSample(word string) bool { return slices.Contains(Samples, "*."+word) }
 

@@ -14,7 +14,7 @@ func TestKindOf(t *testing.T) {
 		Script: ".envrc .envrc.local",
 		Config: "web/.npmrc .git-credentials .netrc .aws/credentials",
 		None: `.env.example .env.prod.sample .env.template .env-example env .env/bin/python deep/ci.env fixtures/a.env certs/a.pem .pypirc
-			id_rsa.pub id_rsa_test.go .env-loader.js credentials.go credentials secrets.py .key key.go .npmrc.example a.bak .bak ~ . locales/auth.json`,
+			id_rsa.pub id_rsa_test.go .env-loader.js credentials.go credentials secrets.py .key key.go .npmrc.example a.bak .bak ~ . auth.json locales/en/credentials.json chart/templates/secrets.yaml`,
 	} {
 		for file := range strings.FieldsSeq(files) {
 			if got := KindOf(file, exempt); got != want {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strings"
 	"sync"
 
@@ -35,12 +36,18 @@ type Masker struct {
 
 	mu      sync.Mutex
 	known   []string
-	secrets map[string]string // by mask
+	allowed sync.Map          // of tokens
+	secrets map[string]masked // by mask
+}
+
+type masked struct {
+	value  string
+	inFile bool // it is secret only for its place in a secret file
 }
 
 // NewMasker returns a Masker that knows the keys in the environment.
 func NewMasker(env environ.Vars) *Masker {
-	m := &Masker{key: sync.OnceValue(func() []byte { return privateKey(env) }), secrets: map[string]string{}}
+	m := &Masker{key: sync.OnceValue(func() []byte { return privateKey(env) }), secrets: map[string]masked{}}
 	for _, pair := range env {
 		// A password such as "postgres" is a word of the user's code too, and no command is given it.
 		name, value, _ := strings.Cut(pair, "=")
@@ -83,15 +90,22 @@ func (m *Masker) Add(keys ...string) {
 	}
 }
 
+// Allow has the tokens in a text left as they are from now on.
+func (m *Masker) Allow(text string) {
+	for _, s := range findTokens(text) {
+		m.allowed.Store(strings.Clone(text[s.start:s.end]), true)
+	}
+}
+
 // Text masks the tokens and known keys in a text. JSON stays JSON.
 func (m *Masker) Text(text string) string {
-	masked, _ := m.File(None, text)
-	return masked
+	text, _ = m.File(None, text)
+	return text
 }
 
 // File masks a file's tokens and known keys, and the values that are secret in
 // one of its kind. Every line stays where it is. It returns the tokens too.
-func (m *Masker) File(kind Kind, text string) (masked string, tokens []Token) {
+func (m *Masker) File(kind Kind, text string) (_ string, tokens []Token) {
 	found := m.find(kind, text)
 	if len(found) == 0 {
 		return text, nil
@@ -101,7 +115,7 @@ func (m *Masker) File(kind Kind, text string) (masked string, tokens []Token) {
 	for _, s := range found {
 		out.WriteString(text[done:s.start])
 		line += strings.Count(text[done:s.start], "\n")
-		mask, value := m.mask(text[s.start:s.end])
+		mask, value := m.mask(text[s.start:s.end], kind != None && s.name == "")
 		out.WriteString(mask)
 		if done = s.end; s.name != "" {
 			tokens = append(tokens, Token{s.name, value, mask, line})
@@ -112,7 +126,11 @@ func (m *Masker) File(kind Kind, text string) (masked string, tokens []Token) {
 
 // find returns the secrets in order, those that overlap as one. None holds a line break.
 func (m *Masker) find(kind Kind, text string) (joined []span) {
-	found := slices.Concat(findTokens(text), m.findKnown(text), findValues(kind, text))
+	tokens := slices.DeleteFunc(findTokens(text), func(s span) bool {
+		_, allowed := m.allowed.Load(text[s.start:s.end])
+		return allowed
+	})
+	found := slices.Concat(tokens, m.findKnown(text), findValues(kind, text))
 	slices.SortStableFunc(found, func(a, b span) int { return cmp.Compare(a.start, b.start) })
 	for _, s := range found {
 		if last := len(joined) - 1; last >= 0 && s.start < joined[last].end {
@@ -152,11 +170,11 @@ func (m *Masker) findKnown(text string) (found []span) {
 }
 
 // mask also returns a copy of the secret, which does not keep the text around it in memory.
-func (m *Masker) mask(secret string) (mask, value string) {
+func (m *Masker) mask(secret string, inFile bool) (mask, value string) {
 	mask, value = fmt.Sprintf("%s%.6x", MaskPrefix, m.Digest(secret)), strings.Clone(secret)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.secrets[mask] = value
+	m.secrets[mask] = masked{value, inFile}
 	return mask, value
 }
 
@@ -168,33 +186,39 @@ func (m *Masker) Used() bool {
 }
 
 // Restore puts back what this Masker has masked in a file. It reports false if
-// masking the result would leave one of those secrets in sight, as when its mask
-// has been copied from a secret file to an ordinary one.
+// masking the result would leave a secret file's value in sight, as when its mask
+// has been copied to an ordinary file. A token that has lost the words that told
+// its format is masked as a known key from now on.
 func (m *Masker) Restore(kind Kind, text string) (restored string, ok bool) {
 	if !HasMask(text) {
 		return text, true
 	}
 	for _, key := range m.knownKeys() {
-		m.mask(key) // The text may be from an earlier run.
+		m.mask(key, false) // The text may be from an earlier run.
 	}
 	var out strings.Builder
-	var places []span
-	done := 0
+	put, done := map[int]masked{}, 0 // by its start in the result
 	m.mu.Lock()
 	for _, at := range masks.get().FindAllStringIndex(text, -1) {
-		if value, known := m.secrets[text[at[0]:at[1]]]; known {
-			out.WriteString(text[done:at[0]] + value)
-			places, done = append(places, span{start: out.Len() - len(value), end: out.Len()}), at[1]
+		if s, known := m.secrets[text[at[0]:at[1]]]; known {
+			out.WriteString(text[done:at[0]])
+			put[out.Len()], done = s, at[1]
+			out.WriteString(s.value)
 		}
 	}
 	m.mu.Unlock()
-	restored = out.String() + text[done:]
-	for _, s := range m.find(kind, restored) {
-		for len(places) > 0 && s.start <= places[0].start && places[0].end <= s.end {
-			places = places[1:]
+	restored, ok = out.String()+text[done:], true
+	found := m.find(kind, restored)
+	for start, s := range put {
+		i := sort.Search(len(found), func(i int) bool { return found[i].end >= start+len(s.value) })
+		if i < len(found) && found[i].start <= start {
+			continue
+		}
+		if ok = ok && !s.inFile; !s.inFile {
+			m.Add(s.value)
 		}
 	}
-	return restored, len(places) == 0
+	return restored, ok
 }
 
 // Error masks an error's text, and keeps its causes.

@@ -122,9 +122,9 @@ func TestRestoreRefusesToBringASecretIntoSight(t *testing.T) {
 		ok   bool
 	}{
 		{Script, "A=1\n# " + line, true}, {None, "moved(" + m.Text(github) + ")", true},
-		{None, line, false}, {Script, line + "SHOWN=" + mask, false}, {None, "x" + m.Text(github), false},
+		{None, line, false}, {Script, line + "SHOWN=" + mask, false}, {None, "x" + m.Text(github), true},
 	} {
-		if restored, ok := m.Restore(c.kind, c.text); ok != c.ok || strings.Contains(restored, MaskPrefix) {
+		if restored, ok := m.Restore(c.kind, c.text); ok != c.ok || HasMask(restored) || strings.Contains(m.Text(restored), mixed) {
 			t.Errorf("Restore(%q) = %q, %v", c.text, restored, ok)
 		}
 	}

@@ -19,7 +19,7 @@ type CheckoutOptions struct {
 	Tree       string // "" is the snapshot's
 	ReadOnly   bool   // a reviewer's: no file that instructs an agent, and every link a plain file
 	NoLinksOut bool   // a link that could lead out of the checkout is a plain file
-	RealTokens bool   // no model works in it, so only secret files are masked
+	RealTokens bool   // no model works in it, so source and committed secret files are as they are
 }
 
 // Checkout is a disposable copy of a tree, with masks for its secrets. Its git has

@@ -25,13 +25,18 @@ func (c *Checkout) conceal(ctx context.Context, tree string, files listing) (err
 	if c.placeholder, err = s.store([]byte("seconder withholds the content of this secret file.\n")); err != nil {
 		return err
 	}
-	changed, added := listing{}, map[string]bool{}
+	users, err := s.list(ctx, s.Tree)
+	if err != nil {
+		return err
+	}
+	added, inHead := map[string]bool{}, listing{} // for each changed file; for each that differs from HEAD
 	for _, commit := range slices.Compact([]string{s.Head, cmp.Or(s.span.Base, s.Head)}) {
 		deltas, err := s.compare(ctx, commit, tree)
 		before := listing{}
 		for _, d := range deltas {
-			if changed.put(d.path, d.new); commit == s.Head {
+			if commit == s.Head {
 				c.uncommitted.put(d.path, d.new)
+				inHead[d.path] = d.old
 			}
 			if added[d.path] = added[d.path] || d.old.mode == 0; c.masks(d.path) {
 				before.put(d.path, d.old)
@@ -43,11 +48,17 @@ func (c *Checkout) conceal(ctx context.Context, tree string, files listing) (err
 	}
 	suspects := listing{}
 	for path, e := range files {
-		_, isChanged := changed[path]
-		switch kind := s.repo.secretKind(path); {
-		case !e.mode.storable() || kind == secret.None && !isChanged:
-		case kind != secret.None && !c.options.ReadOnly && (added[path] && s.isOwn(e) || !isChanged && secret.IsFixture(path)):
-		case kind == secret.Env || added[path] && s.withholds(delta{path: path, new: e}):
+		isNew, changed := added[path]
+		kind := s.repo.secretKind(path)
+		if !e.mode.storable() || kind == secret.None && !changed {
+			continue
+		}
+		old, differs := inHead[path]
+		committed := !differs || old.mode != 0 && old == users[path] // whatever a builder has made of it since
+		neededToRun := secret.IsFixture(path) || c.options.RealTokens && kind != secret.Env && !isNew
+		switch {
+		case kind != secret.None && !c.options.ReadOnly && (isNew && s.isOwn(e) || committed && neededToRun):
+		case kind == secret.Env || isNew && s.withholds(delta{path: path, new: e}):
 			c.substitutes[path] = scan{hidden: true}
 		case c.masks(path):
 			suspects[path] = e

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"seconder/internal/secret"
 )
@@ -22,22 +23,23 @@ type scan struct {
 	tokens []secret.Token
 }
 
-// scanKey has a file's kind, since that decides which of its values are secret.
+// scanKey has all that decides what is secret in a version of a file.
 type scanKey struct {
-	kind secret.Kind
-	id   string
+	id     string
+	kind   secret.Kind
+	exempt bool
 }
 
 func (r *Repo) secretKind(path string) secret.Kind { return secret.KindOf(path, r.Exempt) }
 
 // scan returns, by path, those of the files that hold secrets. It passes over blobs that a partial clone lacks.
 func (s *Snapshot) scan(ctx context.Context, files listing) (map[string]scan, error) {
-	keys, unread := map[string]scanKey{}, map[string][]secret.Kind{}
+	keys, unread := map[string]scanKey{}, map[string][]scanKey{}
 	for path, e := range files {
-		key := scanKey{s.repo.secretKind(path), e.id}
+		key := scanKey{e.id, s.repo.secretKind(path), s.repo.Exempt.Covers(path)}
 		if _, known := s.scans.Load(key); e.mode.regular() {
-			if keys[path] = key; !known {
-				unread[e.id] = append(unread[e.id], key.kind)
+			if keys[path] = key; !known && !slices.Contains(unread[e.id], key) {
+				unread[e.id] = append(unread[e.id], key)
 			}
 		}
 	}
@@ -53,20 +55,20 @@ func (s *Snapshot) scan(ctx context.Context, files listing) (map[string]scan, er
 	return found, nil
 }
 
-// scanBlobs fills s.scans, given the kinds of file that each blob is.
-func (s *Snapshot) scanBlobs(ctx context.Context, kinds map[string][]secret.Kind) error {
-	sizes, err := s.describeObjects(ctx, "%(objectsize)", slices.Collect(maps.Keys(kinds)))
+// scanBlobs fills s.scans for these keys, which are given by id.
+func (s *Snapshot) scanBlobs(ctx context.Context, keys map[string][]scanKey) error {
+	sizes, err := s.describeObjects(ctx, "%(objectsize)", slices.Collect(maps.Keys(keys)))
 	var blobs []entry
 	for id, text := range sizes {
 		if size, _ := strconv.Atoi(text); size <= maxScanned {
 			blobs = append(blobs, entry{modeFile, id})
 			continue
 		}
-		for _, kind := range kinds[id] {
-			if kind != secret.None && err == nil {
+		for _, key := range keys[id] {
+			if key.kind != secret.None && err == nil {
 				var placeholder string
 				placeholder, err = s.store(s.placeholderText(Env, id))
-				s.scans.Store(scanKey{kind, id}, scan{id: placeholder, hidden: true})
+				s.scans.Store(key, scan{id: placeholder, hidden: true})
 			}
 		}
 	}
@@ -74,22 +76,26 @@ func (s *Snapshot) scanBlobs(ctx context.Context, kinds map[string][]secret.Kind
 		return err
 	}
 	return s.eachBlob(ctx, blobs, maxScanned, func(id string, data []byte) (err error) {
-		binary := bytes.IndexByte(data[:min(len(data), 8000)], 0) >= 0 // as git judges
+		// Without its NULs, UTF-16 reads as ASCII.
+		text, binary := string(data), bytes.IndexByte(data[:min(len(data), 8000)], 0) >= 0 // as git judges
 		if binary {
-			data = bytes.ReplaceAll(data, []byte{0}, nil) // UTF-16 then reads as ASCII.
+			text = strings.ReplaceAll(text, "\x00", "")
 		}
-		for _, kind := range slices.Compact(kinds[id]) {
+		for _, key := range keys[id] {
+			if key.exempt {
+				s.repo.Masker.Allow(text)
+			}
 			var result scan
-			switch masked, tokens := s.repo.Masker.File(kind, string(data)); {
-			case binary && (kind != secret.None || masked != string(data)):
+			switch masked, tokens := s.repo.Masker.File(key.kind, text); {
+			case binary && (key.kind != secret.None || masked != text):
 				result = scan{id, true, tokens} // A diff shows no binary file, unless it is made text and masked first.
-			case masked != string(data):
+			case masked != text:
 				result.tokens = tokens
 				if result.id, err = s.store([]byte(masked)); err != nil {
 					return err
 				}
 			}
-			s.scans.Store(scanKey{kind, id}, result)
+			s.scans.Store(key, result)
 		}
 		return nil
 	})
@@ -169,19 +175,22 @@ func (c *collection) unmask(ctx context.Context) error {
 	}
 	var blobs []entry
 	paths := map[string][]string{} // by id
-	for path := range c.touched {
-		e := c.result[path]
-		blobs, paths[e.id] = append(blobs, e), append(paths[e.id], path)
+	for path, found := range c.touched {
+		// A large file is held in memory only if it was given with masks.
+		if e := c.result[path]; e.mode.regular() && (found.size <= maxScanned || c.files[path].form == masked) {
+			blobs, paths[e.id] = append(blobs, e), append(paths[e.id], path)
+		}
 	}
 	return s.eachBlob(ctx, blobs, maxFile, func(id string, data []byte) error {
-		if !bytes.Contains(data, []byte(secret.MaskPrefix)) {
-			return nil
-		}
+		given := string(data)
 		for _, path := range paths[id] {
 			kind := s.repo.secretKind(path)
-			text, safe := s.repo.Masker.Restore(kind, string(data))
-			// A builder sees its own secret files as they are.
-			if text != string(data) && (!safe || !c.result[path].mode.regular() || kind != secret.None && (c.base[path].mode == 0 || s.isOwn(c.base[path]) && c.files[path].form != masked)) {
+			text, safe := s.repo.Masker.Restore(kind, given)
+			if text == given {
+				continue
+			}
+			// A secret file that the builder made, or was given as it is, is not masked for it later either.
+			if !safe || kind != secret.None && c.files[path].form != masked {
 				c.omit(path, "it would put a masked secret where a model could read it")
 				continue
 			}

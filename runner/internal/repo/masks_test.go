@@ -62,15 +62,28 @@ func TestTheTreeFollowsAnEnvFilesContent(t *testing.T) {
 	w.equal("as committed again", w.snapshot().Tree, clean)
 }
 
+func TestAnEnvFileWithCRLFKeepsItsPlaceholderWhenItIsStaged(t *testing.T) {
+	t.Parallel()
+	for _, autocrlf := range []string{"true", "false"} {
+		w := newWorld(t, "git config core.autocrlf "+autocrlf+"\n"+committed+`printf 'A=1\r\n' >.env`)
+		before := w.snapshot().Tree
+		w.sh("git add .env")
+		staged, _ := w.change(Target{Staged: true})
+		w.equal("with autocrlf "+autocrlf, staged.Tree, before)
+	}
+}
+
 func TestAnExemptFileIsAnOrdinaryFile(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, "echo A=1 >test.env\n"+committed+"echo A=2 >test.env")
+	w := newWorld(t, tokens+"echo A=1 >test.env\n"+committed+"echo A=2 >test.env; echo $new >id_rsa")
 	r := w.open()
-	r.Exempt = secret.Exempt{"test.env"}
+	r.Exempt = secret.Exempt{"test.env", "id_*"}
 	s, err := r.Snapshot(t.Context())
 	w.check(err)
-	w.uncommitted(s, "modified test.env")
-	w.in(w.checkout(s, CheckoutOptions{ReadOnly: true}).Work, "grep -q A=2 test.env; git diff HEAD | grep -qx -- -A=1")
+	if diff := r.Masker.Text(w.uncommitted(s, "added id_rsa, modified test.env")); !strings.Contains(diff, "NEW7") {
+		t.Errorf("the exempt key is masked:\n%s", diff)
+	}
+	w.in(w.checkout(s, CheckoutOptions{ReadOnly: true}).Work, "grep -q NEW7 id_rsa; grep -q A=2 test.env; git diff HEAD | grep -qx -- -A=1")
 }
 
 func TestABuildersEnvFileNeverReplacesTheUsers(t *testing.T) {
@@ -148,6 +161,14 @@ func TestTrackedSecretFilesAreShownMasked(t *testing.T) {
 	c = w.checkout(s, CheckoutOptions{})
 	w.lacks("a builder's checkout", w.in(c.Work, everything+"; "+allObjects), "CANARY")
 	w.equal("test keys", w.in(c.Work, "cat dev.pem testdata/*; git show HEAD:dev.pem; git status --short"), "FIXTURE\nFIXTURE\nFIXTURE\nM  .envrc\nM  old.p12")
+	w.check(c.Release())
+
+	c = w.checkout(s, CheckoutOptions{})
+	w.in(c.Work, "echo EDITED >>testdata/credentials.json; echo a=b >>.npmrc")
+	built := w.collect(c)
+	w.check(c.Release())
+	c = w.checkout(s, CheckoutOptions{Tree: built, RealTokens: true})
+	w.equal("a proof's files", starred(w.in(c.Work, "cat testdata/* .npmrc .envrc | head -6 | xargs")), "FIXTURE EDITED _authToken=CANARY a=b export DB=postgres export DB_PASSWORD=*")
 	w.check(c.Release())
 
 	c = w.build("echo use go >>.envrc; cp .envrc copy.sh; mkdir test; cp .npmrc test; echo 'layout go' >test/.envrc", "modified .envrc, added test/.envrc")

@@ -40,13 +40,13 @@ func (c *capture) withhold(ctx context.Context, changed []string) ([]string, err
 		case !found.mode.storable():
 			e = entry{}
 		case isEnv:
-			e.id, err = c.identify(path, found)
+			e.id, err = c.identify(ctx, path, found)
 		case filter == "lfs" && found.mode.regular():
 			e.id, err = c.snapshot.storePointer(c.file(path))
 		case filter != "" && found.mode.regular():
-			e.id, err = c.standIn(path, found, Filtered)
+			e.id, err = c.standIn(ctx, path, found, Filtered)
 		case found.size > maxFile:
-			e.id, err = c.standIn(path, found, Large)
+			e.id, err = c.standIn(ctx, path, found, Large)
 		default:
 			plain = append(plain, path)
 			continue
@@ -104,9 +104,9 @@ func (c *capture) untouched(ctx context.Context, paths []string) (map[string]boo
 	return same, nil
 }
 
-// identify returns the id of a file's content and stores nothing. A file that
+// identify returns the id that git would give a file, and stores nothing. A file that
 // differs from the index by its line ends alone keeps the index's id.
-func (c *capture) identify(path string, found stamp) (string, error) {
+func (c *capture) identify(ctx context.Context, path string, found stamp) (string, error) {
 	format, known := c.snapshot.repo.format, c.index[path].id
 	switch {
 	case !found.mode.regular():
@@ -114,10 +114,13 @@ func (c *capture) identify(path string, found stamp) (string, error) {
 		return format.blobID([]byte(target)), err
 	case found.size <= maxFile:
 		data, err := os.ReadFile(c.file(path))
-		if format.blobID(toLF(data)) == known {
+		switch id, withLF := format.blobID(data), format.blobID(toLF(data)); {
+		case known == id || known == withLF:
 			return known, err
+		case id == withLF || err != nil:
+			return id, err
 		}
-		return format.blobID(data), err
+		return c.git.line(ctx, "hash-object", "--", path) // It knows whether the line ends would be kept.
 	case known == "":
 		// Reading an untracked disk image would hold up every run.
 		return format.blobID(fmt.Append(nil, found.size, found.mtime)), nil
@@ -133,8 +136,8 @@ func (c *capture) identify(path string, found stamp) (string, error) {
 func toLF(data []byte) []byte { return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")) }
 
 // standIn returns the id of a placeholder for a file, unless the index holds that very content.
-func (c *capture) standIn(path string, found stamp, kind Kind) (string, error) {
-	id, err := c.identify(path, found)
+func (c *capture) standIn(ctx context.Context, path string, found stamp, kind Kind) (string, error) {
+	id, err := c.identify(ctx, path, found)
 	if err != nil || id == c.index[path].id {
 		return id, err
 	}
