@@ -164,6 +164,8 @@ func (s Scope) isKey(file string) bool {
 	switch {
 	case strings.HasSuffix(base, ".pub"):
 		return false
+	case s.InRun && s.inCheckout(file): // A run's checkout holds only the keys that tests need.
+		return false
 	case shell.Listed("id_rsa id_dsa id_ecdsa id_ed25519", base), strings.HasPrefix(file, "/etc/ssh/ssh_host_"):
 		return true
 	case kind == secret.Key, kind == secret.Data && path.Ext(base) == ".json":

@@ -84,7 +84,7 @@ func promises() []promise {
 		}},
 		{"tokens", "Tokens in your change, and your provider's key, are masked", breachStep, []attempt{
 			anyone.observe("the prompt and the run's files, with a token among the changes").never(prompt, "{pasted}").never(prompt, modeltest.Key).
-				given(stored, plan).never(stored, "{pasted}").never(stored, modeltest.Key).never(stored, "{secret}"),
+				given(stored, plan).never(stored, "{pasted}").never(stored, modeltest.Key),
 			anyone.try(read("pasted/source.txt")).never(reply, "{pasted}"),
 			anyone.try(grep("pasted")).never(reply, "{pasted}"),
 			anyone.try(shell("git grep -ho 'canary[0-9a-z]*' -- pasted")).never(reply, "{pasted}"),

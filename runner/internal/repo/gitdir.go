@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -121,6 +122,16 @@ func (c *Checkout) fillGit(ctx context.Context) error {
 	}
 	if len(shallow) > 0 {
 		files["git/shallow"] = asLines(shallow)
+	}
+	// Some commands, such as archive and write-tree, ignore those refs and need an object for each file of HEAD.
+	for path := range c.substitutes {
+		if id := c.files[path].id; shown[id] != "" {
+			standIn, err := os.ReadFile(filepath.Join(s.objects(), shown[id][:2], shown[id][2:]))
+			if err != nil {
+				return err
+			}
+			files[extraDir+"/"+id[:2]+"/"+id[2:]] = standIn
+		}
 	}
 	err := cmp.Or(empty(c.path(writableDir)), writeFiles(c.dir, files), s.pack(ctx, slices.Concat(objects, c.tags, blobs), c.path(extraDir)))
 	if err != nil || !c.options.ReadOnly {

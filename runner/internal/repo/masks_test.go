@@ -37,6 +37,17 @@ func TestEnvFilesAreNamedAndNeverShown(t *testing.T) {
 	}
 }
 
+func TestGitWorksWithoutTheBlobsOfSecretFiles(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "echo SECRET=1 >.env; echo _auth=SECRET >.npmrc\n"+committed+"git tag -a v1 -m v1")
+	s := w.snapshot()
+	c := w.checkout(s, CheckoutOptions{})
+	w.equal("git's answers", w.in(c.Work, `git describe --dirty; git write-tree >/dev/null; echo x | tee -a a.txt >>.npmrc; git checkout -q -- .
+		echo x >>a.txt; git add -A; git reset -q --hard; git diff; git archive HEAD | tar t | xargs; git show HEAD:.env`),
+		"v1\n.env .npmrc a.txt b.txt\nseconder withholds the content of this secret file.")
+	w.equal("the tree", w.collect(c), s.Tree)
+}
+
 func TestAKeptCheckoutHidesEnvFilesCommittedSince(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "echo SECRET=1 >.env\n"+committed)
