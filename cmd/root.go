@@ -54,7 +54,7 @@ func Main(ctx context.Context, sys System) int {
 		}
 	}
 	addGroup(root, "Guard your own agent:", gateCommand(sys), installCommand(sys), uninstallCommand(sys))
-	root.AddCommand(demoCommand(sys), doctorCommand(sys), profileCommand(sys), workerCommand(sys))
+	root.AddCommand(demoCommand(sys), evalCommand(sys), doctorCommand(sys), profileCommand(sys), workerCommand(sys))
 
 	root.InitDefaultCompletionCmd(sys.Args...)
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {

@@ -21,6 +21,8 @@ type Runner struct {
 	Env   environ.Vars
 	Store artifacts.Store
 	Given bool // the Store was named, and may come from another machine: all its runs count as this repository's
+
+	apart string // for a trial, what is added to the names of its folders
 }
 
 // New returns a Runner with the user's own Store.
@@ -30,7 +32,7 @@ func New(self, dir string, env environ.Vars) Runner {
 
 // workRoot holds the checkouts and scratch files of runs, in a folder for each id.
 func (r Runner) workRoot() workspace.Root {
-	return workspace.Root(filepath.Join(r.Env.CacheHome(), "seconder", "work"))
+	return workspace.Root(filepath.Join(r.Env.CacheHome(), "seconder", "work"+r.apart))
 }
 
 // List returns the runs of the repository, newest first: of every repository if all is set, or outside one.
@@ -44,7 +46,9 @@ func (r Runner) List(ctx context.Context, all bool) ([]artifacts.Record, error) 
 }
 
 func (r Runner) runsOf(repository string) ([]artifacts.Record, error) {
-	if r.Given {
+	if r.apart != "" {
+		return nil, nil
+	} else if r.Given {
 		repository = ""
 	}
 	return r.Store.List(repository)

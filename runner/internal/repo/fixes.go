@@ -1,0 +1,188 @@
+package repo
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"seconder/internal/secret"
+)
+
+// Bug is lines that one commit brought in and a later one fixed. Path and Lines are as they were in Commit.
+type Bug struct {
+	Commit string `json:"commit"`
+	Fix    string `json:"fix"`
+	Title  string `json:"title"` // of the Fix
+	Path   string `json:"path"`
+	Lines  []int  `json:"lines"`
+}
+
+const (
+	searchedCommits              = 5000
+	maxFixFiles, maxFixLines     = 2, 30 // of source; in a larger fix, most lines are not the fault
+	maxBuggyFiles, maxBuggyLines = 20, 800
+
+	fixTitle       = `(?i)\b((bug|hot)?fix(e[sd]|ing)?|bug|regression|crash|repair)\b`
+	otherKindTitle = `(?i)^(feat|chore|refactor|perf|tests?|build)(\(.*\))?!?:|^revert\b|\b(compatibility|optimi[sz]e|clean ?up)\b`
+	cosmeticTitle  = `(?i)\b(typos?|spelling|grammar|docs?|docstrings?|documentation|flaky|ci|(es)?lint\w*|flake8|ruff|gofmt|prettier|` +
+		`reformat\w*|formatting|style|warnings?|typing|types|type (hint|annotation|check)\w*|mypy|pyright)\b`
+	notCode = `^\s*(//|/\*|\*(\s|/|$)|#|(--|\.\.|import|from|use)\s|""")|^\W*$|^[^/#]*(\pL+,? ){6}`
+	layout  = `\s(//|#)\s.*|[\s,;"']`
+)
+
+// PastBugs returns up to most bugs of HEAD's history, the latest fixes first and each in a commit of its own.
+func (r *Repo) PastBugs(ctx context.Context, most int) (bugs []Bug, err error) {
+	span, err := r.Resolve(ctx, Target{})
+	if err != nil || span.Head == "" {
+		return nil, cmp.Or(err, noBugs(0, false))
+	}
+	span.source = fromCommit
+	s, err := r.SnapshotOf(ctx, span)
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	g := s.walker()
+	commits, err := g.fields(ctx, nil, "log", "-z", "--no-merges", "--format=%H %s", "-n", strconv.Itoa(searchedCommits), span.Head, "--")
+	if err != nil {
+		return nil, err
+	}
+	isFix, isOther, isCosmetic := regexp.MustCompile(fixTitle), regexp.MustCompile(otherKindTitle), regexp.MustCompile(cosmeticTitle)
+	for _, commit := range commits {
+		fix, title, _ := strings.Cut(commit, " ")
+		if len(bugs) == most || !isFix.MatchString(title) || isOther.MatchString(title) || isCosmetic.MatchString(title) {
+			continue
+		}
+		bug, origin, err := g.traceFix(ctx, fix)
+		// Git blames the oldest commit of a shallow clone for all that came before it.
+		if err == nil && (bug.Commit == "" || isCosmetic.MatchString(origin) || slices.Contains(r.shallow(), bug.Commit) ||
+			slices.ContainsFunc(bugs, func(b Bug) bool { return b.Commit == bug.Commit })) {
+			continue
+		}
+		var files []changedFile
+		if err == nil {
+			files, err = g.changedFiles(ctx, bug.Commit)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("trace the fix %.12s: %w; a partial clone needs git fetch --refetch --no-filter", fix, err)
+		}
+		if bug.Fix, bug.Title = fix, r.Masker.Text(title); fits(files, maxBuggyFiles, maxBuggyLines) {
+			bugs = append(bugs, bug)
+		}
+	}
+	if len(bugs) == 0 {
+		return nil, noBugs(len(commits), len(r.shallow()) > 0)
+	}
+	return bugs, nil
+}
+
+func noBugs(commits int, shallow bool) error {
+	remedy := "run it in a repository with a longer history, whose fixes say so in their titles"
+	if shallow {
+		remedy = "this clone is shallow, so run git fetch --unshallow"
+	}
+	return fmt.Errorf("no past bug to score on: among the commits of this branch (%d read), no small fix changes source lines of an earlier small commit; %s", commits, remedy)
+}
+
+type changedFile struct {
+	old, path string
+	lines     int
+}
+
+func fits(files []changedFile, mostFiles, mostLines int) bool {
+	for _, file := range files {
+		mostLines -= file.lines
+	}
+	return len(files) > 0 && len(files) <= mostFiles && mostLines >= 0
+}
+
+// changedFiles lists what a commit changes, and nothing for a merge.
+func (g git) changedFiles(ctx context.Context, commit string) (files []changedFile, err error) {
+	fields, err := g.fields(ctx, nil, "diff-tree", "-z", "-r", "-M", "--root", "--no-commit-id", "--numstat", commit)
+	for ; len(fields) > 0; fields = fields[1:] {
+		stat := strings.SplitN(fields[0], "\t", 3)
+		added, _ := strconv.Atoi(stat[0]) // A binary file has no counts.
+		deleted, _ := strconv.Atoi(stat[1])
+		file := changedFile{stat[2], stat[2], added + deleted}
+		if file.path == "" { // A rename has its two names in fields of their own.
+			file.old, file.path, fields = fields[1], fields[2], fields[2:]
+		}
+		files = append(files, file)
+	}
+	return files, err
+}
+
+// traceFix returns the commit and file that most of a fix's old lines come from, with that commit's title, or no Bug.
+func (g git) traceFix(ctx context.Context, fix string) (best Bug, title string, err error) {
+	files, err := g.changedFiles(ctx, fix)
+	files = slices.DeleteFunc(files, func(f changedFile) bool { return !isProduct(f.old) })
+	if !fits(files, maxFixFiles, maxFixLines) {
+		return best, "", err
+	}
+	origins, total, most := map[[2]string][]int{}, 0, 0
+	for _, file := range files {
+		diff, err := g.line(ctx, "--literal-pathspecs", "diff-tree", "-p", "-M", "--unified=0", "--ignore-all-space", fix, "--", file.old, file.path)
+		ranges := replacedCode(diff)
+		if err != nil {
+			return best, "", err
+		} else if len(ranges) == 0 {
+			continue
+		}
+		blame, err := g.line(ctx, slices.Concat([]string{"blame", "--line-porcelain", "-w", "-M", "-C"}, ranges, []string{fix + "^", "--", file.old})...)
+		if err != nil {
+			return best, "", err
+		}
+		for _, m := range regexp.MustCompile(`(?m)^([0-9a-f]{40,}) (\d+) (?:.*\n)+?summary (.*)\n(?:.*\n)*?filename (.*)`).FindAllStringSubmatch(blame, -1) {
+			line, _ := strconv.Atoi(m[2])
+			path, _ := strconv.Unquote(m[4]) // Git quotes only odd names.
+			key := [2]string{m[1], cmp.Or(path, m[4])}
+			if origins[key], total = append(origins[key], line), total+1; len(origins[key]) > most && isProduct(key[1]) {
+				most = len(origins[key])
+				best, title = Bug{Commit: key[0], Path: key[1], Lines: slices.Compact(slices.Sorted(slices.Values(origins[key])))}, m[3]
+			}
+		}
+	}
+	if 2*most < total {
+		return Bug{}, "", nil
+	}
+	return best, title, nil
+}
+
+// isProduct reports whether a file is source, and no test, example or copy of another project.
+func isProduct(file string) bool {
+	return isSource(file) && !secret.InTests(file) && !slices.ContainsFunc(strings.Split(file, "/"), func(name string) bool {
+		return slices.Contains([]string{"doc", "docs", "example", "examples", "benchmarks", "vendor", "third_party", "dist"}, strings.Trim(name, "_"))
+	})
+}
+
+// replacedCode returns, as options of git blame, the lines that a diff takes out. It passes over
+// comments, prose and imports, and over hunks that change only the layout.
+func replacedCode(diff string) (ranges []string) {
+	isNotCode, layout := regexp.MustCompile(notCode), regexp.MustCompile(layout)
+	for _, hunk := range strings.Split(diff, "\n@@ -")[1:] {
+		var number int
+		_, _ = fmt.Sscanf(hunk, "%d", &number) // Git always writes one.
+		var before, after string
+		var removed []string
+		for line := range strings.Lines(hunk) {
+			switch text := line[1:]; {
+			case isNotCode.MatchString(text):
+			case line[0] == '+':
+				after += layout.ReplaceAllString(text, "")
+			case line[0] == '-':
+				before, removed = before+layout.ReplaceAllString(text, ""), append(removed, fmt.Sprintf("-L%d,%[1]d", number))
+			}
+			if line[0] == '-' {
+				number++
+			}
+		}
+		if before != after {
+			ranges = append(ranges, removed...)
+		}
+	}
+	return ranges
+}
