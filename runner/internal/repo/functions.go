@@ -6,8 +6,10 @@ import (
 	"strings"
 )
 
-// maxFunction is how many bytes the rest of its function may add to a changed place.
-const maxFunction = 8_000
+const (
+	maxFunction = 8_000   // bytes that the rest of its function may add to a changed place
+	maxWidened  = 2 << 20 // a change with more text than this fills its passes, and leaves no room for more
+)
 
 // javascriptDriver starts a function at the left margin or at a method's head. Git has no driver for the language.
 const javascriptDriver = `[diff "javascript"]
@@ -29,7 +31,11 @@ func diffDrivers() string {
 // addFunctions sets Wide in the changes to source files.
 func (s *Snapshot) addFunctions(ctx context.Context, changes []Change) error {
 	before, after := listing{}, listing{}
+	size := 0
 	for _, c := range changes {
+		if size += len(c.Diff); size > maxWidened {
+			return nil
+		}
 		if c.Kind == Text && c.old.mode.regular() && c.new.mode.regular() && isSource(c.Path) {
 			before[c.Path], after[c.Path] = c.old, c.new
 		}

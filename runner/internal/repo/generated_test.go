@@ -30,9 +30,9 @@ func TestTextThatGitCallsBinaryIsShown(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, `wide() { printf "$2" | iconv -f UTF-8 -t $1; }; (printf '\0'; seq 100) >kept.c; wide UTF-16LE 'name = old\n' >le.ini; echo 'same text' >recoded; commit
 		echo changed >>kept.c; printf 'x=1\0' >short.js; printf 'caf\xe9 = latin\0\n' >Latin; wide UTF-16LE 'name = café\n' >le.ini; wide UTF-16BE 'big endian\n' >be.txt
-		wide UTF-16 'same text\n' >recoded; (echo 'run(); /*'; head -c 9000 /dev/zero; seq 999 | gzip) >padded.js; (seq 9000; printf 'late\0\n') >late.txt
+		wide UTF-16 'same text\n' >recoded; (echo 'run(); /*'; head -c 9000 /dev/zero; seq 999 | gzip) >padded.js; (echo all:; cat padded.js) >Makefile; (seq 9000; printf 'late\0\n') >late.txt
 		seq 999 | gzip >data.gz; printf '\x89PNG\r\n\0a comment that reads like text\n' >logo.png; head -c 9000 /dev/zero >zeros`)
-	text := w.uncommitted(w.snapshot(), "added Latin, added be.txt, added data.gz (binary), modified kept.c, added late.txt, modified le.ini, "+
+	text := w.uncommitted(w.snapshot(), "added Latin, added Makefile, added be.txt, added data.gz (binary), modified kept.c, added late.txt, modified le.ini, "+
 		"added logo.png (binary), added padded.js, modified recoded, added short.js, added zeros (binary)")
 	for _, want := range []string{" 100\n+changed\n", "+x=1␀", " = latin␀", "-name = old\n+name = café\n", "+big endian\n", "+same text\n", "+run(); /*\n", "+late␀\n"} {
 		if !strings.Contains(text, want) {

@@ -69,22 +69,6 @@ func (l listing) named(name string) listing {
 	return found
 }
 
-// owners returns, by id, the path of each of these contents that exactly one file has.
-func (l listing) owners(contents []entry) map[string]string {
-	count, owners := map[string]int{}, map[string]string{}
-	for _, e := range contents {
-		count[e.id] = 0
-	}
-	for file, e := range l {
-		if n, wanted := count[e.id]; wanted {
-			if count[e.id], owners[e.id] = n+1, file; n > 0 {
-				delete(owners, e.id)
-			}
-		}
-	}
-	return owners
-}
-
 // clashes reports whether a file at this path would lie under a file of the
 // listing, or in place of one of its folders.
 func (l listing) clashes(file string, dirs map[string]bool) bool {

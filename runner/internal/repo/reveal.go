@@ -3,6 +3,7 @@ package repo
 import (
 	"bytes"
 	"context"
+	"path"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -12,6 +13,9 @@ import (
 // media are the extensions of files that may look like text in part, and are not.
 const media = "png jpg jpeg gif webp ico bmp pdf wav mp3 mp4 ttf otf woff woff2"
 
+// alwaysText are the extensions and names, beside those of source files, of files that programs obey.
+const alwaysText = "html htm vue svelte xml json yml yaml toml mk gradle cmake makefile dockerfile"
+
 // revealText gives a diff to the files that are text although git calls their change binary:
 // those in UTF-16 or with NULs. One that replaced a binary file is shown as if it were new.
 func (s *Snapshot) revealText(ctx context.Context, changes []Change) error {
@@ -20,7 +24,7 @@ func (s *Snapshot) revealText(ctx context.Context, changes []Change) error {
 	for _, c := range changes {
 		if c.Kind == Binary && !hasExtension(c.Path, media) {
 			suspects = append(suspects, c.old, c.new)
-			if isSource(c.Path) {
+			if isSource(c.Path) || hasExtension("."+path.Base(c.Path), alwaysText) {
 				source[c.old.id], source[c.new.id] = true, true
 			}
 		}

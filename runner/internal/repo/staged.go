@@ -24,7 +24,7 @@ func (s *Snapshot) StagedOnly(ctx context.Context) ([]Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	changes, err := s.describe(ctx, s.Head, slices.DeleteFunc(apart, func(d delta) bool { return !s.sameFile(files[d.path], d.old) }))
+	changes, err := s.describe(ctx, s.Head, slices.DeleteFunc(apart, func(d delta) bool { return !s.sameContent(files[d.path], d.old) }))
 	for i := range changes {
 		changes[i].Status += " in the index alone"
 	}
@@ -37,16 +37,8 @@ func (s *Snapshot) stagedApart(ctx context.Context) (apart []delta, files listin
 		files, err = s.list(ctx, s.Tree)
 	}
 	return slices.DeleteFunc(slices.Clone(s.indexed), func(d delta) bool {
-		return s.sameFile(cmp.Or(s.submodules[d.path], files[d.path]), d.new)
+		return s.sameContent(cmp.Or(s.submodules[d.path], files[d.path]), d.new)
 	}), files, err
-}
-
-// sameFile reports whether an entry of the snapshot is one of git's, or a placeholder for it.
-func (s *Snapshot) sameFile(own, stored entry) bool {
-	if kind := s.withheld[own.id]; kind != "" {
-		stored.id = s.repo.format.blobID(s.placeholderText(kind, stored.id))
-	}
-	return own == stored
 }
 
 // CopyObjects gives the snapshot its own copy of the objects that only the user's index

@@ -82,7 +82,7 @@ func TestAChangeKeepsItsTreeWhenItIsStagedAndCommitted(t *testing.T) {
 		"root commit": "echo a >a; echo S=1 >.env",
 		"files":       committed + "echo 10 >>a.txt; rm b.txt; ln -s a.txt link; echo x >run; chmod +x run",
 		"env file":    "echo S=1 | tee .env >same.env\n" + committed + "echo S=2 >.env; echo S=3 >new.env",
-		"CRLF":        committed + `git config core.autocrlf true; printf '1\r\n2\r\n' >dos.txt`,
+		"CRLF":        committed + `printf 'S=1\r\n' >stored.env; commit; git config core.autocrlf true; printf '1\r\n2\r\n' | tee dos.txt .env >>stored.env`,
 		"LFS":         "git lfs install >/dev/null; git lfs track '*.bin' >/dev/null\n" + committed + `printf 'new\0' >new.bin`,
 		"submodule":   committed + submodule + "cd vendor/lib; echo 4 >>l.txt; echo S=1 >.env; commit",
 		"sparse":      "mkdir in out; echo i >in/i; echo o >out/o\n" + committed + "git sparse-checkout set --cone --sparse-index in; echo more >>in/i",

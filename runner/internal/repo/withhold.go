@@ -120,7 +120,11 @@ func (c *capture) identify(ctx context.Context, path string, found stamp) (strin
 		case id == withLF || err != nil:
 			return id, err
 		}
-		return c.git.line(ctx, "hash-object", "--", path) // It knows whether the line ends would be kept.
+		// Whether the line ends would be kept also depends on the index, which hash-object does not read.
+		if _, err := c.git.run(ctx, nil, "update-index", "--add", "--replace", "--info-only", "--", path); err != nil {
+			return "", err
+		}
+		return c.git.line(ctx, "rev-parse", "--verify", ":0:"+path)
 	case known == "":
 		// Reading an untracked disk image would hold up every run.
 		return format.blobID(fmt.Append(nil, found.size, found.mtime)), nil
