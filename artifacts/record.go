@@ -54,7 +54,8 @@ type Record struct {
 
 	Candidates []Candidate `json:"candidates,omitempty"` // the latest of each model; the fields above are those of the chosen one
 
-	Rounds    []RoundSummary `json:"rounds,omitempty"` // every round that has ended, oldest first
+	Rounds    []RoundSummary `json:"rounds,omitempty"`    // every round that has ended, oldest first
+	Fallbacks []Fallback     `json:"fallbacks,omitempty"` // of all rounds
 	Refusals  int            `json:"refusals"`
 	Usage     Usage          `json:"usage"` // of all rounds
 	Started   time.Time      `json:"started,omitzero"`

@@ -49,6 +49,8 @@ type Round struct {
 	Open     int   `json:"open"` // how many findings were open when it ended
 	Usage    Usage `json:"usage"`
 	Refusals int   `json:"refusals"`
+
+	Fallbacks []Fallback `json:"fallbacks,omitempty"`
 }
 
 // Subject names what a round is about. Its result is bound to these hashes.
@@ -62,6 +64,16 @@ type Subject struct {
 	Base       string   `json:"base,omitempty"`     // the commit that an inspection compared it with
 	Paths      []string `json:"paths,omitempty"`    // set if an inspection was limited to these
 	Approval   string   `json:"approval,omitempty"` // the run that approved the plan of a build
+}
+
+// Fallback says that one model took over from another, whose provider was unavailable.
+type Fallback struct {
+	Round int    `json:"round"`
+	Agent string `json:"agent"` // such as "builder"
+	From  string `json:"from"`
+	To    string `json:"to"`
+	Cause string `json:"cause"`
+	Error string `json:"error"`
 }
 
 // Usage is what the provider reported. Cost is in US dollars.

@@ -12,6 +12,7 @@ func Summarize(header Header, rounds []Round) *Record {
 	for _, round := range rounds {
 		round = header.WithDismissals(round)
 		r.Started, r.Usage, r.Refusals = cmp.Or(r.Started, round.Asked), r.Usage.Plus(round.Usage), r.Refusals+round.Refusals
+		r.Fallbacks = append(r.Fallbacks, round.Fallbacks...)
 		if !round.Asked.Equal(r.Started) {
 			r.Resumed = round.Asked
 		}

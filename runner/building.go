@@ -82,12 +82,12 @@ func entrants(ctx context.Context, in input) (all []entrant, err error) {
 	if s := in.settings; s.Inspect && s.InspectModel == "" {
 		inspectors = in.models[:1]
 	} else if s.Inspect {
-		if inspectors, err = findModels(ctx, in.engine.program, []string{s.InspectModel}); err != nil {
+		if inspectors, err = in.findModels(ctx, []string{s.InspectModel}); err != nil {
 			return nil, err
 		}
 	}
-	for _, builder := range agentsOf(artifacts.Builder, in.models) {
-		e := entrant{builder, agentsOf(artifacts.Inspector, inspectors)}
+	for _, builder := range in.agents(artifacts.Builder, in.models) {
+		e := entrant{builder, in.agents(artifacts.Inspector, inspectors)}
 		index := builderIndex(in.past, strings.Split(joinNames(in.models), ", "), builder.Model().Name)
 		e.builder.Name = artifacts.Numbered(builder.Name, index)
 		for i := range e.inspectors {

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -41,14 +42,17 @@ func chooseLevel(ctx context.Context, want sandbox.Level, env environ.Vars) (lev
 }
 
 // findModels looks the named models up, or with no name OpenCode's configured default.
-func findModels(ctx context.Context, program *opencode.Program, names []string) (models []opencode.Model, err error) {
+func (in input) findModels(ctx context.Context, names []string) (models []opencode.Model, err error) {
 	if len(names) == 0 {
 		names = []string{""}
 	}
 	for _, name := range names {
-		model, err := program.Model(ctx, name)
+		model, err := in.engine.program.Model(ctx, name)
 		if err != nil {
 			return nil, err
+		}
+		if in.job.Flags.MaxCost != nil && !model.Priced {
+			return nil, fmt.Errorf("--max-cost cannot limit %s, since OpenCode has no price for it; use --max-steps, or give the model a cost in OpenCode's configuration", model.Name)
 		}
 		if !slices.ContainsFunc(models, func(m opencode.Model) bool { return m.Name == model.Name }) {
 			models = append(models, model)
@@ -76,12 +80,13 @@ func agentOf(role artifacts.Role) agent.Agent {
 	return agent.Agent{Name: string(role), System: prompt.Reviewer()}
 }
 
-// agentsOf returns one agent of a role for each model.
-func agentsOf(role artifacts.Role, models []opencode.Model) []agent.Agent {
+// agents returns one agent of a role for each model, each with the fallbacks.
+func (in input) agents(role artifacts.Role, models []opencode.Model) []agent.Agent {
 	agents := make([]agent.Agent, len(models))
 	for i, model := range models {
 		agents[i] = agentOf(role)
-		agents[i].Models = []opencode.Model{model}
+		others := slices.DeleteFunc(slices.Clone(in.fallbacks), func(m opencode.Model) bool { return m.Name == model.Name })
+		agents[i].Models = append([]opencode.Model{model}, others...)
 	}
 	return agents
 }

@@ -13,7 +13,7 @@ func inspect(ctx context.Context, in input) (work, error) {
 	if err != nil {
 		return work{}, err
 	}
-	inspectors := agentsOf(artifacts.Inspector, in.models)
+	inspectors := in.agents(artifacts.Inspector, in.models)
 	brief, err := in.briefOn(ctx, in.brief(), in.past, subject, about)
 	if err != nil {
 		return work{}, err

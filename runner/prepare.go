@@ -24,8 +24,8 @@ type input struct {
 
 	precedents precedents
 
-	engine Engine
-	models []opencode.Model
+	engine            Engine
+	models, fallbacks []opencode.Model
 
 	repository *repo.Repo
 	span       repo.Span
@@ -68,8 +68,10 @@ func (r Runner) prepare(ctx context.Context, job Job, past *artifacts.Record) (i
 	})
 	group.Go(func() {
 		if in.engine.program, modelErr = opencode.Find(ctx, r.Env); modelErr == nil && !job.Prove {
-			in.engine.program.Masker = in.repository.Masker
-			in.models, modelErr = findModels(ctx, in.engine.program, in.settings.Models)
+			in.engine.program.Masker, in.engine.program.Dir = in.repository.Masker, r.Dir
+			if in.models, modelErr = in.findModels(ctx, in.settings.Models); modelErr == nil && len(in.settings.Fallbacks) > 0 {
+				in.fallbacks, modelErr = in.findModels(ctx, in.settings.Fallbacks)
+			}
 		}
 	})
 	group.Go(func() { in.precedents, listErr = r.runsOf(in.repository.Top) })

@@ -34,8 +34,9 @@ type Preview struct {
 
 // Recipient is a model, and where its requests go.
 type Recipient struct {
-	Model string `json:"model"`
-	Where string `json:"where"`
+	Model    string `json:"model"`
+	Where    string `json:"where"`
+	Fallback bool   `json:"fallback,omitempty"` // it is asked only if another's provider is unavailable
 }
 
 // Preview checks a job as Do would, but calls no model and stores nothing.
@@ -64,8 +65,8 @@ func (r Runner) Preview(ctx context.Context, job Job) (*Preview, error) {
 func newPreview(agents []agent.Agent, prompts ...prompt.Prompt) Preview {
 	p := Preview{System: agents[0].System, Prompts: []string{}, unwritten: prompts}
 	for _, a := range agents {
-		for _, model := range a.Models {
-			if to := (Recipient{model.Name, model.Recipient}); !slices.Contains(p.Recipients, to) {
+		for i, model := range a.Models {
+			if to := (Recipient{model.Name, model.Recipient, i > 0}); !slices.Contains(p.Recipients, to) {
 				p.Recipients = append(p.Recipients, to)
 			}
 		}
@@ -91,7 +92,10 @@ func (p *Preview) String() string {
 	var text strings.Builder
 	text.WriteString("Dry run: no model was called. This would go to\n")
 	for _, to := range p.Recipients {
-		fmt.Fprintf(&text, "  %s at %s\n", to.Model, to.Where)
+		if fmt.Fprintf(&text, "  %s at %s", to.Model, to.Where); to.Fallback {
+			text.WriteString(", as a fallback")
+		}
+		text.WriteString("\n")
 	}
 	fmt.Fprintf(&text, "The %s may also read any file of the snapshot but secret files, and its history. Containment: %s.\n", p.Role, p.Containment)
 	fmt.Fprintf(&text, "It takes %s, whose first prompts hold about %s together. Each step of a conversation sends all of it again.\n",

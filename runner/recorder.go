@@ -57,7 +57,7 @@ func (r *recorder) round(ctx context.Context, subject artifacts.Subject, plan *P
 		err = log.Folder().Write(artifacts.PlanFile, plan.Bytes)
 	}
 	if err == nil && r.taken == 1 {
-		err = r.announce(env)
+		err = r.announce(ctx, env)
 	}
 	if err == nil {
 		running, done := context.WithCancel(ctx)
@@ -73,15 +73,17 @@ func (r *recorder) round(ctx context.Context, subject artifacts.Subject, plan *P
 }
 
 // announce tells the caller that the run has started.
-func (r *recorder) announce(env steps.Env) error {
+func (r *recorder) announce(ctx context.Context, env steps.Env) error {
 	if r.job.Reply == "" {
 		if err := r.job.save(r.history.Folder); err != nil {
 			return err
 		}
 	}
 	r.started(r.history.Record())
-	if err := env.Agents.Program.CheckRipgrep(); err != nil {
-		env.Log.Phase(err.Error())
+	for _, warning := range []error{env.Agents.Program.CheckRipgrep(), env.Agents.Program.CheckDatabase(ctx)} {
+		if warning != nil {
+			env.Log.Phase(warning.Error())
+		}
 	}
 	return nil
 }
@@ -97,7 +99,7 @@ func (r *recorder) refresh(log *agent.Log) {
 }
 
 func counted(round artifacts.Round, tally agent.Tally) artifacts.Round {
-	round.Usage, round.Refusals, round.ProfileSHA256 = tally.Usage, tally.Refusals, tally.ProfileSHA256
+	round.Usage, round.Refusals, round.ProfileSHA256, round.Fallbacks = tally.Usage, tally.Refusals, tally.ProfileSHA256, tally.Fallbacks
 	return round
 }
 

@@ -12,7 +12,7 @@ import (
 func review(ctx context.Context, in input) (work, error) {
 	plan := in.job.Plan
 	subject, about := steps.Subject{Tree: in.snapshot.Tree, Plan: plan}, in.about(plan.Name)
-	reviewers := agentsOf(artifacts.Reviewer, in.models)
+	reviewers := in.agents(artifacts.Reviewer, in.models)
 	brief, err := in.briefOn(ctx, in.brief(), in.past, subject, about)
 	if err != nil {
 		return work{}, err

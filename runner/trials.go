@@ -36,9 +36,9 @@ func (r Runner) Recipients(ctx context.Context, names []string) (recipients []Re
 	if err != nil {
 		return nil, err
 	}
-	models, err := findModels(ctx, program, names)
+	models, err := input{engine: Engine{program: program}}.findModels(ctx, names)
 	for _, model := range models {
-		recipients = append(recipients, Recipient{model.Name, model.Recipient})
+		recipients = append(recipients, Recipient{Model: model.Name, Where: model.Recipient})
 	}
 	return recipients, err
 }
@@ -47,6 +47,7 @@ func (r Runner) Recipients(ctx context.Context, names []string) (recipients []Re
 // Afterwards it drops the run, with any that a killed trial has left. The error is that of dropping.
 func (r Runner) Try(ctx context.Context, job Job, progress func(artifacts.Event)) (*artifacts.Record, error) {
 	r.apart, job.Flags.Artifacts = "-trials", new("")
+	job.Flags.Fallbacks = settings.Models{} // The result must be that of the job's own model.
 	r.Store += artifacts.Store(r.apart)
 	record := r.Do(ctx, job, func(*artifacts.Record) {}, progress)
 	left, err := r.Store.List("")

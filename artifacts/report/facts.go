@@ -17,7 +17,7 @@ type fact struct {
 }
 
 func factsOf(r *artifacts.Record) []fact {
-	facts := slices.Concat([]fact{{"Repository", dotted(r.Repository, revision(r)), normal}}, modelFacts(r), []fact{
+	facts := slices.Concat([]fact{{"Repository", dotted(r.Repository, revision(r)), normal}}, modelFacts(r), fallbackFacts(r), []fact{
 		coverageFact(r.Coverage),
 		{"Fails on", string(r.FailOn), normal},
 		{"Only", strings.Join(r.Paths, ", "), normal},
@@ -51,6 +51,17 @@ func modelFacts(r *artifacts.Record) []fact {
 		} else {
 			facts = append(facts, fact{name, review.Model + ": " + string(review.Verdict), normal})
 		}
+	}
+	return facts
+}
+
+func fallbackFacts(r *artifacts.Record) (facts []fact) {
+	for _, f := range r.Fallbacks {
+		text := fmt.Sprintf("%s took over from %s as %s: %s", f.To, f.From, f.Agent, f.Cause)
+		if r.Round > 1 {
+			text = fmt.Sprintf("in round %d, %s", f.Round, text)
+		}
+		facts = append(facts, fact{"Fallback", text, normal})
 	}
 	return facts
 }

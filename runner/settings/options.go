@@ -17,6 +17,7 @@ import (
 // A new key takes a field here and one of the same name in Settings; config.Field explains the tags.
 type Options struct {
 	Models       Models    `toml:"model" json:"model,omitzero" is:"model"`
+	Fallbacks    Models    `toml:"fallback" json:"fallback,omitzero" is:"model"`
 	InspectModel *string   `toml:"inspect_model" json:"inspect_model,omitzero" is:"model"`
 	Format       *string   `toml:"format" json:"format,omitzero" oneof:"text json github sarif html"`
 	Artifacts    *string   `toml:"artifacts" json:"artifacts,omitzero" is:"path"`
@@ -43,7 +44,8 @@ type Options struct {
 
 // Settings are the values that a run goes by. A cap of 0 is none, and no Containment is the best that works.
 type Settings struct {
-	Models, Readable, Variables, Ignore    []string
+	Models, Fallbacks                      []string
+	Readable, Variables, Ignore            []string
 	InspectModel, Format, Artifacts, Focus string
 	Containment, Setup, Proof, FailOn      string
 	AllowTestChanges, Inspect, Deep        bool

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"seconder/artifacts"
 	"seconder/gate"
@@ -19,22 +20,27 @@ import (
 type Conversation struct {
 	driver    *Driver
 	workspace *workspace.Workspace
-	model     opencode.Model
-	name      string // of the folder of its first turn
-	alias     string // the Agent's name in the profile
+	agent     Agent
+	answering atomic.Int32 // an index into its Models
+	name      string       // of the folder of its first turn
+	alias     string       // the Agent's name in the profile
 	profile   []byte
 	route     *route.Route
 	session   session
 	commands  commands
 	end       context.CancelFunc
 	notes     tail // what the model last said and did
+
+	// What a fallback needs in order to take over:
+	opening func() string // the first prompt, complete in itself
+	since   []string      // the answers and prompts after it
 }
 
 // Open prepares a conversation. Number tells it from the Agent's others in this round.
 // If an earlier round had one on the same topic, it goes on with that.
 func (d *Driver) Open(ctx context.Context, w *workspace.Workspace, a Agent, number int, topic string) (_ *Conversation, err error) {
 	c := &Conversation{
-		driver: d, workspace: w, model: a.Model(), name: fmt.Sprintf("%s-%d", a.Name, number), session: session{Key: topic},
+		driver: d, workspace: w, agent: a, name: fmt.Sprintf("%s-%d", a.Name, number), session: session{Key: topic},
 		// No config of the user's can have an agent of this name, so none can add to its permissions.
 		alias: "seconder-" + strings.ToLower(rand.Text()),
 	}
@@ -68,21 +74,23 @@ func (c *Conversation) Begin(ctx context.Context, prompt string) (string, error)
 // Resume is Begin with a prompt that only the earlier session can follow. A new one gets the whole.
 func (c *Conversation) Resume(ctx context.Context, prompt string, whole func() string) (string, error) {
 	dir := c.workspace.Box.Dir
+	c.opening = whole
 	if c.session.ID != "" {
 		// Under another containment, the session's folder may be the user's own repository.
-		if c.session.Dir == dir && c.session.Bytes+len(prompt) <= c.model.PromptBytes*3/2 {
+		if c.session.Dir == dir && c.session.Bytes+len(prompt) <= c.Model().PromptBytes*3/2 {
 			if answer, err := c.ask(ctx, c.name, prompt); !errors.Is(err, opencode.ErrSessionGone) {
 				return answer, err
 			}
 		}
 		c.driver.Log.Phase("the conversation so far cannot go on, so a new one begins")
 	}
-	c.session = session{Key: c.session.Key, Dir: dir}
+	c.session, c.since = session{Key: c.session.Key, Dir: dir}, nil
 	return c.ask(ctx, c.name, whole())
 }
 
 // Continue takes a further turn. Purpose is one word that names the turn's folder, such as "repair".
 func (c *Conversation) Continue(ctx context.Context, purpose, prompt string) (string, error) {
+	c.since = append(c.since, prompt)
 	return c.ask(ctx, c.name+"-"+purpose, prompt)
 }
 
@@ -91,8 +99,8 @@ func (c *Conversation) Notes() string { return c.notes.String() }
 
 // Restart is Continue in a new session, so the prompt must be complete in itself.
 func (c *Conversation) Restart(ctx context.Context, purpose, prompt string) (string, error) {
-	c.session = session{Key: c.session.Key, Dir: c.session.Dir}
-	return c.Continue(ctx, purpose, prompt)
+	c.session, c.opening, c.since = session{Key: c.session.Key, Dir: c.session.Dir}, func() string { return prompt }, nil
+	return c.ask(ctx, c.name+"-"+purpose, prompt)
 }
 
 // turn starts OpenCode once.
@@ -107,12 +115,14 @@ func (c *Conversation) turn(ctx context.Context, name, prompt string) (string, e
 		return "", context.Cause(ctx)
 	}
 	c.session.Bytes += len(prompt)
-	d.Log.calling(c.profile)
+	if d.Log.calling(c.profile); d.Budget.MaxCost > 0 && !c.Model().Priced && c.session.ID == "" {
+		d.Log.Phase("OpenCode has no price for " + c.Model().Name + ", so max_cost does not limit it; max_steps would")
+	}
 	result, err := d.Program.Run(ctx, opencode.Turn{
-		Profile: c.profile, Agent: c.alias, Model: c.model, Session: c.session.ID, Auto: c.workspace.Access.Write,
+		Profile: c.profile, Agent: c.alias, Model: c.Model(), Session: c.session.ID, Auto: c.workspace.Access.Write,
 		Title: fmt.Sprintf("seconder %s %s", d.Log.Run.ID(), c.name), Dir: c.workspace.Box.Dir, Prompt: prompt,
 		Folder: d.Log.Folder().Path(name), Launch: c.workspace.Box.Agent, Watch: c.observe,
-		Silence: d.Silence, Busy: c.route.Busy,
+		Silence: d.Silence, Busy: c.route.Busy, Patience: c.patience(),
 	})
 	return result.Answer, cmp.Or(err, c.remember(result.Session))
 }
@@ -143,11 +153,11 @@ func (c *Conversation) observe(event opencode.Event) {
 		c.session.Bytes = max(c.session.Bytes, event.Tokens*opencode.BytesPerToken)
 		usage := artifacts.Usage{Steps: 1, Tokens: event.Tokens, Cost: event.Cost}
 		c.driver.Budget.spend(usage)
-		if c.driver.Log.stepped(c.model.Name, usage); event.More {
+		if c.driver.Log.stepped(c.Model().Name, usage); event.More {
 			c.checkBudget()
 		}
 	case opencode.Retried:
-		c.driver.Log.Note(artifacts.Event{Model: c.model.Name, Kind: artifacts.Retry, Text: event.Reason})
+		c.driver.Log.Note(artifacts.Event{Model: c.Model().Name, Kind: artifacts.Retry, Text: event.Reason})
 	case opencode.Said:
 		fmt.Fprintf(&c.notes, "%.2000s\n", c.driver.Log.Masker.Text(event.Input))
 	case opencode.ToolCalled:
@@ -158,7 +168,7 @@ func (c *Conversation) observe(event opencode.Event) {
 func (c *Conversation) observeCall(event opencode.Event) {
 	log, input := c.driver.Log, c.driver.Log.Masker.Text(event.Input)
 	refused := func(rule, reason string) {
-		_ = log.decided(c.model.Name, event.Tool, input, gate.Refuse(rule, errors.New(reason))) // On an error it stops the run.
+		_ = log.decided(c.Model().Name, event.Tool, input, gate.Refuse(rule, errors.New(reason))) // On an error it stops the run.
 	}
 	fmt.Fprintf(&c.notes, "(%s: %.200s)\n", event.Tool, input)
 	if event.Unfinished {
@@ -170,7 +180,7 @@ func (c *Conversation) observeCall(event opencode.Event) {
 	case !event.Ran && event.Tool == "shell":
 		refused("opencode", "OpenCode did not run this: "+event.Reason)
 	case !event.Ran:
-		log.Note(artifacts.Event{Model: c.model.Name, Kind: artifacts.Tool, Tool: event.Tool, Text: input})
+		log.Note(artifacts.Event{Model: c.Model().Name, Kind: artifacts.Tool, Tool: event.Tool, Text: input})
 	case c.route.Match(event.Input):
 	case event.Unfinished && c.route.Intact(): // Our shell was killed before it could ask, so it ran nothing.
 	default:

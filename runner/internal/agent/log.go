@@ -23,8 +23,9 @@ type Log struct {
 	Stop     context.CancelCauseFunc
 	Masker   *secret.Masker
 
-	mu    sync.Mutex
-	tally Tally
+	mu      sync.Mutex
+	tally   Tally
+	outages sync.Map // the errors for which models were given up, by name
 }
 
 // Tally is what a Log has counted.
@@ -32,6 +33,7 @@ type Tally struct {
 	Usage         artifacts.Usage
 	Refusals      int
 	ProfileSHA256 string // of the first turn; "" if no model was called
+	Fallbacks     []artifacts.Fallback
 	Violation     error
 }
 

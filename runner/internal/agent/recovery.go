@@ -3,15 +3,13 @@ package agent
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"seconder/runner/internal/opencode"
 	"seconder/runner/internal/prompt"
 )
 
-// ask takes a turn. If the model gives no answer or is caught in a loop, it is told so, once for each.
-// What the turns said is joined, so that an objection in one that failed is not lost.
-func (c *Conversation) ask(ctx context.Context, name, text string) (string, error) {
+// insist takes a turn. If the model gives no answer or is caught in a loop, it is told so, once for each.
+func (c *Conversation) insist(ctx context.Context, name, text string) (string, error) {
 	notices := map[opencode.Cause]string{opencode.NoAnswer: prompt.NoAnswer, opencode.Looping: prompt.Looping}
 	answer, err := c.turn(ctx, name, text)
 	for {
@@ -23,9 +21,9 @@ func (c *Conversation) ask(ctx context.Context, name, text string) (string, erro
 			return answer, err
 		}
 		delete(notices, cause)
-		c.driver.Log.Phase(string(cause) + " from " + c.model.Name + ", so it is told and gets one more turn")
+		c.driver.Log.Phase(string(cause) + " from " + c.Model().Name + ", so it is told and gets one more turn")
 		name += "-again"
 		more, err = c.turn(ctx, name, prompt.Again(notice, text))
-		answer = strings.TrimSpace(answer + "\n\n" + more)
+		answer = join(answer, more)
 	}
 }

@@ -27,7 +27,7 @@ func allowed(d gate.Decision) bool { return d.Effect == rules.Allow }
 func (c *Conversation) handleShell(ctx context.Context, call route.Call) int {
 	box := c.workspace.Box
 	decision := c.decide(ctx, call)
-	if err := c.driver.Log.decided(c.model.Name, "shell", call.Command, decision); err != nil || !allowed(decision) {
+	if err := c.driver.Log.decided(c.Model().Name, "shell", call.Command, decision); err != nil || !allowed(decision) {
 		fmt.Fprintln(call.Stderr, "DENY:", decision.Reason)
 		return shim.Refused
 	}

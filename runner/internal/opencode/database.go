@@ -70,13 +70,13 @@ func (p *Program) damage(ctx context.Context) error {
 		p.database(), aside(found))
 }
 
-// CheckDatabase returns a warning if the database is not laid out as this package expects. Call it after Model.
+// CheckDatabase returns a warning if the database is not laid out as this package expects.
 func (p *Program) CheckDatabase(ctx context.Context) error {
 	_, _, err := p.remember(briefly, func() ([]byte, error) {
 		_, err := p.tryQuery(ctx, "select s.time_suspended, s.project_id, m.type, m.seq, m.data from session_v2 s, session_message m limit 0")
 		return nil, err
 	}, "layout", p.Version, p.database())
-	if err == nil || strings.Contains(err.Error(), "locked") {
+	if err == nil || ctx.Err() != nil || strings.Contains(err.Error(), "locked") || strings.Contains(err.Error(), "unable to open") { // There may be none yet.
 		return nil
 	}
 	return fmt.Errorf("seconder does not know the layout of the database of OpenCode %s%s, so it cannot keep OpenCode's background service from "+

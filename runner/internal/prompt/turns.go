@@ -16,3 +16,18 @@ func Again(notice, earlier string) string {
 	}
 	return notice
 }
+
+// TakeOver is the first prompt of a model that replaces another. Since holds the answers and prompts that followed the opening one.
+func TakeOver(opening string, since []string, writes bool) string {
+	var parts []string
+	if writes {
+		parts = append(parts, "Another model began this task, and may have changed files. See `git status` first.")
+	}
+	for i, text := range append([]string{opening}, since...) {
+		if i%2 == 1 {
+			text = "Another model began this task. Take its answer as your own earlier one:\n\n" + text
+		}
+		parts = append(parts, text)
+	}
+	return strings.Join(parts, "\n\n")
+}

@@ -63,8 +63,7 @@ func askAll(ctx context.Context, env Env, subject Subject, questions []Question,
 	var group sync.WaitGroup
 	for i, q := range questions {
 		group.Go(func() {
-			verdict, err := ask(ctx, env, w, subject, offset+i+1, q)
-			answers[i] = answer{q, verdict, err}
+			answers[i] = ask(ctx, env, w, subject, offset+i+1, q)
 		})
 	}
 	group.Wait()
@@ -113,10 +112,10 @@ func (in Inquiry) String() string {
 }
 
 // ask puts a question in a conversation of its own, or in the one that an earlier round had on the same pass.
-func ask(ctx context.Context, env Env, w *workspace.Workspace, subject Subject, number int, q Question) (artifacts.Verdict, error) {
+func ask(ctx context.Context, env Env, w *workspace.Workspace, subject Subject, number int, q Question) answer {
 	c, err := env.Agents.Open(ctx, w, q.Agent, number, q.topic())
 	if err != nil {
-		return artifacts.Verdict{}, err
+		return answer{Question: q, err: err}
 	}
 	defer c.Close()
 
@@ -126,16 +125,16 @@ func ask(ctx context.Context, env Env, w *workspace.Workspace, subject Subject, 
 	text, err := c.Resume(ctx, q.Prompt(reader.Mark).String(), whole.Prompt(reader.Mark).String)
 	verdict, fault := reader.Verdict(text)
 	if err == nil && fault != nil {
-		env.Log.Phase(fmt.Sprintf("asking %s to repair its verdict: %v", q.model, fault))
+		env.Log.Phase(fmt.Sprintf("asking %s to repair its verdict: %v", c.Model().Name, fault))
 		text, err = c.Continue(ctx, "repair", prompt.Repair(fault, reader.Mark))
 		verdict, fault = reader.Repaired(verdict, text)
 	}
-	switch {
+	switch q.model = c.Model().Name; { // A fallback may have answered.
 	case verdict.Word.Objects(): // It counts even if its turn then failed.
 	case err != nil:
-		return artifacts.Verdict{}, err
+		return answer{Question: q, err: err}
 	case fault != nil:
-		return artifacts.Verdict{}, fmt.Errorf("no valid verdict after one repair turn: %w; run it again, or choose another --model", fault)
+		return answer{Question: q, err: fmt.Errorf("no valid verdict after one repair turn: %w; run it again, or choose another --model", fault)}
 	}
-	return verdict, nil
+	return answer{Question: q, verdict: verdict}
 }
