@@ -29,7 +29,6 @@ type input struct {
 
 	repository *repo.Repo
 	span       repo.Span
-	base       string // of the span
 	snapshot   *repo.Snapshot
 }
 
@@ -49,7 +48,6 @@ func (r Runner) prepare(ctx context.Context, job Job, past *artifacts.Record) (i
 	if in.span, err = findSpan(ctx, in.repository, job); err != nil {
 		return in, w, err
 	}
-	in.base = in.span.Base
 	if in.config, err = r.configure(ctx, in.repository, in.span.Base, job.Config); err != nil {
 		return in, w, err
 	}
