@@ -82,19 +82,28 @@ func asText(data []byte, source bool) ([]byte, bool) {
 		}
 	}
 	data, _, _ = transform.Bytes(unicode.BOMOverride(decoder), data)
-	var text []byte
+	isControl := func(b byte) bool { return b < ' ' && (b < '\t' || b > '\r') && b != '\x1b' }
 	var printable, controls int
-	for i, b := range data {
-		switch {
-		case b == 0 && i > 0 && data[i-1] == 0:
-		case b == 0:
-			text = append(text, "␀"...)
-		case b < ' ' && (b < '\t' || b > '\r') && b != '\x1b':
-			text, controls = utf8.AppendRune(text, '␀'+rune(b)), controls+1
-		default:
-			text, printable = append(text, b), printable+1
+	for _, b := range data {
+		if !isControl(b) {
+			printable++
+		} else if b != 0 {
+			controls++
 		}
 	}
 	looksLikeText := printable == len(data) || printable >= 10 && controls*50 <= printable
-	return text, !isPointer(data) && (source || bytes.HasPrefix(data, []byte("#!")) || looksLikeText)
+	if isPointer(data) || !source && !bytes.HasPrefix(data, []byte("#!")) && !looksLikeText {
+		return nil, false
+	}
+	text := make([]byte, 0, len(data))
+	for i, b := range data {
+		switch {
+		case b == 0 && i > 0 && data[i-1] == 0:
+		case isControl(b):
+			text = utf8.AppendRune(text, '␀'+rune(b))
+		default:
+			text = append(text, b)
+		}
+	}
+	return text, true
 }
