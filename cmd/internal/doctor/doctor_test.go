@@ -86,7 +86,7 @@ func TestARefusalProvesNothingIfTheToolNeverWorks(t *testing.T) {
 }
 
 func TestSecurityPageStatesEachPromise(t *testing.T) {
-	page, err := os.ReadFile("../../SECURITY.md")
+	page, err := os.ReadFile("../../../SECURITY.md")
 	if err != nil {
 		t.Fatal(err)
 	}
