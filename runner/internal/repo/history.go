@@ -166,8 +166,10 @@ func (s *Snapshot) listCommits(ctx context.Context, most int, revisions []string
 	err = s.walker().stream(ctx, nil, func(out *bufio.Reader) error {
 		for previous := ""; ; {
 			line, err := out.ReadString('\n')
-			if err != nil {
+			if errors.Is(err, io.EOF) {
 				return nil // Git's status tells whether this was the end.
+			} else if err != nil {
+				return err
 			}
 			id, name, _ := strings.Cut(line[:len(line)-1], " ")
 			if len(id) != idLength { // a time, the commit and its parents
