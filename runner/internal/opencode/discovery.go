@@ -80,7 +80,7 @@ func (p *Program) refreshCatalog(ctx context.Context, vars environ.Vars) (fresh 
 
 // definition restates a listed model as configuration, so that a run has it from its start. Keys stay out, since it is cached.
 func definition(entry gjson.Result, masker *secret.Masker) json.RawMessage {
-	text := entry.Get(`{modelID,family,package,limit,cost,compatibility,capabilities,"variants":variants.#.{id,settings},"settings":settings.{baseURL,endpoint}}`).Raw
+	text := entry.Get(`{modelID,family,package,body,limit,cost,compatibility,capabilities,"variants":variants.#.{id,settings},"settings":settings.{baseURL,endpoint}}`).Raw
 	if masker.Text(text) != text {
 		return nil
 	}
