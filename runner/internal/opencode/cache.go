@@ -23,7 +23,7 @@ const (
 )
 
 // remember returns what learn returned for this program and these keys, and the
-// file that holds it. It calls learn if that was long ago or never. Errors are not kept.
+// file that holds it. It calls learn if the file is missing or older than fresh. Errors are not kept.
 func (p *Program) remember(fresh time.Duration, learn func() ([]byte, error), keys ...string) (file string, data []byte, err error) {
 	file = p.entry(keys)
 	if age(file) < fresh {
@@ -43,13 +43,13 @@ func (p *Program) remember(fresh time.Duration, learn func() ([]byte, error), ke
 	return file, data, maybe.WriteFile(file, data, 0o600)
 }
 
-// entry is the file for some keys, of which the first names their kind.
+// entry is the cache file for some keys. The first key is the start of its name.
 func (p *Program) entry(keys []string) string {
 	sum := sha256.Sum256([]byte(p.stamp + "\x00" + strings.Join(keys, "\x00")))
 	return filepath.Join(p.cache, fmt.Sprintf("%s-%x", keys[0], sum[:12]))
 }
 
-// age is very great for a file that is missing.
+// age is the time since a file was written. A missing file counts as very old.
 func age(file string) time.Duration {
 	var written time.Time
 	if info, err := os.Stat(file); err == nil {

@@ -22,7 +22,7 @@ func (p *Program) trimmedCatalog(ctx context.Context, providers []string) (file 
 		// OpenCode has no command that prints its catalog, and keeps it in SQLite.
 		out, err := p.script(ctx, catalogScript, sources...)
 		if err != nil || !json.Valid(out) {
-			return nil, context.Cause(ctx) // Runs are then slower, and no less right.
+			return nil, context.Cause(ctx) // Runs then use the whole catalog, which is only slower.
 		}
 		return out, nil
 	}, append([]string{"catalog", p.database()}, sources...)...)

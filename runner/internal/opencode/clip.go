@@ -24,7 +24,7 @@ func readLines(r io.Reader, each func(line string) error) error {
 		b, err := in.ReadByte()
 		switch {
 		case errors.Is(err, io.EOF):
-			return nil // A last line with no end is one that OpenCode was stopped in.
+			return nil // An unfinished last line is dropped: OpenCode was stopped while writing it.
 		case err != nil:
 			return err
 		case len(line.text) > maxLine:

@@ -76,8 +76,8 @@ func readConfig(env environ.Vars) (config, error) {
 	return docs, err
 }
 
-// parse expands references as OpenCode does. They cannot be left to it: it
-// would look for a file in the private folder, and the keys would be unknown here.
+// parse expands {env:X} and {file:X} as OpenCode does. Left to OpenCode, a relative path would
+// start in the private config folder, and the keys that they yield could not be masked.
 func (d *document) parse(text []byte, dir string, env environ.Vars) error {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
 	if err != nil {
@@ -96,7 +96,7 @@ func (d *document) parse(text []byte, dir string, env environ.Vars) error {
 		})
 		return pretty.Ugly(pretty.Spec([]byte(expanded)))
 	}
-	// A variable may hold JSON. Only if that breaks the document is it taken for text.
+	// A variable may hold JSON, so it is inserted as it is. It is escaped only if that makes the document invalid.
 	plain := expand(func(value string) string { return value })
 	if !json.Valid(plain) {
 		plain = expand(escape)

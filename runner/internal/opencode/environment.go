@@ -63,11 +63,11 @@ func (p *Program) makeConfigFolder() error {
 // settings are the variables that every start gets, whoever the user is.
 func (p *Program) settings(dir string) environ.Vars {
 	vars := environ.Vars{
-		"PWD=" + dir, // OpenCode believes it over the working directory.
+		"PWD=" + dir, // OpenCode prefers it to the real working directory.
 		"OPENCODE_CONFIG_DIR=" + p.configFolder(), "OPENCODE_CONFIG=" + filepath.Join(p.configFolder(), slots[2]),
 		"OPENCODE_DISABLE_PROJECT_CONFIG=1", "OPENCODE_CONFIG_PROJECT_DISABLE=1", "OPENCODE_DISABLE_CLAUDE_CODE=1",
 		"OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_FILEWATCHER=1", "OPENCODE_DISABLE_FFF=1",
-		// The optimising compiler of OpenCode's JavaScript engine takes a third of the processor time, and a run never wins it back.
+		// The optimising compiler of OpenCode's JavaScript engine takes a third of the processor time, and a run is too short to gain from it.
 		"BUN_JSC_useDFGJIT=0",
 		// OpenCode runs git or hg where it starts, unconfined. Neither may read a configuration that a builder wrote.
 		"GIT_DIR=" + os.DevNull, "HGRCSKIPREPO=1",
@@ -80,15 +80,15 @@ func (p *Program) settings(dir string) environ.Vars {
 
 // environment is the whole environment of an OpenCode that works in dir.
 func (p *Program) environment(dir string, profile []byte, added environ.Vars) environ.Vars {
-	// OpenCode is built on Bun, whose variables can make another program of it.
+	// OpenCode is built on Bun, and BUN_ variables can make it run other code.
 	env := slices.DeleteFunc(slices.Clone(p.env), func(pair string) bool {
 		return strings.HasPrefix(pair, "OPENCODE_") || strings.HasPrefix(pair, "BUN_")
 	})
-	// The checkout may lie at the repository's path: a folder of it on PATH would let it supply rg.
+	// The checkout may be mounted at the repository's path. If PATH named a folder in it, OpenCode could run the checkout's rg.
 	path := slices.DeleteFunc(filepath.SplitList(env.Get("PATH")), func(entry string) bool {
 		return !filepath.IsAbs(entry) || realpath.Reaches(dir, entry)
 	})
-	search := "PATH=" + cmp.Or(strings.Join(path, string(os.PathListSeparator)), os.DevNull) // An empty one means dir.
+	search := "PATH=" + cmp.Or(strings.Join(path, string(os.PathListSeparator)), os.DevNull) // An empty PATH would mean the working directory.
 	return env.With(slices.Concat(p.env.Only(passed...), p.settings(dir), added, environ.Vars{search, "OPENCODE_CONFIG_CONTENT=" + string(profile)})...)
 }
 
@@ -156,7 +156,7 @@ func (p *Program) askOnce(ctx context.Context, added environ.Vars, args []string
 	return out, err
 }
 
-// aside puts a program's words, on one line and not too many, after an error's own.
+// aside quotes another program's message in parentheses, on one line and cut short, for the end of an error.
 func aside(text string) string {
 	if text = strings.Join(strings.Fields(text), " "); text == "" {
 		return ""

@@ -38,25 +38,23 @@ func (r *run) launch(ctx context.Context, call sandbox.Call) (exit int, stderr s
 		defer close(done)
 		exit, launchErr = r.Launch(running, call)
 	}()
-	// The events are read to their end even after an abort: each shell call among them must be accounted for.
+	// The events are read to their end even after OpenCode is stopped: each shell call among them must be accounted for.
+	stopping := func() bool { return r.tracker.abort != nil || r.lingering }
 	err = r.readEvents(ctx, streams[1].follow(done, func() {
-		if r.tracker.abort == nil {
+		if !stopping() {
 			r.check(ctx)
 		}
-		if r.tracker.abort != nil {
+		if stopping() {
 			stop()
 		}
 	}))
 	stop() // If its events cannot be followed, OpenCode must not go on.
 	<-done
-	if exit != 0 || ctx.Err() != nil || r.tracker.abort != nil {
+	if stopping() {
+		exit, launchErr = 1, nil // The status of a killed program says nothing.
+	}
+	if exit != 0 || ctx.Err() != nil {
 		r.program.disown(context.WithoutCancel(ctx), r.Session)
-	}
-	if r.tracker.abort != nil {
-		exit, launchErr = 1, nil
-	}
-	if errors.Is(r.tracker.abort, errLingering) {
-		r.tracker.abort = nil
 	}
 	if ctx.Err() == nil && r.tracker.problem() != nil {
 		// OpenCode ignores a failed write of its events. Closing the spools would free the space that they took.
@@ -83,8 +81,10 @@ func checkSpace(folder string) error {
 	return nil
 }
 
-// errLostEvents is for a disk that was full for a moment.
-var errLostEvents = errors.New("part of OpenCode's output was lost, most likely because the disk of seconder's state folder was full; free some space, and run it again")
+// lostEvents is the error for a disk that was full for a moment.
+func lostEvents() error {
+	return fmt.Errorf("part of OpenCode's output was lost, most likely to the disk of seconder's state folder (%w); free some space, and run it again", syscall.ENOSPC)
+}
 
 func (r *run) readEvents(ctx context.Context, events io.Reader) error {
 	log, err := os.OpenFile(filepath.Join(r.Folder, "events.jsonl"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
@@ -93,7 +93,7 @@ func (r *run) readEvents(ctx context.Context, events io.Reader) error {
 	}
 	err = readLines(events, func(line string) error {
 		if strings.HasPrefix(line, "{") && !gjson.Valid(line) {
-			return errLostEvents
+			return lostEvents()
 		}
 		if gjson.Get(line, "type").Str == "error" {
 			line = r.conceal(ctx, line)

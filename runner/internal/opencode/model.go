@@ -127,11 +127,11 @@ func (p *Program) facts(ctx context.Context, model Model, provider provider, id 
 func (p *Program) learn(ctx context.Context, model Model, provider provider, id, file string, catalog []byte) ([]byte, error) {
 	var models listing
 	if len(catalog) > 0 && !provider.discovers() {
-		// A failure here shows again with the whole catalog, or else is the trimmed one's fault.
+		// On an error, the whole catalog is tried below.
 		models, _ = p.listModels(ctx, provider.vars.With("OPENCODE_MODELS_PATH="+file), atOnce)
 	}
 	trimmed := models.find(provider.ids[0], id)
-	// A provider that the user has defined, and that the catalog lacks, can take nothing from it.
+	// The whole catalog adds nothing to a provider that only the user's configuration defines.
 	if custom := len(provider.definitions) > 0 && string(bytes.TrimSpace(catalog)) == "{}"; !custom || !trimmed.Exists() {
 		var err error
 		if models, err = p.lookUp(ctx, provider, id); err != nil {
@@ -149,6 +149,7 @@ func (p *Program) learn(ctx context.Context, model Model, provider provider, id,
 	})
 	if provider.discovers() {
 		known.Definition = definition(entry, p.Masker)
+		known.Trimmed = known.Definition != nil && gjson.GetBytes(catalog, gjson.Escape(provider.ids[0])).Exists()
 	}
 	if address, err := url.Parse(entry.Get("settings.baseURL").Str); err == nil {
 		known.Host = address.Host

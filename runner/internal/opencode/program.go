@@ -24,7 +24,7 @@ import (
 type Program struct {
 	Path    string
 	Version string
-	Dir     string         // where the user works, if it is set: an error then names a project's config that runs go without
+	Dir     string         // the user's working folder, if known; errors use it to name a project's opencode.json
 	Masker  *secret.Masker // masks each prompt and all that comes back; Model tells it of the provider's keys
 
 	env   environ.Vars
@@ -99,7 +99,7 @@ func open(ctx context.Context, env environ.Vars, path string) (*Program, error) 
 	return p, nil
 }
 
-// askVersion keeps OpenCode from making its folders and a log in the user's home, as even this would.
+// askVersion gives OpenCode a scratch home: even --version creates its folders and a log.
 func (p *Program) askVersion(ctx context.Context) ([]byte, error) {
 	scratch, err := os.MkdirTemp(p.cache, "home-")
 	if err != nil {

@@ -57,13 +57,13 @@ func (c config) provider(id, model string) (provider, error) {
 		p.vars = append(p.vars, slotVariable(i)+"="+string(profiles.Literal(text)))
 	}
 	if id != "opencode" {
-		// With these at hand, OpenCode makes up for a model that it lacks with a hosted one.
+		// Otherwise OpenCode replaces a model that it lacks with a free hosted one.
 		p.vars = append(p.vars, "OPENCODE_DISABLE_FREE_MODELS=1")
 	}
 	return p, nil
 }
 
-// keep returns the provider's own entries among all of a document's.
+// keep picks this provider's entries from those of a document, and adds them to its definitions.
 func (p *provider) keep(all map[string]json.RawMessage, model string) map[string]json.RawMessage {
 	var own map[string]json.RawMessage
 	for _, id := range slices.Sorted(maps.Keys(all)) {

@@ -71,7 +71,7 @@ type run struct {
 	watchdog
 	program   *Program
 	tracker   tracker
-	hasLogins bool // conceal has asked OpenCode for them
+	hasLogins bool // conceal has added the keys in OpenCode's database to the masker
 	start     time.Time
 }
 
@@ -141,7 +141,7 @@ func (r *run) prepare() (sandbox.Call, error) {
 	if len(r.Profile) > maxVariable {
 		return sandbox.Call{}, fmt.Errorf("the profile is over the limit of %d kB; exempt fewer env files by name", maxVariable/1000)
 	}
-	// The checkout may hide the repository. OpenCode would then take these from where a builder writes.
+	// The checkout may be mounted over the repository. Paths inside it would then lead to files that a builder can write.
 	for _, own := range []string{r.program.Path, r.program.cache, r.program.database()} {
 		if realpath.Reaches(r.Dir, own) {
 			return sandbox.Call{}, fmt.Errorf("%s is inside the repository; keep OpenCode, XDG_CACHE_HOME and XDG_DATA_HOME outside it", own)

@@ -63,7 +63,7 @@ func (r *run) recall(ctx context.Context) error {
 	if last := r.tracker.last; messages[0].Get("error").Exists() {
 		r.tracker.failure, r.tracker.failed = readFailure(gjson.Parse(r.conceal(ctx, messages[0].Get("error").Raw))), true
 	} else if r.tracker.size == 0 && !last.tools && strings.TrimSpace(messages[0].Get(`content.#(type=="text").text`).Str) != "" {
-		r.tracker.abort = errLostEvents
+		r.tracker.abort = lostEvents()
 	}
 	return err
 }

@@ -27,7 +27,7 @@ func (s spool) Close() error {
 // reader reads from the start, and leaves alone the offset at which OpenCode writes.
 func (s spool) reader() io.Reader { return io.NewSectionReader(s, 0, math.MaxInt64) }
 
-// follow is a reader that waits for more until done is closed, and calls idle while it does.
+// follow returns a reader that waits for more until done is closed, and calls idle while it does.
 func (s spool) follow(done <-chan struct{}, idle func()) io.Reader {
 	return &follower{s.reader(), done, idle}
 }

@@ -2,13 +2,9 @@ package opencode
 
 import (
 	"context"
-	"errors"
 	"strconv"
 	"time"
 )
-
-// errLingering ends an OpenCode that has done its work and does not exit. The answer stands.
-var errLingering = errors.New("OpenCode did not exit")
 
 const (
 	firstLook = 500 * time.Millisecond // after an event, until the database is asked what OpenCode is doing
@@ -19,8 +15,9 @@ const (
 // watchdog is the state of what is checked between events.
 type watchdog struct {
 	lastEvent   time.Time
-	lastActive  time.Time // of an event, or of a command that was running
-	lookAt      time.Time
+	lastActive  time.Time     // the last sign of life: an event, a running command or an open stream
+	lookAt      time.Time     // when to ask the database next
+	lingering   bool          // OpenCode has done its work and does not exit; its answer stands
 	disownAfter time.Duration // from the start; 0 once it is done
 }
 
@@ -29,7 +26,7 @@ func (w *watchdog) heard() {
 	w.lastEvent, w.lastActive, w.lookAt = now, now, now.Add(firstLook)
 }
 
-// check is called while no event comes. It ends the turn through the tracker's abort.
+// check is called while no event comes. To end the turn, it sets lingering or the tracker's abort.
 func (r *run) check(ctx context.Context) {
 	if r.disownAfter > 0 && time.Since(r.start) > r.disownAfter {
 		if r.disownAfter *= 2; r.program.disown(ctx, r.Session) {
@@ -51,7 +48,7 @@ func (r *run) check(ctx context.Context) {
 	switch {
 	case message.Get("type").Str == "idle" || quiet && r.tracker.ended():
 		if r.lastActive = time.Now(); min(time.Since(r.lastEvent), time.Since(time.UnixMilli(message.Get("time.created").Int()))) > linger {
-			r.tracker.abort = errLingering
+			r.lingering = true
 		}
 	case asked.Before(nextAttempt) && step != nil:
 		r.lastActive = nextAttempt
