@@ -57,31 +57,6 @@ func annotation(level string, at place, title, message string) string {
 
 // Summary writes run as a job summary, to be appended to $GITHUB_STEP_SUMMARY.
 func Summary(w io.Writer, run Run) error {
-	r, m := run.Record, markup{}
-	head := outcomeOf(r)
-	sign := "❌"
-	if head.tone == good {
-		sign = "✅"
-	}
-	m.line("\n<h2>%s seconder: %s</h2>", sign, head.word)
-	m.line(`<p><code>%s</code></p>`, oneLine(title(r)))
-	m.accounts(r)
-	m.facts(factsOf(r))
-	m.proof(run)
-	all := findingsOf(r)
-	if len(all.groups) > 0 {
-		m.line(`<h3>Findings: %s</h3>`, all.tally())
-	}
-	for i := range all.groups {
-		m.group(all, i)
-	}
-	m.listings(listingsOf(r, all), listedItems)
-
-	summary := m.out.String()
-	if len(summary) > longestSummary {
-		summary = summary[:strings.LastIndexByte(summary[:longestSummary], '\n')] +
-			"\n<p><b>The summary is cut here to fit GitHub's limit. The log has every finding.</b></p>\n"
-	}
-	_, err := io.WriteString(w, summary+"\n")
+	_, err := io.WriteString(w, markdownView(run, longestSummary))
 	return err
 }

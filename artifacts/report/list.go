@@ -25,8 +25,10 @@ func List(w io.Writer, records []artifacts.Record, style Style, now time.Time) e
 		place   string
 	}
 	rows := []row{{[5]cell{{"RUN", faint}, {"JOB", faint}, {"RESULT", faint}, {"STARTED", faint}, {"COST", faint}}, cell{"SUBJECT", faint}, ""}}
+	var total artifacts.Usage
 	for i := range records {
 		r := &records[i]
+		total = total.Plus(r.Usage)
 		result := outcomeOf(r)
 		if r.Applied {
 			result.word += ", applied"
@@ -55,6 +57,7 @@ func List(w io.Writer, records []artifacts.Record, style Style, now time.Time) e
 		}
 		s.line(s.paint(row.subject.tone, text))
 	}
+	s.line(s.paint(faint, "Total: "+dotted(Count(len(records), "run"), consumed(total, 0))))
 	_, err := io.WriteString(w, defuse(s.out.String()))
 	return err
 }

@@ -9,10 +9,17 @@ import (
 	"seconder/artifacts"
 )
 
-// markup builds the HTML that the page and the job summary have in common.
+// markup builds the HTML that the page and the Markdown view have in common.
 // html/template would do, but it stops the linker from dropping unused methods,
 // which adds megabytes to a binary that starts for each shell call.
-type markup struct{ out strings.Builder }
+type markup struct {
+	out    strings.Builder
+	escape func(text string) string // if set, it replaces the usual way
+}
+
+func escapeHTML(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(html.EscapeString(text), "[", "&#91;"), "\n", "<br>")
+}
 
 // line fills each %s of tags, which is trusted, with a text, which is not.
 // Texts become neither a line break nor a CI command: so the result is safe
@@ -21,7 +28,11 @@ func (m *markup) line(tags string, texts ...string) {
 	for _, text := range texts {
 		before, after, _ := strings.Cut(tags, "%s")
 		m.out.WriteString(before)
-		m.out.WriteString(strings.ReplaceAll(strings.ReplaceAll(html.EscapeString(visible(text)), "[", "&#91;"), "\n", "<br>"))
+		if m.escape != nil {
+			m.out.WriteString(m.escape(text))
+		} else {
+			m.out.WriteString(escapeHTML(visible(text)))
+		}
 		tags = after
 	}
 	m.out.WriteString(tags)

@@ -1,5 +1,5 @@
 // Package report shows the Record of a run: as text, JSON, GitHub annotations,
-// SARIF or a web page. Start with Write; Progress shows a run while it goes on.
+// SARIF, Markdown or a web page. Start with Write; Progress shows a run while it goes on.
 //
 // Two things hold in every view. Text from a model or a repository stays text:
 // it cannot move a cursor, reorder a line, open a tag or command a CI runner.
@@ -17,7 +17,7 @@ import (
 )
 
 // Formats are the names of the views that Write knows.
-var Formats = []string{"text", "json", "github", "sarif", "html"}
+var Formats = []string{"text", "json", "github", "sarif", "html", "markdown"}
 
 // Run is a Record with those of its artifacts that a view may show. Only Record is required.
 type Run struct {
@@ -39,6 +39,8 @@ func Write(w io.Writer, format string, run Run, style Style) error {
 		view = string(run.Record.JSON())
 	case "github":
 		view = githubView(run)
+	case "markdown":
+		view = markdownView(run, longestComment, "Repository", "Artifacts") // Those name the user's folders.
 	case "sarif":
 		view = sarifView(run.Record)
 	case "html":

@@ -1,9 +1,12 @@
 package report
 
 import (
+	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	"seconder/artifacts"
@@ -46,7 +49,10 @@ type (
 	sarifResult struct {
 		Rule string `json:"ruleId"`
 		sarifNotice
-		Locations [1]sarifLocation `json:"locations"`
+		Locations    [1]sarifLocation `json:"locations"`
+		Fingerprints struct {
+			Own string `json:"seconder/v1"`
+		} `json:"partialFingerprints"`
 	}
 	sarifLocation struct {
 		Physical struct {
@@ -79,11 +85,12 @@ func sarifView(r *artifacts.Record) string {
 	}
 	// Most readers look at the results alone, and take none for a clean bill.
 	if head.tone != good && (head.tone != warn || len(all.groups) == 0) {
-		run.Results = append(run.Results, result("outcome", failure, place{}))
+		run.Results = append(run.Results, result("outcome", failure, place{}, "outcome"))
 	}
+	prints := fingerprints(all.standing)
 	for _, f := range all.standing {
 		text := fmt.Sprintf("%s (%s)\n%s", f.Title, all.label(f), explanation(f))
-		run.Results = append(run.Results, result("finding", notice(gradeOf(f.Severity).sarif, text), placeOf(f)))
+		run.Results = append(run.Results, result("finding", notice(gradeOf(f.Severity).sarif, text), placeOf(f), prints[f.ID]))
 	}
 	for _, f := range all.closed {
 		if f.Dismissal != nil { // As a result it would open an alert: GitHub ignores suppressions.
@@ -114,12 +121,25 @@ func notice(level, text string) sarifNotice {
 }
 
 // result puts what has no place in the repository at its top: GitHub refuses a whole log for one result without a location.
-func result(rule string, message sarifNotice, at place) sarifResult {
+func result(rule string, message sarifNotice, at place, fingerprint string) sarifResult {
 	if !at.local() {
 		at = place{path: "."}
 	}
 	var location sarifLocation
 	location.Physical.Artifact.URI = (&url.URL{Path: at.path}).String()
 	location.Physical.Region.StartLine = at.line
-	return sarifResult{rule, message, [1]sarifLocation{location}}
+	r := sarifResult{Rule: rule, sarifNotice: message, Locations: [1]sarifLocation{location}}
+	r.Fingerprints.Own = fingerprint
+	return r
+}
+
+// fingerprints names each finding, by id, for its file and its quote, or else its title. Those that share both are numbered from the top.
+func fingerprints(findings []artifacts.Finding) map[string]string {
+	prints, seen := map[string]string{}, map[[sha256.Size]byte]int{}
+	for _, f := range slices.SortedStableFunc(slices.Values(findings), func(a, b artifacts.Finding) int { return cmp.Compare(a.Line, b.Line) }) {
+		sum := sha256.Sum256([]byte(f.Path + "\x00" + strings.Join(strings.Fields(cmp.Or(f.Quote, f.Title)), " ")))
+		seen[sum]++
+		prints[f.ID] = fmt.Sprintf("%x:%d", sum[:8], seen[sum])
+	}
+	return prints
 }

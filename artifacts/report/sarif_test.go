@@ -2,7 +2,9 @@ package report
 
 import (
 	"bytes"
+	"maps"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -92,4 +94,20 @@ func TestSARIFSaysWhatItLeftOut(t *testing.T) {
 		t.Errorf("%d results, want %d", got, mostResults)
 	}
 	contains(t, log.Get("invocations").Raw, "7 findings of least severity left out")
+}
+
+func TestFingerprintsSurviveAMoveAndOtherWords(t *testing.T) {
+	before := fingerprints([]artifacts.Finding{
+		{ID: "F1", Path: "a.go", Line: 3, Quote: "x = 1", Title: "One"},
+		{ID: "F2", Path: "a.go", Line: 9, Quote: "x = 1", Title: "The same code, further down"},
+		{ID: "F3", Path: "b.go", Line: 3, Quote: "x = 1", Title: "One"},
+		{ID: "F4", Path: "a.go", Title: "No quote"},
+	})
+	after := fingerprints([]artifacts.Finding{
+		{ID: "F8", Path: "a.go", Line: 29, Quote: "x = 1", Title: "Graver now"},
+		{ID: "F9", Path: "a.go", Line: 23, Quote: "\tx  = 1\n", Title: "Reworded"},
+	})
+	if distinct := slices.Compact(slices.Sorted(maps.Values(before))); len(distinct) != 4 || after["F9"] != before["F1"] || after["F8"] != before["F2"] {
+		t.Errorf("before: %v, after: %v", before, after)
+	}
 }

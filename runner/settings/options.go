@@ -19,7 +19,7 @@ type Options struct {
 	Models       Models    `toml:"model" json:"model,omitzero" is:"model"`
 	Fallbacks    Models    `toml:"fallback" json:"fallback,omitzero" is:"model"`
 	InspectModel *string   `toml:"inspect_model" json:"inspect_model,omitzero" is:"model"`
-	Format       *string   `toml:"format" json:"format,omitzero" oneof:"text json github sarif html"`
+	Format       *string   `toml:"format" json:"format,omitzero" oneof:"text json github sarif html markdown"`
 	Artifacts    *string   `toml:"artifacts" json:"artifacts,omitzero" is:"path"`
 	Focus        *string   `toml:"focus" json:"focus,omitzero"`
 	FailOn       *string   `toml:"fail_on" json:"fail_on,omitzero" oneof:"low medium high" repository:"lower"`

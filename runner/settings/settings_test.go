@@ -47,7 +47,7 @@ func TestFaultsNameFileLineAndKey(t *testing.T) {
 		"[run]\nmodel = 'gpt'":               "config.toml:2: run.model: must be a model as PROVIDER/MODEL",
 		"[run.builder]\ntimeout = 15":        `config.toml:2: run.builder.timeout: must be a time such as "90s"`,
 		"[run]\ntimeout = '-1m'":             "config.toml:2: run.timeout: must be a time",
-		"[run]\nformat = 'xml'":              "config.toml:2: run.format: must be text, json, github, sarif or html",
+		"[run]\nformat = 'xml'":              "config.toml:2: run.format: must be text, json, github, sarif, html or markdown",
 		"[run]\nmax_steps = 1.5":             "config.toml:2: run.max_steps: must be a whole number",
 		"[run]\nmax_cost = inf":              "config.toml:2: run.max_cost: must be a number of dollars",
 		"[run]\nreadable = ['lib']":          "config.toml:2: run.readable: must be an absolute path",
