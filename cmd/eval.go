@@ -21,14 +21,9 @@ func evalCommand(sys System) *cobra.Command {
 		Example: "  seconder eval --dry-run\n  seconder eval --count 20 --model anthropic/claude-sonnet-4-5 --model openai/gpt-5 --max-cost 10",
 	}
 	count := c.Flags().Int("count", 10, "take the `N` bugs that were fixed last")
-	inspect := &cobra.Command{}
-	o := newRun(sys, artifacts.Inspector, inspect, nil)
-	for _, name := range []string{"model", "deep", "focus", "config", "timeout", "silence", "max-steps", "max-cost", "dry-run"} {
-		c.Flags().AddFlag(inspect.Flags().Lookup(name))
-	}
+	o := inspectorOptions(sys, c, "dry-run")
 	c.Flags().Lookup("timeout").Usage = "end all inspections after this long (by default each has its own limit)"
 	formatFlag(c, &o.flags.Format, "text", "json")
-	c.SetFlagErrorFunc(inspect.FlagErrorFunc())
 
 	c.RunE = func(c *cobra.Command, args []string) error {
 		job := runner.Job{Role: artifacts.Inspector}
@@ -60,7 +55,7 @@ func (o *runOptions) evaluate(ctx context.Context, job runner.Job, count int) (*
 	if err != nil {
 		return nil, err
 	}
-	models, err := o.runner.Recipients(ctx, settings.Models)
+	models, err := o.runner.Recipients(ctx, job, settings.Models)
 	if err != nil && (!o.dryRun || len(settings.Models) > 0) { // The cases can be listed before a model is chosen.
 		return nil, err
 	}

@@ -1,8 +1,10 @@
 package cmd
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -13,15 +15,19 @@ import (
 )
 
 // hostOptions are the flags that install and uninstall share.
-type hostOptions struct{ gate, skill, project, dryRun bool }
+type hostOptions struct {
+	gate, skill, project, dryRun bool
+	hooks                        []string
+}
 
 func (o *hostOptions) bind(command *cobra.Command) *cobra.Command {
 	command.Args = arguments(1, 1)
-	command.ValidArgs = wordsOf(hook.Hosts)
+	command.ValidArgs = append(wordsOf(hook.Hosts), "git")
 	flags := command.Flags()
 	flags.BoolVar(&o.gate, "gate", false, "the gate, which decides on each of the host's shell commands")
 	flags.BoolVar(&o.skill, "skill", false, "the skill, which teaches the host to use seconder")
 	flags.BoolVar(&o.project, "project", false, "in this repository's settings, not the user's")
+	flags.StringSliceVar(&o.hooks, "hook", nil, "for git: the `HOOK` that inspects, pre-commit or pre-push")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "show the change and write nothing")
 	return command
 }
@@ -29,7 +35,9 @@ func (o *hostOptions) bind(command *cobra.Command) *cobra.Command {
 func (o *hostOptions) target(sys System, name string) (install.Target, error) {
 	host, err := hook.ParseHost(name)
 	if err != nil {
-		return install.Target{}, err
+		return install.Target{}, fmt.Errorf("%w, or git", err)
+	} else if len(o.hooks) > 0 {
+		return install.Target{}, errors.New("--hook is for git; a coding agent takes --gate and --skill")
 	}
 	if o.project {
 		return install.ForProject(host, sys.Dir), nil
@@ -53,6 +61,30 @@ func (o *hostOptions) change(sys System, gate, skill func() (install.Change, err
 		}
 		changes = append(changes, change)
 	}
+	return o.apply(sys, changes)
+}
+
+// changeGit is change for git's hooks.
+func (o *hostOptions) changeGit(ctx context.Context, sys System, plan func(dir, name string) (install.Change, error)) error {
+	if o.gate || o.skill || len(o.hooks) == 0 || slices.ContainsFunc(o.hooks, func(name string) bool { return !slices.Contains(install.GitHooks, name) }) {
+		return errors.New("git takes --hook pre-commit, --hook pre-push or both, and no --gate, --skill or --role")
+	}
+	dir, err := sys.runner().HooksDir(ctx)
+	if err != nil {
+		return err
+	}
+	var changes []install.Change
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(o.hooks))) {
+		change, err := plan(dir, name)
+		if err != nil {
+			return err
+		}
+		changes = append(changes, change)
+	}
+	return o.apply(sys, changes)
+}
+
+func (o *hostOptions) apply(sys System, changes []install.Change) error {
 	for _, change := range changes {
 		if o.dryRun {
 			fmt.Fprintln(sys.Stdout, report.Plain(change.Preview()))
@@ -70,10 +102,14 @@ func installCommand(sys System) *cobra.Command {
 	var options hostOptions
 	var role rules.Role
 	command := options.bind(&cobra.Command{
-		Use:     "install claude|codex|opencode|pi",
-		Short:   "Put the gate or the skill into a coding agent",
-		Example: "  seconder install claude --gate --skill\n  seconder install pi --gate --role builder --project",
-		RunE: func(_ *cobra.Command, args []string) error {
+		Use:     "install claude|codex|opencode|pi|git",
+		Short:   "Put the gate or the skill into a coding agent, or a hook into git",
+		Example: "  seconder install claude --gate --skill\n  seconder install pi --gate --role builder --project\n  seconder install git --hook pre-push",
+		RunE: func(c *cobra.Command, args []string) error {
+			if args[0] == "git" {
+				options.gate = options.gate || role != ""
+				return options.changeGit(c.Context(), sys, func(dir, name string) (install.Change, error) { return install.AddGitHook(dir, name, sys.Self) })
+			}
 			target, err := options.target(sys, args[0])
 			if err != nil {
 				return err

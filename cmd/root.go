@@ -53,7 +53,7 @@ func Main(ctx context.Context, sys System) int {
 			}
 		}
 	}
-	addGroup(root, "Guard your own agent:", gateCommand(sys), installCommand(sys), uninstallCommand(sys))
+	addGroup(root, "Guard your own agent, and your commits:", gateCommand(sys), hookCommand(sys), installCommand(sys), uninstallCommand(sys))
 	root.AddCommand(demoCommand(sys), evalCommand(sys), doctorCommand(sys), profileCommand(sys), workerCommand(sys))
 
 	root.InitDefaultCompletionCmd(sys.Args...)

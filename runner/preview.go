@@ -37,6 +37,7 @@ type Recipient struct {
 	Model    string `json:"model"`
 	Where    string `json:"where"`
 	Fallback bool   `json:"fallback,omitempty"` // it is asked only if another's provider is unavailable
+	Priced   bool   `json:"-"`                  // OpenCode knows what it costs
 }
 
 // Preview checks a job as Do would, but calls no model and stores nothing.
@@ -66,7 +67,7 @@ func newPreview(agents []agent.Agent, prompts ...prompt.Prompt) Preview {
 	p := Preview{System: agents[0].System, Prompts: []string{}, unwritten: prompts}
 	for _, a := range agents {
 		for i, model := range a.Models {
-			if to := (Recipient{model.Name, model.Recipient, i > 0}); !slices.Contains(p.Recipients, to) {
+			if to := (Recipient{model.Name, model.Recipient, i > 0, model.Priced}); !slices.Contains(p.Recipients, to) {
 				p.Recipients = append(p.Recipients, to)
 			}
 		}

@@ -31,14 +31,14 @@ func (r Runner) PastBugs(ctx context.Context, job Job, most int) ([]Bug, setting
 }
 
 // Recipients looks the named models up, or with no name OpenCode's configured default.
-func (r Runner) Recipients(ctx context.Context, names []string) (recipients []Recipient, err error) {
+func (r Runner) Recipients(ctx context.Context, job Job, names []string) (recipients []Recipient, err error) {
 	program, err := opencode.Find(ctx, r.Env)
 	if err != nil {
 		return nil, err
 	}
-	models, err := input{engine: Engine{program: program}}.findModels(ctx, names)
+	models, err := input{job: job, engine: Engine{program: program}}.findModels(ctx, names)
 	for _, model := range models {
-		recipients = append(recipients, Recipient{Model: model.Name, Where: model.Recipient})
+		recipients = append(recipients, Recipient{Model: model.Name, Where: model.Recipient, Priced: model.Priced})
 	}
 	return recipients, err
 }

@@ -56,6 +56,9 @@ func (r *Result) Measure(ctx context.Context, run runner.Runner, job runner.Job,
 			}
 			say("case %d of %d: commit %.7s", i+1, len(r.Cases), bug.Commit)
 			job.Commit, job.Flags.Models = bug.Commit, []string{score.Model}
+			if !score.Priced {
+				job.Flags.MaxCost = nil // As a flag, a configured cap would be refused.
+			}
 			record, dropErr := run.Try(ctx, job, func(e artifacts.Event) {
 				e.Usage = e.Usage.Plus(spent)
 				progress(e)

@@ -19,6 +19,9 @@ const maxFileBytes = 8 << 20
 type Change struct {
 	Path          string
 	Before, After File
+
+	move    [2]string // if set, the user's own git hook is renamed from one path to the other
+	program bool      // the file must be executable
 }
 
 // File is the content of a path. The zero File is an absent one.
@@ -42,7 +45,7 @@ func plan(path string, change edit) (Change, error) {
 	if err != nil {
 		return Change{}, fmt.Errorf("%s: %w", path, err)
 	}
-	return Change{path, before, after}, nil
+	return Change{Path: path, Before: before, After: after}, nil
 }
 
 func read(path string) (File, error) {
@@ -63,11 +66,11 @@ func read(path string) (File, error) {
 }
 
 // String says what Apply does, in the past tense.
-func (c Change) String() string { return c.say("Created", "Updated", "Deleted") }
+func (c Change) String() string { return c.say("Created", "Updated", "Deleted", "moved") }
 
 // Preview says what Apply would do, with the lines that differ. It shows no others, as settings hold keys.
 func (c Change) Preview() string {
-	lines := []string{c.say("Would create", "Would update", "Would delete")}
+	lines := []string{c.say("Would create", "Would update", "Would delete", "would move")}
 	_, hunks, _ := strings.Cut(string(diff.Diff("", []byte(plain(c.Before.Text)), "", []byte(plain(c.After.Text)))), "\n@@")
 	for line := range strings.SplitSeq(hunks, "\n") {
 		if strings.HasPrefix(line, "+") || strings.HasPrefix(line, "-") {
@@ -77,7 +80,7 @@ func (c Change) Preview() string {
 	return strings.Join(lines, "\n")
 }
 
-func (c Change) say(create, update, remove string) string {
+func (c Change) say(create, update, remove, move string) string {
 	verb := update
 	switch {
 	case c.Before == c.After:
@@ -87,23 +90,34 @@ func (c Change) say(create, update, remove string) string {
 	case !c.After.Exists:
 		verb = remove
 	}
+	if c.move[0] != "" {
+		return fmt.Sprintf("%s %s, and %s your own hook to %s", verb, c.Path, move, filepath.Base(c.move[1]))
+	}
 	return verb + " " + c.Path
 }
 
 // Apply makes the change in one step. A file keeps its mode, and a link stays a link.
 func (c Change) Apply() error {
-	if c.Before == c.After {
-		return nil
+	err := c.apply()
+	if err == nil && c.program {
+		err = os.Chmod(c.Path, 0o755)
 	}
-	if err := c.apply(); err != nil {
+	if err != nil {
 		return fmt.Errorf("change %s: %w", c.Path, err)
 	}
 	return nil
 }
 
 func (c Change) apply() error {
+	if c.move[0] != "" {
+		if err := os.Rename(c.move[0], c.move[1]); err != nil || !c.After.Exists {
+			return err
+		}
+	}
 	dir := filepath.Dir(c.Path)
 	switch {
+	case c.Before == c.After:
+		return nil
 	case !c.After.Exists:
 		err := os.Remove(c.Path)
 		if info, _ := os.Lstat(dir); info != nil && info.IsDir() && info.Name() == skillName {

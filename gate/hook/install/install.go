@@ -1,6 +1,6 @@
 // Package install puts the gate, or the skill that teaches seconder's loop,
-// into a host, and takes it out again. A Target's methods only plan: each
-// returns a Change, and nothing is written before Change.Apply.
+// into a host, or a hook into git, and takes it out again. Its functions only
+// plan: each returns a Change, and nothing is written before Change.Apply.
 //
 // All that is written is marked in place, so that removing it needs no record
 // kept elsewhere. The package never makes a host trust a hook or a project:
@@ -75,8 +75,8 @@ func (t Target) DefaultRole(env environ.Vars) (rules.Role, error) {
 
 // AddGate plans to have the host ask the binary, in that role, before each shell call.
 func (t Target) AddGate(binary string, role rules.Role) (Change, error) {
-	if strings.Contains(filepath.ToSlash(binary), "/go-build") {
-		return Change{}, errors.New("go run deletes its binary, and the host would then block every command; use go install first")
+	if err := checkLasting(binary); err != nil {
+		return Change{}, err
 	}
 	if role == rules.Strict && !t.hasAdapter() {
 		return Change{}, fmt.Errorf("%s has no auto-mode-gate.json, so the strict role would block every command; choose another role", t.Host)
@@ -89,6 +89,13 @@ func (t Target) AddGate(binary string, role rules.Role) (Change, error) {
 		command = append(command, "--host", string(t.Host))
 	}
 	return plan(t.gateFile(), script.write(adapter(t.Host, command)))
+}
+
+func checkLasting(binary string) error {
+	if strings.Contains(filepath.ToSlash(binary), "/go-build") {
+		return errors.New("go run deletes its binary, and the hook would then block every command; use go install first")
+	}
+	return nil
 }
 
 // RemoveGate plans to undo AddGate.

@@ -12,8 +12,9 @@ import (
 type language struct{ open, close string }
 
 var (
-	script   = language{"// ", ""}
-	markdown = language{"<!-- ", " -->"}
+	script      = language{"// ", ""}
+	shellScript = language{"# ", ""}
+	markdown    = language{"<!-- ", " -->"}
 )
 
 const signature = "Written by seconder install; checksum "
