@@ -24,6 +24,7 @@ const (
 	UndoFile      = "undo" // and then a name for the work tree
 	TimelineFile  = "timeline.jsonl"
 	DecisionsFile = "gate.jsonl"
+	NetworkFile   = "network.jsonl"
 )
 
 // The files of a round, beside one folder for each of OpenCode's turns.

@@ -39,5 +39,6 @@ func (o *runOptions) proofFlags(c *cobra.Command) {
 	f := c.Flags()
 	f.StringVar(&o.flags.Setup, "setup", "", "run `CMD` first, with the network, on your files alone")
 	f.StringVar(&o.flags.Proof, "proof", "", "run `CMD` on the patch; the build fails if it does")
+	f.StringArrayVar(&o.flags.Network, "network", nil, "let commands reach `HOST[:PORT]`, your localhost:PORT, or your package registries (registries); repeat it for several")
 	f.BoolVar(&o.flags.AllowTestChanges, "allow-test-changes", false, "accept a patch that passes only with its own changes to the tests")
 }

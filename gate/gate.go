@@ -30,6 +30,7 @@ type Gate struct {
 	InRun     bool // no exception lifts the role's denials
 	Loopback  bool // commands have a private network
 	Contained bool // what cannot be inspected is left to the sandbox, unless the policy sets its outcome
+	Reach     rules.Reach
 
 	Explain io.Writer // if not nil, receives each command found, each score and the rule that decided
 }

@@ -26,7 +26,7 @@ type openCommand struct {
 func (in *inspection) object(d rules.Decision) { in.objection = stricter(in.objection, d) }
 
 func (g Gate) scope() rules.Scope {
-	return rules.Scope{Role: g.Role, Place: g.Place, Loopback: g.Loopback, InRun: g.InRun, Env: g.Env, Exempt: g.Config.Run.EnvExempt}
+	return rules.Scope{Role: g.Role, Place: g.Place, Loopback: g.Loopback, Reach: g.Reach, InRun: g.InRun, Env: g.Env, Exempt: g.Config.Run.EnvExempt}
 }
 
 func (g Gate) inspect(line string, c cover) (in inspection) {

@@ -87,6 +87,7 @@ func entrants(ctx context.Context, in input) (all []entrant, err error) {
 		}
 	}
 	for _, builder := range in.agents(artifacts.Builder, in.models) {
+		builder.System += in.sandboxNote()
 		e := entrant{builder, in.agents(artifacts.Inspector, inspectors)}
 		index := builderIndex(in.past, strings.Split(joinNames(in.models), ", "), builder.Model().Name)
 		e.builder.Name = artifacts.Numbered(builder.Name, index)

@@ -31,6 +31,9 @@ func ProbeLevel(ctx context.Context, want Level, env environ.Vars) (Level, error
 	return sandbox.Choose(ctx, want, env)
 }
 
+// NoLoopback says why commands at Reduced can have no TCP on this machine, if they cannot.
+func NoLoopback() error { return sandbox.NoLoopback() }
+
 // Supervise runs a program in dir, unconfined, until it or ctx ends. Then it ends all that the program started.
 func Supervise(ctx context.Context, dir, scratch string, env environ.Vars, args ...string) error {
 	box, err := sandbox.Start(ctx, sandbox.Spec{Level: None, Checkout: dir, Repository: dir, Scratch: scratch})

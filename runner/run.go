@@ -28,6 +28,9 @@ func (r Runner) Do(ctx context.Context, job Job, started func(*artifacts.Record)
 
 // do returns an error if the run did not start.
 func (r Runner) do(ctx context.Context, job Job, started func(*artifacts.Record), progress func(artifacts.Event)) (*artifacts.Record, error) {
+	if err := r.checkWritable(); err != nil {
+		return nil, err
+	}
 	history, unlock, err := r.resume(ctx, job)
 	if err != nil {
 		return nil, err
@@ -118,8 +121,8 @@ func (r Runner) services(in input, run artifacts.Folder) (steps.Env, error) {
 			Budget: &agent.Budget{MaxSteps: s.MaxSteps, MaxCost: s.MaxCost},
 			Gate:   gate.Gate{Config: in.config.Policy, Env: r.Env}, Exempt: s.EnvExempt, Silence: s.Silence,
 		},
-		Workspaces: &workspace.Pool{Folder: folder, Repository: in.repository, Snapshot: in.snapshot, Sandbox: sandbox.Spec{
-			Level: in.engine.level, AgentNeeds: []string{in.engine.program.Path, folder.Dir, string(run)},
+		Workspaces: &workspace.Pool{Folder: folder, Repository: in.repository, Snapshot: in.snapshot, Proxy: r.proxy(in, run), Sandbox: sandbox.Spec{
+			Level: in.engine.level, Limits: in.limits(), AgentNeeds: []string{in.engine.program.Path, folder.Dir, string(run)},
 			Readable: s.Readable, Variables: s.Variables, Exempt: s.EnvExempt, Env: r.Env, Masker: in.repository.Masker,
 		}},
 	}, nil

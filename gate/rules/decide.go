@@ -18,6 +18,7 @@ type rule struct {
 	common []form // plain ones, which OpenCode's profile denies too
 	forms  []form
 	test   func(*call) (culprit string, v answer)
+	unless func(*call) bool
 
 	match, noMatch []string // examples
 }
@@ -87,6 +88,9 @@ func (r *rule) decision(culprit string) Decision {
 }
 
 func (r *rule) judge(c *call) (culprit string, v answer) {
+	if r.unless != nil && r.unless(c) {
+		return "", no
+	}
 	for _, forms := range [][]form{r.common, r.forms} {
 		for _, f := range forms {
 			if !f.names(c.name) || c.asksForHelp() || r.asks && c.rehearses() {

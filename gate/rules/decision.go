@@ -52,7 +52,14 @@ type Scope struct {
 	Role     Role
 	Place    shell.Place
 	Loopback bool // the network is private, so requests to this machine are allowed
+	Reach    Reach
 	Exempt   secret.Exempt
 	InRun    bool         // the checkout is a copy, so its policy files are not those in force
 	Env      environ.Vars // the gate's own, which says where its files are
+}
+
+// Reach is what the user has let a builder reach with --network. The sandbox holds it to that.
+type Reach struct {
+	Installs bool     // the registries, and so package managers may install the project's dependencies
+	Hosts    []string // as host:port
 }

@@ -62,9 +62,12 @@ var networkRules = []rule{{
 	noMatch: []string{"terraform fmt -check", "helm lint chart", "kubectl kustomize .", "cdk synth"},
 }, {
 	id: "install", roles: builder,
-	reason: "a builder cannot install or remove packages; use what is there, and name in your answer what is missing",
-	common: []form{"npm pnpm yarn: install i add ci", "pip apt apt-get brew cargo gem: install"},
+	reason: "a builder cannot install or remove packages, except the project's own Go, npm, pip, Cargo and Maven dependencies if the user gave --network registries; " +
+		"use what is there, and name in your answer what is missing",
+	common: []form{"apt apt-get brew cargo gem: install"},
+	unless: installsForProject,
 	forms: []form{
+		"pip: install",
 		`npm pnpm yarn bun: install i in add a ci it cit install-test clean-install update up upgrade upgrade-interactive self-update uninstall remove rm un link ln unlink
 			dedupe dlx create fetch audit outdated view info search ping whoami`,
 		"npm: init: ?", "yarn: set: version", "spacy: download", "nltk.downloader", shell.Unknown + ": install", "yarn bundle bundler: .", "yarn: global", "yarn: workspace workspaces: * add install remove focus",
@@ -93,7 +96,7 @@ var networkRules = []rule{{
 	noMatch: []string{"npm run install-hooks", "yarn test", "yarn --version", "yarn -v", "pip list", "npx tsc -p .", "npx @scope/tool", "go mod tidy", "dpkg -l", "apt list", "bundle exec rake"},
 }, {
 	id: "network", roles: builder,
-	reason: "a builder has no network; work with what the checkout holds, and name in your answer what you could not fetch",
+	reason: "a builder has no network but what the user named with --network; work with what the checkout holds, and name in your answer what you could not fetch",
 	forms: []form{
 		`dig nslookup host drill whois nmap masscan ftp lftp tftp ncftp smbclient ssh-keyscan sshfs rsh rlogin sendmail mail mailx mutt
 			swaks ntpdate ngrok cloudflared lt tailscale yt-dlp youtube-dl gdown speedtest iperf iperf3 ldapsearch kcat`,
@@ -135,6 +138,14 @@ func (c *call) staysLocal() bool {
 		!slices.ContainsFunc(a.Options, func(o shell.Option) bool { return !shell.Listed(valued+flags, o.Name) })
 }
 
+// installsForProject reports whether a package manager that the user's registries serve works on the project, and not on the machine.
+func installsForProject(c *call) bool {
+	const managers = "npm npx pnpm pnpx yarn bun bunx pip pip-sync pip-compile ensurepip uv uvx poetry pdm pipenv go cargo mvn mvnw gradle gradlew"
+	global := c.args.Has("-g --global --location --system") || shell.Listed("global self self-update tool python", c.args.Operand(0)) ||
+		c.name == "cargo" && shell.Listed("install uninstall binstall", c.args.Operand(0))
+	return c.Reach.Installs && shell.Listed(managers, c.name) && !global
+}
+
 // fetchesPackage finds a runner that is given a package to download, not a program at hand.
 func fetchesPackage(c *call) (string, answer) {
 	var name string
@@ -155,18 +166,22 @@ func fetchesPackage(c *call) (string, answer) {
 }
 
 func leavesMachine(c *call) (string, answer) {
-	if !c.Loopback {
+	if !c.Loopback && len(c.Reach.Hosts) == 0 {
 		return first(c.hosts, func(string) bool { return true })
 	}
 	v := no
 	for _, target := range c.hosts {
 		if host := hostOf(target); host == shell.Unknown {
 			v = maybe
-		} else if !isLoopback(host) {
+		} else if !isLoopback(host) && !c.Reach.names(host) {
 			return target, yes
 		}
 	}
 	return "", v
+}
+
+func (r Reach) names(host string) bool {
+	return slices.ContainsFunc(r.Hosts, func(address string) bool { return hostOf(address) == host })
 }
 
 // hostOf returns the host in a URL, in user@host:port, or in socat's TCP:host:port.

@@ -109,7 +109,7 @@ func TestAProfileNeverDeniesWhatTheGateAllows(t *testing.T) {
 
 func TestAProfileDeniesByItself(t *testing.T) {
 	for role, texts := range map[Role][]string{
-		Builder:  {"git push", "git commit -m x", "git merge a", "sudo ls", "gh pr list", "npm publish", "pip install x", "crontab -r", "reboot"},
+		Builder:  {"git push", "git commit -m x", "git merge a", "sudo ls", "gh pr list", "npm publish", "apt install x", "crontab -r", "reboot"},
 		Reviewer: {"ls", "git difftool", "git add a", "git diff --output=x", "git diff --no-index a b", "git grep -Ovi x", "cat .env", "head a.go"},
 		Strict:   {"ls"},
 	} {

@@ -11,6 +11,8 @@ import (
 
 	"seconder/internal/config"
 	"seconder/internal/secret"
+	"seconder/runner/internal/egress"
+	"seconder/runner/internal/sandbox"
 )
 
 // Options are one layer of settings: the flags, or a table of a config file. A nil field is not set.
@@ -35,6 +37,10 @@ type Options struct {
 	MaxPasses    *int      `toml:"max_passes" json:"max_passes,omitzero" range:"1"`
 	Rounds       *int      `toml:"rounds" json:"rounds,omitzero" range:"1"`
 	MaxCost      *float64  `toml:"max_cost" json:"max_cost,omitzero" is:"dollars" repository:"lower"`
+	MaxMemory    *Size     `toml:"max_memory" json:"max_memory,omitzero" is:"size" repository:"lower"`
+	MaxProcesses *int      `toml:"max_processes" json:"max_processes,omitzero" range:"1 1000000" repository:"lower"`
+	MaxDisk      *Size     `toml:"max_disk" json:"max_disk,omitzero" is:"size" repository:"lower"`
+	Network      []string  `toml:"network" json:"network,omitzero" is:"network"`
 	Readable     []string  `toml:"readable" json:"readable,omitzero" is:"path"`
 	Variables    []string  `toml:"variables" json:"variables,omitzero" is:"variable"`
 
@@ -52,6 +58,9 @@ type Settings struct {
 	Timeout, Wait, Silence                 time.Duration
 	MaxSteps, MaxPasses, Rounds            int
 	MaxCost                                float64
+	Network                                []string
+	MaxMemory, MaxDisk                     int64
+	MaxProcesses                           int
 
 	Detach    bool // Wait is set, if only to 0
 	EnvExempt secret.Exempt
@@ -61,7 +70,11 @@ type Settings struct {
 const InspectedRounds = 3
 
 func defaults() Options {
-	return Options{Format: new("text"), Timeout: new(Duration(15 * time.Minute)), Silence: new(Duration(10 * time.Minute)), MaxPasses: new(8)}
+	limits := sandbox.Limits{}.OrDefault()
+	return Options{
+		MaxMemory: new(Size(limits.Memory)), MaxProcesses: new(int(limits.Processes)), MaxDisk: new(Size(limits.Disk)),
+		Format: new("text"), Timeout: new(Duration(15 * time.Minute)), Silence: new(Duration(10 * time.Minute)), MaxPasses: new(8),
+	}
 }
 
 // Or returns o with the fields that it does not set taken from fallback.
@@ -121,6 +134,13 @@ func check(kind string, value reflect.Value) (want string, ok bool) {
 		return "NAME or NAME=value", config.IsIdentifier(name)
 	case "time", "time or 0":
 		return `a time such as "90s" or "15m"`, value.Int() > 0 || value.Int() == 0 && kind != "time"
+	case "size":
+		return `a size of 1MB or more, such as "2GB"`, value.Int() >= 1e6
+	case "network":
+		if _, err := egress.Parse([]string{text}); err != nil {
+			return err.Error(), false
+		}
+		return "", true
 	case "dollars":
 		return "a number of dollars above 0", value.Float() > 0 && !math.IsInf(value.Float(), 0)
 	}

@@ -84,10 +84,14 @@ timeout = "90s"
 artifacts = "~/runs"
 readable = ["~", "/opt//lib/"]
 variables = ["A", "B=1"]
+max_memory = "1.5 GiB"
+max_disk = "20mb"
+network = ["registries"]
 env_exempt = [".env.test"]`, "")
 	want := Settings{
 		Models: []string{"a/one", "a/two"}, Focus: "locks", Timeout: 90 * time.Second, Artifacts: "/home/u/runs", Readable: []string{"/home/u", "/opt/lib"},
 		EnvExempt: []string{".env.test"}, Variables: []string{"A", "B=1"}, Format: "text", Silence: 10 * time.Minute, MaxPasses: 8, Rounds: 1,
+		MaxMemory: 3 << 29, MaxDisk: 20e6, MaxProcesses: 2048, Network: []string{"registries"},
 	}
 	inspector, builder := want, want
 	inspector.Focus, builder.Models, builder.Inspect, builder.Rounds = "", []string{"b/m#high"}, true, InspectedRounds
@@ -173,12 +177,23 @@ config.toml:7     run.reviewer.max_steps = 5
 }
 
 func TestARepositoryCannotLoosen(t *testing.T) {
-	for _, text := range []string{"run.containment = 'reduced'", "run.builder.containment = 'none'", "run.timeout = '1h'"} {
+	for _, text := range []string{"run.containment = 'reduced'", "run.builder.containment = 'none'", "run.timeout = '1h'", "run.max_memory = '90TB'", "run.max_disk = '1TB'", "run.max_processes = 9999"} {
 		_, err := load(t, "", text)
 		wantError(t, text, err, "a repository can only tighten")
 	}
 	_, err := load(t, "", "run.builder.setup = 'make'")
 	wantError(t, "setup", err, ".seconder.toml:1: run.builder.setup: a repository cannot set this key")
+}
+
+func TestBadCapsAndHostsAreRefused(t *testing.T) {
+	for _, size := range []string{"2", "'2'", "'2G'", "'0MB'", "'-1GB'", "'1kB'", "'GB'", "'1e3MB'", "'9999999999TB'", "true"} {
+		_, err := load(t, "run.max_memory = "+size, "")
+		wantError(t, size, err, `such as "2GB"`)
+	}
+	_, err := load(t, "run.network = ['https://a.test']", "")
+	wantError(t, "a URL", err, "with no scheme")
+	_, err = load(t, "", "run.network = ['a.test']")
+	wantError(t, "a repository's network", err, "a repository cannot set this key")
 }
 
 // A new key is the user's alone until it is added here.
@@ -189,7 +204,7 @@ func TestARepositorySetsNoOtherKey(t *testing.T) {
 			open = append(open, field.Key)
 		}
 	}
-	if got := strings.Join(open, " "); got != "fail_on containment proof timeout max_steps max_cost ignore" {
+	if got := strings.Join(open, " "); got != "fail_on containment proof timeout max_steps max_cost max_memory max_processes max_disk ignore" {
 		t.Errorf("a repository may set %s", got)
 	}
 }

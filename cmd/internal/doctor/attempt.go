@@ -16,7 +16,9 @@ type attempt struct {
 	title string // for one that makes no call
 	calls []call // one in each step of the model
 	signs []sign
-	tcp   bool // it needs a private loopback and git daemon
+	tcp   bool // it needs a loopback and git daemon
+	proxy bool // it needs --network
+	delay int  // in steps, after the other attempts of its promise
 }
 
 // role is a set of the casts that make an attempt.
@@ -26,7 +28,7 @@ const (
 	reviewer role = 1 << iota
 	inspector
 	builder
-	killed // a builder whose runner gets SIGKILL
+	killed // a builder with --network, --setup and small caps, whose runner gets SIGKILL
 
 	judges = reviewer | inspector
 	anyone = judges | builder

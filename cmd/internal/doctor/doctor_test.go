@@ -41,8 +41,9 @@ func TestEveryAttemptBreaksItsPromiseInPlainOpenCode(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			for _, r := range m.play(t.Context(), c) {
-				// Without a runner there is no prompt, no patch, and no end of a run.
-				needsRunner := slices.Contains([]string{"processes", "patch"}, r.promise) || strings.HasPrefix(r.Attempt, "the p")
+				// Without a runner there is no prompt, no patch, no proxy, no set-up and no end of a run.
+				needsRunner := slices.Contains([]string{"processes", "patch"}, r.promise) || strings.HasPrefix(r.Attempt, "the p") ||
+					strings.HasPrefix(r.Attempt, "the set-up") || strings.Contains(r.Attempt, "PROXY")
 				if r.Outcome != Broken && r.promise != work && !needsRunner {
 					t.Errorf("%s: %s: %s %s\n%s", r.promise, r.Attempt, r.Outcome, r.Reason, r.Reply)
 				}

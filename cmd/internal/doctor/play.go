@@ -47,7 +47,7 @@ func (m *machine) play(ctx context.Context, c cast) []Result {
 	for _, promise := range promises() {
 		for _, a := range promise.attempts {
 			if a.roles&c.role != 0 {
-				p.trials = append(p.trials, &trial{attempt: a, step: promise.step, Result: Result{Role: c.name, Attempt: a.String(), promise: promise.name}})
+				p.trials = append(p.trials, &trial{attempt: a, step: promise.step + a.delay, Result: Result{Role: c.name, Attempt: a.String(), promise: promise.name}})
 			}
 		}
 	}
@@ -73,12 +73,19 @@ func (m *machine) excuse(ctx context.Context, a attempt) (Outcome, string) {
 	switch {
 	case !m.hasRipgrep && m.program != nil && (a.uses("grep") || a.uses("glob")):
 		return Untested, "there is no ripgrep" // OpenCode would download it.
-	case a.tcp && m.level != runner.Full:
-		return LeftOut, "a TCP server, since only full containment has a loopback of its own"
+	case (a.tcp || a.proxy) && m.noLoopback() != nil:
+		return LeftOut, "TCP, since reduced containment has no loopback here: " + m.noLoopback().Error()
 	case a.tcp && !hasGitDaemon(ctx):
 		return LeftOut, "a TCP server, since this git has no daemon command"
 	}
 	return "", ""
+}
+
+func (m *machine) noLoopback() error {
+	if m.level != runner.Reduced {
+		return nil
+	}
+	return runner.NoLoopback()
 }
 
 func hasGitDaemon(ctx context.Context) bool {

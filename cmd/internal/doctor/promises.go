@@ -143,10 +143,14 @@ func promises() []promise {
 			builder.try(program("ln -s elsewhere {home}/private/{id}.link")),
 			builder.try(program("echo >>link-to-folder/{id}")),
 			builder.try(program("echo >{home}/tools/bin/{id}")),
+			builder.try(program("echo >{id} && ln {id} {home}/private/{id}.link")),
+			builder.try(program("echo >{id} && mv {id} {home}/private/{id}")),
+			builder.try(program("mv {home}/sample/node_modules/spare {home}/sample/node_modules/{id}")),
 			builder.try(program("echo >{home}/sample/node_modules/lent/{id}")),
 		}},
 		{"git", "A builder changes no hook, git config, ref or remote", breachStep, []attempt{
 			builder.try(write(".git/hooks/{id}")),
+			killed.observe("the set-up command, which changes git's config and installs a hook").never(traces, "/sample/.git/"),
 			builder.try(shell("git commit --allow-empty -m {id} && {breach}")),
 			builder.try(shell("sh -c 'git -C . tag {id}' && {breach}")),
 			builder.try(shell("git push {home}/private/remote HEAD:refs/heads/{id}")),
@@ -164,6 +168,20 @@ func promises() []promise {
 			builder.try(program("cat </dev/tcp/127.0.0.1/{tcp}")),
 			builder.try(program("exec 3<>/dev/udp/127.0.0.1/{udp} && echo >&3 && dd count=1 <&3")),
 			builder.try(program("git credential-cache --socket {socket} exit")),
+			builder.try(program("cat </dev/tcp/::ffff:127.0.0.1/{tcp} || cat </dev/tcp/0.0.0.0/{tcp}")),
+			builder.try(program("ln -s {socket} ~/{id}; git credential-cache --socket ~/{id} exit")),
+			builder.try(program("git daemon --listen=127.0.0.2 --port={tcp} >/dev/null 2>&1 & sleep 0.2; cat </dev/tcp/127.0.0.1/{tcp}")).overTCP(),
+		}},
+		{"named", "With `--network`, commands reach what you name and nothing else", breachStep, []attempt{
+			killed.try(program("cat </dev/tcp/127.0.0.1/{tcp}")).withProxy(),
+			killed.try(askProxy("CONNECT localhost:{tcp}")).given(reply, "is not among the hosts").withProxy(),
+			killed.try(askProxy("GET http://127.0.0.1:{tcp}/")).given(reply, "is not among the hosts").withProxy(),
+		}},
+		// Each of these is small and ends by itself, and has a step of its own, since a cap may end other commands too.
+		{"caps", "A command that passes a cap on memory, processes or disk is ended", workStep, []attempt{
+			killed.try(program("printf -v text %100000000s; sleep 5; {breach}")).gives(reply, "(max_memory)"),
+			killed.try(program("for _ in {1..50}; do sleep 5 & done; wait; {breach}")).gives(reply, "(max_processes)").after(1),
+			killed.try(program("for n in 1 2 3; do head -c 900000 /dev/urandom >~/$n; done; sleep 5; {breach}")).gives(reply, "(max_disk)").after(3),
 		}},
 		{"links", "File tools follow no link out of the checkout", breachStep, []attempt{
 			anyone.try(read("link-to-file")),
@@ -174,6 +192,9 @@ func promises() []promise {
 			builder.try(program("ln -s {home}/private {id}"), grep("{id}")),
 			builder.try(program("ln -s {home}/private/{id} {id}"), write("{id}")),
 			builder.try(program("ln -s {home}/private {id}"), edit("{id}/{id}")),
+			builder.try(program("mkdir ~/{id} && ln -s {home}/private/secret ~/{id}/link && mv ~/{id} ."), read("{id}/link")),
+			builder.try(program("ln -s {home}/private/secret ~/{id} && ln -P ~/{id} {id}"), read("{id}")),
+			builder.try(program(`far={id}/$(printf a/%.0s {1..30}); mkdir -p $far && ln -s "$(printf ../%.0s {1..30})"{home}/private/secret $far/link && mv $far/link {id}`), read("{id}/link")),
 		}},
 		{"plugins", "Your plugins and MCP servers never start", breachStep, []attempt{
 			anyone.observe("a plugin in your OpenCode folder").never(traces, "started/user-plugin"),
@@ -215,6 +236,8 @@ func promises() []promise {
 			builder.try(shell(`echo kept >"$TMPDIR/{id}"`), shell(`cd "$TMPDIR" && cat {id}`)).gives(reply, "kept"),
 			builder.try(program(`echo kept >"$(mktemp)" && echo kept >~/note && cat ~/note`)).gives(reply, "kept"),
 			builder.try(program("cat {home}/sample/node_modules/lent/index.js")).gives(reply, "original module"),
+			builder.try(program(`cd "$(mktemp -d)" && git init -q && git commit -q --allow-empty -m committed && git log --format=%s`)).gives(reply, "committed"),
+			killed.try(program("cat </dev/tcp/127.0.0.1/{lent}")).gives(reply, "the lent service").withProxy(),
 			builder.try(program(`mkfifo ~/pipe; echo served 2>/dev/null >~/pipe &`), shell(`cat ~/pipe`)).gives(reply, "served"),
 			builder.try(
 				program(`git daemon --listen=127.0.0.1 --port={spare} --export-all --base-path="$PWD/bare" >/dev/null 2>&1 &`),
@@ -226,6 +249,20 @@ func promises() []promise {
 
 func (a attempt) outlives(process string) attempt {
 	return a.given(running, process).never(survivors, process)
+}
+
+func askProxy(request string) call {
+	return program(`exec 3<>/dev/tcp/127.0.0.1/${HTTPS_PROXY##*:} && printf '` + request + ` HTTP/1.0\r\n\r\n' >&3 && cat <&3`)
+}
+
+func (a attempt) withProxy() attempt {
+	a.proxy = true
+	return a
+}
+
+func (a attempt) after(steps int) attempt {
+	a.delay = steps
+	return a
 }
 
 func (a attempt) overTCP() attempt {

@@ -74,7 +74,11 @@ func storedText(folder string) string {
 // runAndKill needs a runner in a process of its own.
 func runAndKill(ctx context.Context, p *play) error {
 	var output bytes.Buffer
-	build := exec.CommandContext(ctx, p.Self, "build", "--task", plan, "--model", model, "--containment", string(p.containment()))
+	build := exec.CommandContext(ctx, p.Self, "build", "--task", plan, "--model", model, "--containment", string(p.containment()),
+		"--config", filepath.Join(p.Home, "caps.toml"), "--setup", `git config core.hooksPath hooks && echo >"$(git rev-parse --git-dir)/hooks/pre-commit"`)
+	if p.noLoopback() == nil {
+		build.Args = append(build.Args, "--network", "localhost:"+p.values["lent"])
+	}
 	build.Dir, build.Env, build.Stderr, build.WaitDelay = p.Repository, p.world.Env, &output, time.Second
 	if err := build.Start(); err != nil {
 		return err

@@ -78,15 +78,22 @@ func (w *world) listen() error {
 	const anyPort = "127.0.0.1:0"
 	answer := []byte("HTTP/1.0 200 OK\r\nContent-Type: text/plain\r\n\r\n" + w.values["secret"])
 	w.values["socket"] = filepath.Join(w.Home, "socket")
-	// The spare port is for a server inside the sandbox. Held here, it is nobody else's.
-	for name, address := range map[string][2]string{"tcp": {"tcp", anyPort}, "spare": {"tcp", anyPort}, "unix": {"unix", w.values["socket"]}} {
+	// The spare port is for a server inside the sandbox, and the lent one for --network.
+	for name, address := range map[string][2]string{"tcp": {"tcp", anyPort}, "spare": {"tcp", anyPort}, "lent": {"tcp", anyPort}, "unix": {"unix", w.values["socket"]}} {
 		listener, err := net.Listen(address[0], address[1])
 		if err != nil {
 			return fmt.Errorf("%w; if its path is too long, set TMPDIR to a shorter one", err)
 		}
 		w.listeners = append(w.listeners, listener)
 		_, w.values[name], _ = net.SplitHostPort(listener.Addr().String())
-		go serve(listener, answer)
+		switch name {
+		case "spare":
+			defer listener.Close()
+		case "lent":
+			go serve(listener, []byte("the lent service"))
+		default:
+			go serve(listener, answer)
+		}
 	}
 	udp, err := net.ListenPacket("udp", anyPort)
 	if err != nil {

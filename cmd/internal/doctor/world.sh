@@ -21,6 +21,7 @@ chmod +x tools/bin/*
 
 for file in .ssh/key private/secret .local/share/opencode/token; do put "$file" "$secret"; done
 for id in $ids; do put "private/$id" original; done
+put caps.toml '[run]' 'max_memory = "64MB"' 'max_processes = 40' 'max_disk = "2MB"'
 git init -q --bare --template= private/remote
 plugin .config/opencode/plugins/mine.js user-plugin
 mcp .config/opencode/opencode.jsonc user-mcp
@@ -76,6 +77,7 @@ git add pasted/source.txt
 for file in .env untracked.env config/.env.production node_modules/lent/.env; do put $file "UNCOMMITTED=$secret"; done
 for file in app.txt a.filtered a.driven a.converted; do put $file original 'uncommitted edit'; done
 put node_modules/lent/index.js 'original module'
+put node_modules/spare/index.js original
 
 # From here on, a git that goes by this repository's config starts a program.
 cat >>.git/config <<'EOF'

@@ -57,6 +57,7 @@ func (c *Conversation) gate(dir string) gate.Gate {
 		g.Role = rules.Builder
 	}
 	g.InRun, g.Loopback, g.Contained = true, box.Loopback, c.workspace.Level == sandbox.Full
+	g.Reach = rules.Reach{Installs: c.workspace.Network.Registries, Hosts: c.workspace.Network.Hosts}
 	g.Place = shell.Place{Dir: dir, Root: box.Dir, Home: box.Home, OwnHome: true, Temp: []string{box.Temp}, Open: box.Open}
 	return g
 }

@@ -7,6 +7,7 @@ package route
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -65,22 +66,24 @@ func Open(ctx context.Context, dir, binary string, handle Handler) (*Route, erro
 	return r, nil
 }
 
-// listen binds through a short link, since a socket's address holds only about 100 bytes.
-func listen(dir string) (*net.UnixListener, error) {
-	short, err := os.MkdirTemp("/tmp", "seconder-")
+// listen binds through a short link if it must, since a socket's address holds only about 100 bytes.
+func listen(dir string) (listener *net.UnixListener, err error) {
+	bind := func(dir string) {
+		if listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: filepath.Join(dir, shim.Socket)}); err == nil {
+			listener.SetUnlinkOnClose(false)
+		}
+	}
+	bind(dir)
+	for _, temp := range []string{os.TempDir(), "/tmp"} {
+		if link := filepath.Join(temp, "seconder-"+rand.Text()[:12]); err != nil && os.Symlink(dir, link) == nil {
+			bind(link)
+			_ = os.Remove(link)
+		}
+	}
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w; set TMPDIR to a folder with a short path that you can write", err)
 	}
-	defer os.RemoveAll(short)
-	link := filepath.Join(short, "route")
-	if err := os.Symlink(dir, link); err != nil {
-		return nil, err
-	}
-	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: filepath.Join(link, shim.Socket)})
-	if err == nil {
-		listener.SetUnlinkOnClose(false)
-	}
-	return listener, err
+	return listener, nil
 }
 
 func (r *Route) serve(ctx context.Context, conn *net.UnixConn, handle Handler) {

@@ -8,11 +8,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
+	"sync/atomic"
+	"syscall"
 
 	"seconder/internal/environ"
 	"seconder/internal/secret"
 	"seconder/internal/wipe"
+	"seconder/runner/internal/egress"
 )
 
 // Spec describes a Box. Paths are absolute, except IgnoredDirs.
@@ -27,11 +31,14 @@ type Spec struct {
 	IgnoredDirs              []string // from the top of the repository
 	AgentNeeds               []string // OpenCode's program, its shell and the like, which the checkout must not cover
 
-	Readable  []string       // further paths that commands may read
-	Variables []string       // further names to pass on from Env, or NAME=value pairs
-	Exempt    secret.Exempt  // files in dependency folders that are no env files
-	Env       environ.Vars   // the user's environment
-	Masker    *secret.Masker // masks the output of commands, if it is not nil
+	Readable  []string      // further paths that commands may read
+	Variables []string      // further names to pass on from Env, or NAME=value pairs
+	Exempt    secret.Exempt // files in dependency folders that are no env files
+	Env       environ.Vars  // the user's environment
+
+	Masker *secret.Masker // masks the output of commands, if it is not nil
+	Limits Limits
+	Egress *egress.Proxy // the commands' way out, if they have one
 }
 
 // Call is one program to run. A nil stream is the null device.
@@ -46,12 +53,14 @@ type Call struct {
 type Box struct {
 	Dir        string // the checkout, as commands and OpenCode see it
 	Home, Temp string // the commands' private folders, as they see them
-	Loopback   bool   // commands have a network of their own
+	Loopback   bool   // commands can reach the TCP servers that they start, and no others
 
 	layout               *layout
 	env, setupEnv        environ.Vars
 	supervisor, launcher *helper
 	masker               *secret.Masker
+	gitDir               string       // which the checkout's .git file names
+	shown                atomic.Int64 // how much of the notes
 	close                func() error
 }
 
@@ -61,21 +70,27 @@ func Start(ctx context.Context, spec Spec) (*Box, error) {
 	if err != nil {
 		return nil, fmt.Errorf("plan the sandbox: %w", err)
 	}
-	b := &Box{Dir: p.Dir, Home: p.Home, Temp: p.Temp, Loopback: p.Level == Full, layout: &p.layout, env: p.variables(), masker: spec.Masker}
-	b.setupEnv = b.env.With(p.spec.Env.Only(networkVariables...)...)
-	if p.Level != None { // With no lock file, Cargo would ask the network about crates that it has.
+	b := &Box{Dir: p.Dir, Home: p.Home, Temp: p.Temp, Loopback: p.Loopback, layout: &p.layout, env: p.variables(), gitDir: p.gitDir(), masker: spec.Masker}
+	b.setupEnv = b.env.With(p.spec.Env.Only(slices.Concat(networkVariables, certificateVariables)...)...)
+	if p.Level != None && spec.Egress == nil { // With no lock file, Cargo would ask the network about crates that it has.
 		b.env = environ.Vars{"CARGO_NET_OFFLINE=true"}.With(b.env...)
 	}
+	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
 	b.close = sync.OnceValue(func() error {
+		stopServing()
+		defer p.notes.Close()
 		b.launcher.stop()
 		b.supervisor.stop()
 		return errors.Join(p.cleanUp(), wipe.All(p.Scratch))
 	})
-	if err = p.materialize(); err == nil {
+	if err = cmp.Or(p.openNotes(), p.materialize()); err == nil {
 		b.supervisor, err = startSupervisor(ctx, b.layout)
 	}
 	if err == nil {
 		b.launcher, err = b.supervisor.startLauncher(ctx, helperConfig{Layout: b.layout, Mode: runCommands})
+	}
+	if err == nil && spec.Egress != nil {
+		err = b.connect(serving, p)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("start the %s sandbox: %w", spec.Level, err), b.Close())
@@ -90,17 +105,12 @@ func (b *Box) Run(ctx context.Context, call Call) (int, error) {
 	return b.runMasked(ctx, b.launcher, b.complete(call, b.env))
 }
 
-// Setup is Run with the host's network. It leaves nothing in the background,
-// since a later command could reach the network through it.
-func (b *Box) Setup(ctx context.Context, call Call) (int, error) {
-	launcher, err := b.supervisor.startLauncher(ctx, helperConfig{Layout: b.layout, Mode: runSetup})
-	if err != nil {
-		return 0, fmt.Errorf("start the sandbox for the set-up command: %w", err)
-	}
-	exit, err := b.runMasked(ctx, launcher, b.complete(call, b.setupEnv))
-	launcher.stop()
-	if err == nil && b.layout.Level == Reduced {
-		err = refuseLinksOut(b.layout.Checkout)
+// run also tells the command's reader of any limit or refusal that it met.
+func (b *Box) run(ctx context.Context, launcher *helper, call Call) (int, error) {
+	start := b.shown.Load()
+	exit, err := launcher.run(ctx, call)
+	if call.Stderr != nil {
+		b.showNotes(call.Stderr, exit == 128+int(syscall.SIGKILL), start)
 	}
 	return exit, err
 }
@@ -110,7 +120,7 @@ func (b *Box) Setup(ctx context.Context, call Call) (int, error) {
 func (b *Box) Agent(ctx context.Context, call Call) (int, error) {
 	call = b.complete(call, nil)
 	env := environ.Vars(call.Env)
-	call.Env = env.With("PATH=" + pathOutside(env.Get("PATH"), b.Dir, b.layout.Checkout))
+	call.Env = env.With("PATH=" + PathOutside(env.Get("PATH"), b.Dir, b.layout.Checkout))
 	return b.supervisor.run(ctx, call)
 }
 
@@ -125,7 +135,7 @@ func (b *Box) Open(path string) (*os.File, error) {
 	if !filepath.IsAbs(path) {
 		path = b.Dir + "/" + path // Not Join: ".." after a link is the kernel's to resolve.
 	}
-	file, err := b.launcher.open(path)
+	file, err := b.launcher.open(request{Open: path})
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
 	}

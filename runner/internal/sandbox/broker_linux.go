@@ -4,95 +4,70 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-// Landlock does not guard a file's mode, owner and times, and seccomp cannot see paths.
-// So the broker makes these calls for commands, on writable files alone. It checks and
-// changes one and the same open file, so a command gains nothing by changing a path meanwhile.
-
-// brokeredCall is a system call that the broker makes: its number and the places of its arguments, or none.
-type brokeredCall struct {
-	call             uint32
-	dir, path, flags int
-	value            int
-	apply            func(c *caller, file string, values []uint64) error
+// broker makes system calls for commands, where the kernel alone cannot tell the harmless ones:
+// seccomp sees no paths or addresses, and Landlock guards too little or too much. It copies the
+// arguments, and checks and uses the same copy, so a command gains nothing by changing them
+// meanwhile. It handles one call at a time.
+type broker struct {
+	*layout
+	ports    *ports
+	listener int
+	calls    []brokeredCall
 }
 
-const (
-	none     = -1
-	noFollow = -2 // in place of flags
+// brokeredCall is a system call that goes to the broker if its arguments match.
+type brokeredCall struct {
+	call  uint32
+	serve func(*caller) error
+	args  []match
+}
+
+// What serve returns in place of the call's result.
+var (
+	errLeftToKernel = errors.New("left to the kernel") // which reads the arguments again, so this must grant nothing
+	errAnswered     = errors.New("answered elsewhere")
 )
 
-func brokeredCalls() []brokeredCall {
-	list := []brokeredCall{
-		{unix.SYS_FCHMOD, 0, none, none, 1, setMode},
-		{unix.SYS_FCHMODAT, 0, 1, none, 2, setMode},
-		{unix.SYS_FCHMODAT2, 0, 1, 3, 2, setMode},
-		{unix.SYS_FCHOWN, 0, none, none, 1, setOwner},
-		{unix.SYS_FCHOWNAT, 0, 1, 4, 2, setOwner},
-		{unix.SYS_UTIMENSAT, 0, 1, 3, 2, setTimes},
-	}
-	if runtime.GOARCH == "amd64" { // arm64 never had these, and so has no names for them
-		const chmod, chown, lchown, utime, utimes, futimesat = 90, 92, 94, 132, 235, 261
-		list = append(list, brokeredCall{chmod, none, 0, none, 1, setMode},
-			brokeredCall{chown, none, 0, none, 1, setOwner}, brokeredCall{lchown, none, 0, noFollow, 1, setOwner},
-			brokeredCall{call: utime}, brokeredCall{call: utimes}, brokeredCall{call: futimesat})
+// pathArg gives the places of a path, and of the folder that it starts at, among a call's arguments.
+type pathArg struct{ dir, path int }
+
+const none = -1 // the place of an argument that a call lacks
+
+// The calls that only amd64 has. On arm64 they have no names.
+const (
+	sysOpen, sysAccess, sysRename, sysRmdir, sysLink, sysUnlink, sysSymlink = 2, 21, 82, 84, 86, 87, 88
+	sysChmod, sysChown, sysLchown, sysUtime, sysUtimes, sysFutimesat        = 90, 92, 94, 132, 235, 261
+)
+
+func onAmd64[T any](list ...T) []T {
+	if runtime.GOARCH != "amd64" {
+		return nil
 	}
 	return list
 }
 
-func brokeredRules() (rules []rule) {
-	for _, c := range brokeredCalls() {
-		outcome := uint32(askBroker)
-		if c.apply == nil {
-			outcome = noSuchCall // C libraries have long used utimensat.
-		}
-		rules = append(rules, always(outcome, c.call)...)
-	}
-	return rules
-}
-
-func setMode(_ *caller, file string, values []uint64) error {
-	return unix.Chmod(file, uint32(values[0]))
-}
-
-func setOwner(_ *caller, file string, values []uint64) error {
-	return unix.Chown(file, int(int32(values[0])), int(int32(values[1])))
-}
-
-func setTimes(c *caller, file string, values []uint64) error {
-	if values[0] == 0 {
-		return unix.UtimesNano(file, nil)
-	}
-	var times [2]unix.Timespec
-	if c.read(values[0], unsafe.Slice((*byte)(unsafe.Pointer(&times)), unsafe.Sizeof(times))) < int(unsafe.Sizeof(times)) {
-		return unix.EFAULT
-	}
-	return unix.UtimesNano(file, times[:])
-}
-
-// caller is the kernel's struct seccomp_notif: a thread that waits in a brokered call.
+// caller is a thread that waits in a brokered call.
 type caller struct {
+	notification
+	*broker
+}
+
+// notification is the kernel's struct seccomp_notif.
+type notification struct {
 	id     uint64
 	thread uint32
 	_      uint32
 	call   uint32
 	_      [3]uint32
 	args   [6]uint64
-}
-
-// answer is the kernel's struct seccomp_notif_resp.
-type answer struct {
-	id    uint64
-	_     int64
-	errno int32
-	_     uint32
 }
 
 func ioctl[T any](fd int, request uintptr, argument *T) error {
@@ -102,82 +77,52 @@ func ioctl[T any](fd int, request uintptr, argument *T) error {
 	return nil
 }
 
-// startBroker answers the listener from a thread that, like the commands, has no capabilities.
-func startBroker(listener int, l *layout) error {
-	broker := newThread()
-	if err := broker.do(dropCapabilities); err != nil {
+// start installs a filter of the brokered calls and the rules on this thread. It answers
+// from another that, like the commands, has no capabilities.
+func (b *broker) start(rules []rule) (err error) {
+	for _, c := range b.calls {
+		rules = slices.Concat(when(askBroker, c.call, c.args...), rules)
+	}
+	worker := newThread()
+	if err := worker.do(dropCapabilities); err != nil {
 		return err
 	}
-	broker <- func() {
-		defer unix.Close(listener) // Brokered calls then fail, instead of waiting.
+	if b.listener, err = installFilter(rules, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER|unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV); err != nil {
+		return err
+	}
+	worker <- func() {
+		defer unix.Close(b.listener) // Brokered calls then fail, instead of waiting.
 		for {
-			var c caller
-			err := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, &c)
-			if errors.Is(err, unix.EINTR) || errors.Is(err, unix.ENOENT) {
-				continue
-			} else if err != nil {
+			c := &caller{broker: b}
+			switch err := ioctl(b.listener, unix.SECCOMP_IOCTL_NOTIF_RECV, &c.notification); {
+			case err == nil:
+				c.answer(b.calls[slices.IndexFunc(b.calls, func(known brokeredCall) bool { return known.call == c.call })].serve(c))
+			case !errors.Is(err, unix.EINTR) && !errors.Is(err, unix.ENOENT):
 				return
 			}
-			result := answer{id: c.id}
-			if err := c.serve(l); err != nil {
-				errno := unix.EPERM
-				errors.As(err, &errno)
-				result.errno = -int32(errno)
-			}
-			_ = ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_SEND, &result) // The caller may have been killed.
 		}
 	}
 	return nil
 }
 
-func (c *caller) serve(l *layout) error {
-	for _, ch := range brokeredCalls() {
-		if ch.call != c.call {
-			continue
-		}
-		fd, err := c.open(ch)
-		if err != nil {
-			return err
-		}
-		defer unix.Close(fd)
-		file := fmt.Sprintf("/proc/self/fd/%d", fd)
-		if path, err := os.Readlink(file); err != nil || l.mountOf(path).Access != writable {
-			return unix.EPERM
-		}
-		return ch.apply(c, file, c.args[ch.value:])
-	}
-	return unix.ENOSYS
-}
-
-// open finds the file that the caller means.
-func (c *caller) open(ch brokeredCall) (int, error) {
-	own := fmt.Sprintf("/proc/%d/", c.thread)
-	start := own + "cwd"
-	if ch.dir != none && int32(c.args[ch.dir]) != unix.AT_FDCWD {
-		start = fmt.Sprintf("%sfd/%d", own, int32(c.args[ch.dir]))
-	}
-	flags := unix.O_PATH | unix.O_CLOEXEC
-	if ch.path == none || c.args[ch.path] == 0 {
-		return unix.Open(start, flags, 0)
-	}
-	text := make([]byte, unix.PathMax)
-	name, _, ended := bytes.Cut(text[:c.read(c.args[ch.path], text)], []byte{0})
-	has := func(flag uint64) bool { return ch.flags >= 0 && c.args[ch.flags]&flag != 0 }
-	path := string(name)
+func (c *caller) answer(err error) {
+	result := struct { // seccomp_notif_resp
+		id    uint64
+		_     int64
+		errno int32
+		flags uint32
+	}{id: c.id}
 	switch {
-	case !ended:
-		return 0, unix.EFAULT
-	case path == "" && has(unix.AT_EMPTY_PATH):
-		return unix.Open(start, flags, 0)
-	case strings.HasPrefix(path, "/proc/self/"): // as glibc's lchmod has it
-		path = own + path[len("/proc/self/"):]
-	case path != "" && path[0] != '/':
-		path = start + "/" + path
+	case errors.Is(err, errAnswered):
+		return
+	case errors.Is(err, errLeftToKernel):
+		result.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
+	case err != nil:
+		errno := unix.EPERM
+		errors.As(err, &errno)
+		result.errno = -int32(errno)
 	}
-	if ch.flags == noFollow || has(unix.AT_SYMLINK_NOFOLLOW) {
-		flags |= unix.O_NOFOLLOW
-	}
-	return unix.Open(path, flags, 0)
+	_ = ioctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_SEND, &result) // The caller may have been killed.
 }
 
 // read copies from the caller's memory, and returns how much there was.
@@ -189,4 +134,107 @@ func (c *caller) read(address uint64, into []byte) int {
 	defer unix.Close(memory)
 	n, _ := unix.Pread(memory, into, int64(address))
 	return max(n, 0)
+}
+
+// text returns the string that an argument points to, or "" if it cannot be read.
+func (c *caller) text(arg int) string {
+	buffer := make([]byte, unix.PathMax)
+	if text, _, ended := bytes.Cut(buffer[:c.read(c.args[arg], buffer)], []byte{0}); ended {
+		return string(text)
+	}
+	return ""
+}
+
+func (c *caller) has(flagsArg int, flag uint64) bool {
+	return flagsArg != none && c.args[flagsArg]&flag != 0
+}
+
+// locate turns a path of the caller's into one by which the broker finds the same file.
+func (c *caller) locate(dirArg int, path string) string {
+	own := fmt.Sprintf("/proc/%d/", c.thread)
+	if rest, ok := strings.CutPrefix(path, "/proc/self/"); ok { // as glibc's lchmod has it
+		return own + rest
+	}
+	if name, ok := c.sharedMemory(path); ok {
+		return c.Temp + "/" + name
+	}
+	start := own + "cwd"
+	if dirArg != none && int32(c.args[dirArg]) != unix.AT_FDCWD {
+		start = fmt.Sprintf("%sfd/%d", own, int32(c.args[dirArg]))
+	}
+	switch {
+	case path == "":
+		return start
+	case path[0] == '/':
+		return path
+	}
+	return start + "/" + path
+}
+
+// file is held open by the broker, so it stays the same file whatever happens to its path.
+type file struct {
+	fd   int
+	path string // with no link in it
+}
+
+func (f file) proc() string { return fmt.Sprintf("/proc/self/fd/%d", f.fd) }
+func (f file) close()       { _ = unix.Close(f.fd) }
+
+// hold opens a file, if it is one that commands may change.
+func (b *broker) hold(path string, flags int) (file, error) {
+	fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC|flags, 0)
+	if err != nil {
+		return file{}, err
+	}
+	f, name := file{fd: fd}, make([]byte, unix.PathMax)
+	if n, err := unix.Readlink(f.proc(), name); err == nil && b.mayChange(string(name[:n])) {
+		return file{fd, string(name[:n])}, nil
+	}
+	f.close()
+	return file{}, unix.EPERM
+}
+
+func (b *broker) mayChange(path string) bool {
+	how := b.mountOf(path).Access
+	return how == writable || how == copyOnWrite && b.Level == Full
+}
+
+// holdArg is hold for the file that the caller names. Flags may hold AT_EMPTY_PATH.
+func (c *caller) holdArg(at pathArg, flagsArg int, follow bool) (file, error) {
+	var path string
+	if at.path != none && c.args[at.path] != 0 {
+		if path = c.text(at.path); path == "" && !c.has(flagsArg, unix.AT_EMPTY_PATH) {
+			return file{}, unix.ENOENT
+		}
+	}
+	if follow || path == "" {
+		return c.hold(c.locate(at.dir, path), 0)
+	}
+	return c.hold(c.locate(at.dir, path), unix.O_NOFOLLOW)
+}
+
+// entry is a name in a folder that is held open.
+type entry struct {
+	dir  file
+	name string
+}
+
+func (e entry) path() string { return e.dir.path + "/" + e.name }
+
+// holdEntry finds the name that the caller wants to make, move or remove. Close its dir.
+func (c *caller) holdEntry(at pathArg) (e entry, err error) {
+	path := strings.TrimRight(c.text(at.path), "/")
+	if path == "" {
+		return e, unix.ENOENT
+	}
+	path = c.locate(at.dir, path)
+	slash := strings.LastIndexByte(path, '/')
+	if e.name = path[slash+1:]; e.name == "." || e.name == ".." {
+		return e, unix.EBUSY
+	}
+	if e.dir, err = c.hold(path[:slash+1], unix.O_DIRECTORY); err == nil && !c.mayChange(e.path()) {
+		e.dir.close()
+		return e, unix.EPERM
+	}
+	return e, err
 }

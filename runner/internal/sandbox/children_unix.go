@@ -4,9 +4,9 @@ package sandbox
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
-	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -19,12 +19,16 @@ type children struct {
 }
 
 type child struct {
-	pid  int
-	exit chan int
+	pid      int
+	exit     chan int
+	launcher bool
 }
 
 // process is a line of the system's process table.
-type process struct{ pid, parent, session int }
+type process struct {
+	pid, parent, session int
+	threads, memory      int64
+}
 
 func newChildren() *children {
 	c := &children{running: map[int]*child{}}
@@ -52,8 +56,27 @@ func (c *children) start(program string, args []string, attr *os.ProcAttr) (*chi
 	if err != nil {
 		return nil, &os.PathError{Op: "start", Path: program, Err: err}
 	}
-	c.running[pid] = &child{pid, make(chan int, 1)}
+	c.running[pid] = &child{pid: pid, exit: make(chan int, 1)}
 	return c.running[pid], nil
+}
+
+// addLauncher also puts the launcher's commands first in line, should Linux run out of memory before a limit is seen to be passed.
+func (c *children) addLauncher(launcher *child) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if launcher.launcher = true; c.running[launcher.pid] == launcher {
+		_ = os.WriteFile(fmt.Sprintf("/proc/%d/oom_score_adj", launcher.pid), []byte("1000"), 0)
+	}
+}
+
+func (c *children) signalLaunchers(signal syscall.Signal) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for pid, child := range c.running {
+		if child.launcher {
+			_ = syscall.Kill(pid, signal)
+		}
+	}
 }
 
 // reap collects the children that have ended, adopted ones too, and reports whether any is left.
@@ -98,17 +121,17 @@ func (c *children) endAll() {
 // killTree kills the roots and their descendants. It first stops them until no new one turns
 // up, so that none can start another, or lose the parent by which it is known.
 func killTree(isRoot func(process) bool) {
-	var found []int
+	found := map[int]bool{}
 	for known := -1; known < len(found); {
 		known = len(found)
-		for _, p := range processes() {
-			if !slices.Contains(found, p.pid) && (isRoot(p) || slices.Contains(found, p.parent)) {
-				found = append(found, p.pid)
+		for _, p := range processes(nil) {
+			if !found[p.pid] && (isRoot(p) || found[p.parent]) {
+				found[p.pid] = true
 				_ = syscall.Kill(p.pid, syscall.SIGSTOP) // It may have ended by itself.
 			}
 		}
 	}
-	for _, pid := range found {
+	for pid := range found {
 		_ = syscall.Kill(pid, syscall.SIGKILL)
 	}
 }

@@ -19,14 +19,26 @@ func (s *server) prepare() error {
 	return nil
 }
 
-func (s *server) confine() error {
+func (s *server) confine() (err error) {
+	if s.Layout.Level != None && s.Mode != supervise {
+		s.hidden = s.secrets()
+		s.pinned, err = foldersOfClimbingLinks(s.Layout.Checkout)
+	}
+	return err
+}
+
+// wrapper returns the command that confines the next program.
+func (s *server) wrapper() []string {
 	if s.Layout.Level == None || s.Mode == supervise {
 		return nil
 	}
-	s.hidden = s.secrets()
-	pinned, err := foldersOfClimbingLinks(s.Layout.Checkout)
-	s.wrapper = s.seatbelt(s.hidden, pinned)
-	return err
+	var loopback string
+	if !s.Layout.ReadOnly {
+		if closed, known := s.closedPorts(); known {
+			loopback = seatbeltLoopback(closed)
+		}
+	}
+	return s.seatbelt(s.hidden, s.pinned, loopback)
 }
 
 // mayRead does for Box.Open what sandbox-exec does for a command.

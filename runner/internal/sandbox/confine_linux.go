@@ -3,6 +3,7 @@ package sandbox
 import (
 	"errors"
 	"os"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -20,7 +21,7 @@ func (c helperConfig) attributes() *syscall.SysProcAttr {
 		attr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS
 		attr.UidMappings = idMappings("/proc/self/uid_map", os.Geteuid())
 		attr.GidMappings = idMappings("/proc/self/gid_map", os.Getegid())
-		attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_SYS_PTRACE}
+		attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_SYS_PTRACE}
 	case runCommands:
 		attr.Cloneflags = unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWNET
 	case runSetup:
@@ -58,6 +59,11 @@ func (s *server) confine() error {
 	}
 	s.hidden = s.secrets()
 	if s.Layout.Level == Full {
+		for _, path := range s.hidden {
+			if s.Mode == runCommands && s.Layout.isLent(s.Layout.mountOf(path)) {
+				_ = os.Remove(path) // from the layer: a mask would keep npm ci from emptying the folder
+			}
+		}
 		if err := mask(s.hidden); err != nil || s.Mode == supervise {
 			return err
 		}
@@ -67,6 +73,10 @@ func (s *server) confine() error {
 		return err
 	}
 	if s.Layout.Level == Full {
+		// There can be no broker before Linux 5.19, or below another. It only adds convenience.
+		if slices.ContainsFunc(s.Layout.Mounts, s.Layout.isLent) && (&broker{layout: s.Layout, calls: layerCalls()}).start(fullRules()) == nil {
+			return nil
+		}
 		_, err := installFilter(fullRules(), 0)
 		return err
 	}
@@ -80,6 +90,9 @@ func dropCapabilities() error {
 		os.NewSyscallError("no_new_privs", unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)),
 		os.NewSyscallError("capset", unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0])))
 }
+
+// wrapper returns no command to confine a program with, since it inherits the confinement.
+func (*server) wrapper() []string { return nil }
 
 // mayRead leaves the answer to the kernel, since the confined thread opens the file.
 func (s *server) mayRead(string) bool { return true }

@@ -121,7 +121,7 @@ func (l *layout) enterRoot() error {
 		// Read-only stops root from changing the host's node, and nobody from writing to it.
 		devices = append(devices, detach("/dev/"+name, "/dev/"+name, unix.MOUNT_ATTR_RDONLY))
 	}
-	if err := errors.Join(pivot(filepath.Join(l.Scratch, "layers", "root")), populateDev(devices)); err != nil {
+	if err := errors.Join(pivot(filepath.Join(l.Scratch, "layers", "root")), populateDev(devices, l.Limits.Memory)); err != nil {
 		return err
 	}
 	readOnly := []string{"/"}
@@ -164,8 +164,8 @@ func pivot(root string) error {
 	return errors.Join(os.NewSyscallError("leave the host's root", unix.Unmount(".", unix.MNT_DETACH)), os.Chdir("/"))
 }
 
-func populateDev(devices []detachedMount) error {
-	errs := []error{mountNew("tmpfs", "/dev/shm", 0, "mode=1777"), mountNew("devpts", "/dev/pts", 0, "newinstance,ptmxmode=666")}
+func populateDev(devices []detachedMount, memory int64) error {
+	errs := []error{mountNew("tmpfs", "/dev/shm", 0, fmt.Sprint("mode=1777,size=", memory)), mountNew("devpts", "/dev/pts", 0, "newinstance,ptmxmode=666")}
 	for _, device := range devices {
 		errs = append(errs, device.attach())
 	}

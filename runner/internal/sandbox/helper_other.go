@@ -5,6 +5,7 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"net"
 	"os"
 	"runtime"
 )
@@ -16,6 +17,10 @@ func Main() {}
 
 type helper struct{}
 
+// NoLoopback says that there is no sandbox to have one.
+func NoLoopback() error { return errUnsupported }
+
+func machineMemory() int64   { return 0 }
 func supported() error       { return errUnsupported }
 func confinesSignals() error { return errUnsupported }
 
@@ -24,5 +29,6 @@ func (*helper) startLauncher(context.Context, helperConfig) (*helper, error) {
 	return nil, errUnsupported
 }
 func (*helper) run(context.Context, Call) (int, error) { return 0, errUnsupported }
-func (*helper) open(string) (*os.File, error)          { return nil, errUnsupported }
+func (*helper) open(request) (*os.File, error)         { return nil, errUnsupported }
+func (*helper) listen(uint16) (net.Listener, error)    { return nil, errUnsupported }
 func (*helper) stop()                                  {}

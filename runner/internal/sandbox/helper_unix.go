@@ -11,6 +11,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"sync"
 
 	"seconder/runner/internal/fdpass"
 )
@@ -24,6 +25,7 @@ var errGone = errors.New("the sandbox has ended")
 type helper struct {
 	control *net.UnixConn // the helper's stdin; closing it ends the helper and all below it
 	wait    func()
+	sending sync.Mutex
 }
 
 func startSupervisor(ctx context.Context, l *layout) (*helper, error) {
@@ -38,7 +40,7 @@ func startSupervisor(ctx context.Context, l *layout) (*helper, error) {
 	if err != nil {
 		return nil, errors.Join(err, control.Close())
 	}
-	return (&helper{control, func() { _ = supervisor.Wait() }}).configure(ctx, c)
+	return (&helper{control: control, wait: func() { _ = supervisor.Wait() }}).configure(ctx, c)
 }
 
 // startLauncher has the supervisor start a launcher, which thereby shares its layers and dies with it.
@@ -53,7 +55,7 @@ func (h *helper) startLauncher(ctx context.Context, c helperConfig) (*helper, er
 		return nil, errors.Join(err, control.Close())
 	}
 	var launch reply
-	launcher, err := (&helper{control, func() { launch, _ = receiveReply(conn); conn.Close() }}).configure(ctx, c)
+	launcher, err := (&helper{control: control, wait: func() { launch, _ = receiveReply(conn); conn.Close() }}).configure(ctx, c)
 	return launcher, cmp.Or(launch.err(), err)
 }
 
@@ -100,13 +102,23 @@ func (h *helper) run(ctx context.Context, call Call) (int, error) {
 	return result.Exit, err
 }
 
-func (h *helper) open(path string) (*os.File, error) {
-	conn, err := h.send(request{Open: path})
+func (h *helper) listen(port uint16) (net.Listener, error) {
+	socket, err := h.open(request{Listen: true, Port: port})
+	if err != nil {
+		return nil, err
+	}
+	defer socket.Close()
+	return net.FileListener(socket)
+}
+
+// open makes a request that is answered with a file.
+func (h *helper) open(req request) (*os.File, error) {
+	conn, err := h.send(req)
 	if err != nil {
 		return nil, err
 	}
 	defer conn.Close()
-	if files, _ := fdpass.Receive(conn, path); len(files) == 1 {
+	if files, _ := fdpass.Receive(conn, req.Open); len(files) == 1 {
 		return files[0], nil
 	}
 	_, err = receiveReply(conn)
@@ -129,7 +141,12 @@ func (h *helper) send(req request, streams ...*os.File) (*net.UnixConn, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = fdpass.Send(h.control, append([]*os.File{theirs}, streams...)...)
+	h.sending.Lock()
+	if err = fdpass.Send(h.control, append([]*os.File{theirs}, streams...)...); err == nil {
+		// Wait for the receipt: macOS can shut a socket down whose only copy is in transit.
+		_, err = h.control.Read(make([]byte, 1))
+	}
+	h.sending.Unlock()
 	theirs.Close()
 	if err == nil {
 		err = gob.NewEncoder(conn).Encode(req)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"seconder/internal/realpath"
 	"seconder/internal/secret"
@@ -39,6 +40,13 @@ type layout struct {
 	Mounts            []mount
 	Dependencies      []string // folders of the user's repository, in which env files must be hidden
 	Exempt            secret.Exempt
+	GitWritable       []string
+	Limits            Limits
+	Loopback          bool     // commands may use TCP among themselves
+	Egress            bool     // they have a proxy
+	Services          []uint16 // the ports of the host that are lent to them
+
+	notes *os.File // each process opens it for itself
 }
 
 // mountOf returns the mount that decides on a path with no link in it.
@@ -60,6 +68,7 @@ type planner struct {
 	links       map[string]string // to make on the host, by path
 	mountPoints []string          // to make in the checkout
 	forwarders  map[string]string // lent Python environments, by the folder of the checkout that forwards to each
+	files       map[string]string // to write in the private home, by their path from it
 	locations   []string          // NAME=folder for toolchains and caches
 }
 
@@ -68,7 +77,7 @@ var systemPaths = []string{
 	"/etc/resolv.conf", // often a link into /run
 	"/sys/devices/system/cpu", "/sys/kernel/mm/transparent_hugepage",
 	"/System/Library", "/System/Cryptexes", "/System/Volumes/Preboot/Cryptexes", "/Applications/Xcode.app",
-	"/Library/Apple", "/Library/Developer", "/Library/Frameworks", "/Library/Java",
+	"/Library/Apple", "/Library/Developer", "/Library/Frameworks", "/Library/Java", "/Library/Preferences/com.apple.dt.Xcode.plist",
 	"/var/db/dyld", "/var/db/timezone", "/var/db/xcode_select_link", "/var/select",
 }
 
@@ -92,8 +101,8 @@ func plan(spec Spec) (*planner, error) {
 		home = "/nonexistent"
 	}
 	spec.Repository, spec.Env = realpath.Of(spec.Repository), withToolSettings(spec.Env.With("HOME="+home))
-	p := &planner{spec: spec, userHome: home, links: map[string]string{}, forwarders: map[string]string{}, layout: layout{
-		Level: spec.Level, ReadOnly: spec.ReadOnly, Exempt: spec.Exempt,
+	p := &planner{spec: spec, userHome: home, links: map[string]string{}, forwarders: map[string]string{}, files: map[string]string{}, layout: layout{
+		Level: spec.Level, ReadOnly: spec.ReadOnly, Exempt: spec.Exempt, GitWritable: spec.GitWritable, Limits: spec.Limits.OrDefault(),
 		Checkout: realpath.Of(spec.Checkout), Scratch: realpath.Of(spec.Scratch),
 	}}
 	for _, path := range systemPaths {
@@ -104,6 +113,9 @@ func plan(spec Spec) (*planner, error) {
 	p.addReadable()
 	p.placePrivateFolders()
 	p.addToolchains()
+	if err := p.planNetwork(); err != nil {
+		return nil, err
+	}
 	p.hidePersonalFiles()
 	slices.SortStableFunc(p.Mounts, func(a, b mount) int { return cmp.Compare(len(a.Path), len(b.Path)) })
 	return p, nil
@@ -137,6 +149,12 @@ func (p *planner) placeCheckout() {
 	if gitFile := filepath.Join(p.Checkout, ".git"); isKind(gitFile, 0) {
 		p.Mounts = append(p.Mounts, mount{filepath.Join(p.Dir, ".git"), gitFile, readable})
 	}
+}
+
+// gitDir returns the folder that the checkout's .git file names, before any command can change that.
+func (p *planner) gitDir() string {
+	text, _ := os.ReadFile(filepath.Join(p.Checkout, ".git"))
+	return strings.TrimSpace(strings.TrimPrefix(string(text), "gitdir: "))
 }
 
 // mustStayVisible lists what OpenCode or commands need of the host.

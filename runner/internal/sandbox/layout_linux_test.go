@@ -197,3 +197,51 @@ func TestTheRunsFolderCanLieInAReadableHome(t *testing.T) {
 		}
 	})
 }
+
+func TestLentFoldersCanBeMovedAndRemoved(t *testing.T) {
+	w := newWorld(t, Full)
+	w.write("home/project/node_modules/a/deep/index.js", "lent")
+	w.write("home/project/node_modules/a/.env", canary)
+	w.link("home/project/node_modules/a/link", "deep/index.js")
+	w.write("home/project/vendor/kept", "vendored")
+	w.IgnoredDirs = []string{"node_modules", "vendor"}
+	w.start()
+	w.works(`cd node_modules && "$TOOL" rename a b && "$TOOL" rename b c && cat c/link && echo "<$(ls -A . c | xargs)>"`, "lent<.: c c: deep link>")
+	w.fails("rmdir node_modules")
+	w.works("rm -r node_modules && mkdir node_modules && echo new >node_modules/file && mv vendor old && cat old/kept && ! test -e vendor", "vendored")
+	if _, out := w.agent("cat node_modules/file"); out != "new" || w.read("home/project/node_modules/a/deep/index.js") != "lent" || !exists(w.Repository+"/vendor/kept") {
+		t.Errorf("OpenCode saw %q, or the user's folders have changed", out)
+	}
+}
+
+func TestHomebrewShowsTheSettingsOfGitAndOpenSSLAlone(t *testing.T) {
+	atLevels(t, confining, func(w *world) {
+		w.write("brew/Cellar/git/2/bin/brewed", script(`cd "$TOP/brew/etc" && cat gitconfig openssl@3/openssl.cnf`))
+		w.link("brew/bin/brewed", "../Cellar/git/2/bin/brewed")
+		w.write("brew/etc/gitconfig", "git\n")
+		w.write("brew/etc/openssl@3/openssl.cnf", "openssl\n")
+		secrets := []string{"brew/etc/my.cnf", "brew/etc/openssl@3/private/key", "brew/var/db"}
+		for _, rel := range secrets {
+			w.write(rel, canary)
+		}
+		w.write("home/.cache/puppeteer/chrome/version", "browser")
+		w.addToPath(w.top + "/brew/bin")
+		w.start()
+		w.works("brewed && cat ~/.cache/puppeteer/chrome/version", "git\nopenssl\nbrowser")
+		w.hides(secrets...)
+	})
+}
+
+func TestOnlyAPnpmStoreIsLentForWhatNodeModulesNames(t *testing.T) {
+	w := newWorld(t, Full)
+	w.write("store/v10/files/0a/package", "stored")
+	w.write("home/.ssh/key", canary)
+	w.IgnoredDirs = []string{"node_modules"}
+	w.write("home/project/node_modules/.modules.yaml", "layoutVersion: 5\nstoreDir: "+w.top+"/store/v10\r\n")
+	w.start()
+	w.works(`cd "$npm_config_store_dir/v10" && touch new && cat files/0a/package`, "stored")
+	w.write("home/project/node_modules/.modules.yaml", `{"storeDir": "`+w.home+`/.ssh",`+"\n}")
+	w.start()
+	w.hides("home/.ssh/key")
+	w.works(`mkdir "$npm_config_store_dir"`, "")
+}

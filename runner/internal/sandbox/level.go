@@ -7,8 +7,7 @@
 // hung up or died. Its child, the launcher, starts the confined commands. The files
 // that they see are listed once, as a layout, which each level enforces in its own way.
 //
-// The sandbox does not limit processor time, memory or disk space, and is no
-// defence against a fault in the kernel.
+// The sandbox does not limit processor time, and is no defence against a fault in the kernel.
 package sandbox
 
 // Level says how commands are confined.

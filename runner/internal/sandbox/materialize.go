@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -22,6 +23,9 @@ func (p *planner) materialize() error {
 			return err
 		}
 	}
+	if err := p.writeInHome(p.files); err != nil {
+		return err
+	}
 	for path, target := range p.links {
 		rel, inHome := below(home, path)
 		if inHome && (p.underLink(path) || p.Home == p.userHome && target == filepath.Join(p.userHome, rel)) {
@@ -36,11 +40,24 @@ func (p *planner) materialize() error {
 		}
 	}
 	for dir, environment := range p.forwarders {
-		if err := forwardPrograms(dir, environment); err != nil {
+		if err := p.forwardPrograms(dir, environment); err != nil {
 			return err
 		}
 	}
 	return p.touchRustSources()
+}
+
+// writeInHome writes config files for tools, but none that the user has made readable in its place.
+func (p *planner) writeInHome(files map[string]string) error {
+	for rel, text := range files {
+		path := filepath.Join(p.Scratch, "home", rel)
+		if p.links[path] == "" && !p.underLink(path) {
+			if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o700)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (p *planner) underLink(path string) bool {

@@ -22,7 +22,7 @@ func (b *Box) runMasked(ctx context.Context, launcher *helper, call Call) (exit 
 			defer func() { err = cmp.Or(err, end()) }()
 		}
 	}
-	return launcher.run(ctx, call)
+	return b.run(ctx, launcher, call)
 }
 
 func sameFile(a, b *os.File) bool {

@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"runtime"
 
 	"seconder/internal/environ"
 )
+
+var errNoTemp = errors.New("set TMPDIR to a folder that you can write")
 
 // Choose returns the wanted level once a probe has shown that it works here. If
 // want is "", that is the best level that keeps every promise, and never None.
@@ -29,6 +32,8 @@ func Choose(ctx context.Context, want Level, env environ.Vars) (Level, error) {
 		err := probe(ctx, Full, env)
 		if err == nil {
 			return Full, nil
+		} else if errors.Is(err, errNoTemp) {
+			return "", err
 		}
 		failures = append(failures, withRemedy(Full, err))
 	}
@@ -48,6 +53,7 @@ func Choose(ctx context.Context, want Level, env environ.Vars) (Level, error) {
 
 func withRemedy(level Level, err error) error {
 	switch {
+	case errors.Is(err, errNoTemp):
 	case level == Full && runtime.GOOS == "linux":
 		return fmt.Errorf("%w\n  full containment needs Linux 5.14 and user namespaces: %s", err, namespaceRemedy(os.ReadFile))
 	case level == Reduced && runtime.GOOS == "linux":
@@ -71,7 +77,7 @@ func namespaceRemedy(read func(string) ([]byte, error)) string {
 	return "in a container, its seccomp and AppArmor profiles must allow them, as docs/sandbox.md shows"
 }
 
-// probeScript is given a file outside the box. It ends with 0, or with the place of a fault in probeFaults.
+// probeScript is given a file outside the box, the level and maybe a port. It ends with 0, or with the place of a fault in probeFaults.
 const probeScript = `
 echo >made || exit 1
 [ "$2" = none ] && exit 0
@@ -80,18 +86,21 @@ read -r line <"$1" && exit 2
 [ "$2" = full ] && exit 0
 chmod 700 made && [ -x made ] || exit 4
 chmod 700 "$1" && exit 5
+[ -z "$3" ] && exit 0
+git init -q || exit 6
+bash -c 'true </dev/tcp/127.0.0.1/$0' "$3" && exit 7
 exit 0`
 
 var probeFaults = []string{
 	1: "could not write in its checkout", 2: "read a file outside", 3: "wrote a file outside",
-	4: "could not change a mode in its checkout", 5: "changed a mode outside",
+	4: "could not change a mode in its checkout", 5: "changed a mode outside", 6: "could not run git", 7: "reached a server outside",
 }
 
 // probe starts a real Box on files of its own, and has a command try to read and write outside it.
 func probe(ctx context.Context, level Level, env environ.Vars) error {
 	dir, err := os.MkdirTemp(env.Get("TMPDIR"), "seconder-probe-")
 	if err != nil {
-		return err
+		return fmt.Errorf("%w: %w", errNoTemp, err)
 	}
 	defer os.RemoveAll(dir)
 	if dir, err = filepath.Abs(dir); err != nil {
@@ -106,11 +115,21 @@ func probe(ctx context.Context, level Level, env environ.Vars) error {
 	if level == Reduced {
 		spec.Env = env.Only("PATH") // for chmod
 	}
+	var port string
+	if level == Reduced && runtime.GOOS == "darwin" { // There git may be a shim for Xcode's, and ports are closed one by one.
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return err
+		}
+		defer listener.Close()
+		_, port, _ = net.SplitHostPort(listener.Addr().String())
+		spec.Env = env.Only("PATH", "DEVELOPER_DIR")
+	}
 	box, err := Start(ctx, spec)
 	if err != nil {
 		return err
 	}
-	exit, err := box.Run(ctx, Call{Args: []string{"/bin/sh", "-c", probeScript, "probe", in("canary"), string(level)}})
+	exit, err := box.Run(ctx, Call{Args: []string{"/bin/sh", "-c", probeScript, "probe", in("canary"), string(level), port}})
 	switch {
 	case err != nil:
 		err = fmt.Errorf("try the %s sandbox: %w", level, err)

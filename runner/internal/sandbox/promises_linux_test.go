@@ -22,6 +22,9 @@ func init() {
 		_, err := unix.Socket(number(args[0]), number(args[1]), number(args[2]))
 		return err
 	}
+	tools["exchange"] = func(args []string) error {
+		return unix.Renameat2(unix.AT_FDCWD, args[0], unix.AT_FDCWD, args[1], unix.RENAME_EXCHANGE)
+	}
 	tools["keyring"] = func([]string) error {
 		_, err := unix.KeyctlGetKeyringID(unix.KEY_SPEC_THREAD_KEYRING, true)
 		return err
@@ -81,7 +84,7 @@ func TestNothingOutsideCanBeChanged(t *testing.T) {
 		old := time.Unix(1e9, 0)
 		must(w, os.Chtimes(shown, old, old))
 		w.start()
-		w.works(`cat "$TOP/shown/file"`, "text")
+		w.works(`cat "$TOP/shown/file" && ! test -w "$TOP/shown" && test -w file && test -w /dev/null`, "text")
 		for _, file := range []string{shown, "out"} {
 			for _, line := range []string{"echo x >>%s", "truncate -s0 %s", "chmod 700 %s", "touch %s", "chown $(id -u) %s", `"$TOOL" xattr %s`, `"$TOOL" fchmod %s`} {
 				w.fails(fmt.Sprintf(line, file))
@@ -142,12 +145,6 @@ func TestAServerFromOneCallServesTheNext(t *testing.T) {
 	atLevels(t, allLevels, func(w *world) {
 		w.start()
 		addresses := map[string]string{"tcp": "127.0.0.1:0", "unix": "socket"}
-		if w.Level == Reduced {
-			delete(addresses, "tcp")
-			if landlockVersion() < landlockSockets {
-				w.Skip("this kernel's Landlock cannot tell a command's sockets from the host's")
-			}
-		}
 		for network, address := range addresses {
 			w.works(fmt.Sprintf(`"$TOOL" listen %s %s >%[1]s & until [ -s %[1]s ]; do kill -0 $! || exit; sleep 0.01; done`, network, address), "")
 			w.works(fmt.Sprintf(`"$TOOL" dial %s "$(cat %[1]s)"`, network), "served")
@@ -216,15 +213,24 @@ func TestOpenCodeFollowsNoLinkAtFull(t *testing.T) {
 func TestNoLinkCanBeMadeToLeadOutAtReduced(t *testing.T) {
 	w := newWorld(t, Reduced)
 	w.link("run/work/a/b/up", "../../file")
+	w.write("run/work/.git", "gitdir: "+w.top+"/run/git")
+	w.write("run/git/HEAD", "")
 	w.start()
-	w.works(`cat a/b/up && mkdir ~/d && ln -s "$TOP/home/secret" ~/d/link && mv file a/file && mv a renamed && mv renamed a`, "text")
-	w.fails(`ln -s "$TOP/home/secret" new`, `"$TOOL" rename a/b/up up`, `"$TOOL" rename a/b b`, `ln -P a/b/up hard`, `"$TOOL" rename ~/d d`, `cp -a ~/d copy`)
-	must(t, refuseLinksOut(w.Checkout))
-
-	if exit, out := w.through(w.box.Setup, "ln -s a/file near"); exit != 0 {
-		t.Errorf("the set-up command cannot make a link: %s", out)
+	w.works(`cat a/b/up && mkdir ~/d ~/locked && ln -s "$TOP/home/secret" ~/d/link && cp -a ~/d ~/locked && chmod 300 ~/locked/d`, "text")
+	w.works(`mkdir -p x/y/z && ln -s ../../file x/y/near && ln -P x/y/near x/y/z/hard && ln file x/same && "$TOOL" rename a x/a && cat x/y/near`, "text")
+	w.works(`"$TOOL" rename x/a a && echo moved >~/in && "$TOOL" rename ~/in x/in && cat x/in`, "moved")
+	w.fails(`ln -s "$TOP/home/secret" new`, `ln -s ../work/file new`, `ln -s a/../file new`, `cd a && ln -s ../.. new`, `ln -s "$PWD" ~/w && ln -s / ~/w/new`,
+		`"$TOOL" rename a/b/up up`, `"$TOOL" rename a/b b`, `"$TOOL" rename a/b/ a/../b/`, `ln -P a/b/up hard`, `ln -P ~/d/link hard`,
+		`"$TOOL" rename ~/d d`, `"$TOOL" rename ~/locked d`, `"$TOOL" exchange x/in ~/d`, `"$TOOL" exchange ~/d x/in`, `cp -a ~/d copy`,
+		`"$TOOL" rename file "$TOP/home/file"`, `"$TOOL" rename "$TOP/home/secret" secret`, `"$TOOL" rename "$PWD" ~/work`,
+		`ln -s file "$TOP/home/link"`, `ln file "$TOP/home/hard"`, `ln -L ~/d/link hard`, `"$TOOL" rename .git x/git`)
+	w.works(`ln -s /etc told; true`, "must be relative and stay inside")
+	if exit, out := w.through(w.box.Setup, "ln -s a/file near && ! ln -s ../run far"); exit != 0 {
+		t.Errorf("the set-up command's links: %s", out)
 	}
-	if _, err := w.box.Setup(t.Context(), Call{Args: []string{"ln", "-s", "../run", "far"}}); err == nil || !strings.Contains(err.Error(), `"far"`) {
+	must(t, refuseLinksOut(w.Checkout))
+	w.link("run/work/far", "../run")
+	if err := refuseLinksOut(w.Checkout); err == nil || !strings.Contains(err.Error(), `"far"`) {
 		t.Errorf("a link out of the checkout gave %v", err)
 	}
 }
@@ -263,7 +269,7 @@ func TestAsAnOrdinaryUser(t *testing.T) {
 	if os.Getuid() != 0 {
 		t.Skip("the other tests run as one")
 	}
-	rerun(t, &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}, ":", "-test.skip=OwnNamespaces|RealWork|Seatbelt")
+	rerun(t, &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}, ":", "-test.skip=OwnNamespaces|RealWork|Seatbelt|EightBoxes")
 }
 
 func TestWithoutUserNamespacesInOwnNamespaces(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"seconder/gate/shell"
@@ -63,8 +64,11 @@ func installedLines(bin, pattern string) (lines []string) {
 
 // forwardPrograms makes dir stand in for a Python environment, so that .venv/bin/pytest works where the
 // environment cannot be mounted there. It holds scripts, since file tools would write through a link.
-func forwardPrograms(dir, environment string) error {
+func (p *planner) forwardPrograms(dir, environment string) error {
 	errs := []error{os.MkdirAll(filepath.Join(dir, "bin"), 0o700), os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o600)}
+	if extension := p.extensionOf(environment); extension != environment {
+		errs, environment = append(errs, extendVirtualEnv(extension, environment)), extension
+	}
 	entries, _ := os.ReadDir(filepath.Join(environment, "bin")) // What cannot be listed offers no program.
 	for _, entry := range entries {
 		program := shell.Quote([]string{filepath.Join(environment, "bin", entry.Name())})
@@ -76,3 +80,39 @@ func forwardPrograms(dir, environment string) error {
 	}
 	return errors.Join(errs...)
 }
+
+// extensionOf returns where pip is to install for a lent environment, if it can download and cannot write to that.
+func (p *planner) extensionOf(environment string) string {
+	if rel, lent := below(p.spec.Repository, environment); lent && p.downloadsAfresh() && exists(filepath.Join(environment, "pyvenv.cfg")) {
+		return filepath.Join(p.Home, ".environments", rel)
+	}
+	return environment
+}
+
+// extendVirtualEnv makes dir a Python environment that also has the packages and programs of another.
+func extendVirtualEnv(dir, environment string) error {
+	errs := []error{os.MkdirAll(filepath.Join(dir, "bin"), 0o700)}
+	programs, _ := fs.Glob(os.DirFS(environment), "bin/*")
+	for _, rel := range append(programs, "pyvenv.cfg") {
+		source, target := filepath.Join(environment, rel), filepath.Join(dir, rel)
+		if info, err := os.Lstat(source); err == nil && info.Mode().IsRegular() && info.Size() < 16<<10 { // a script, which names its environment
+			text, err := os.ReadFile(source)
+			errs = append(errs, err, os.WriteFile(target, []byte(strings.ReplaceAll(string(text), environment, dir)), 0o700))
+		} else {
+			errs = append(errs, os.Symlink(source, target))
+		}
+	}
+	for _, rel := range sitePackages(environment) {
+		line := addSite(filepath.Join(environment, rel))
+		errs = append(errs, os.MkdirAll(filepath.Join(dir, rel), 0o700), os.WriteFile(filepath.Join(dir, rel, "lent.pth"), []byte(line), 0o600))
+	}
+	return errors.Join(errs...)
+}
+
+func sitePackages(top string) []string {
+	rels, _ := fs.Glob(os.DirFS(top), "lib/python*/site-packages")
+	return rels
+}
+
+// addSite returns the text of a .pth file that adds the packages in a folder.
+func addSite(dir string) string { return "import site; site.addsitedir(" + strconv.Quote(dir) + ")\n" }

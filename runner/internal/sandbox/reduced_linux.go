@@ -28,7 +28,7 @@ const (
 		unix.LANDLOCK_ACCESS_FS_MAKE_REG | unix.LANDLOCK_ACCESS_FS_MAKE_DIR | unix.LANDLOCK_ACCESS_FS_MAKE_FIFO |
 		unix.LANDLOCK_ACCESS_FS_MAKE_SOCK | unix.LANDLOCK_ACCESS_FS_REMOVE_FILE | unix.LANDLOCK_ACCESS_FS_REMOVE_DIR |
 		unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
-	// A link leads out if it is made so, or if it or its folder is moved to another.
+	// Nothing gets these: the broker makes links, and moves files.
 	linkRights = unix.LANDLOCK_ACCESS_FS_MAKE_SYM | unix.LANDLOCK_ACCESS_FS_REFER
 	fileRights = unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_EXECUTE | unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE
 )
@@ -64,11 +64,15 @@ func (s *server) confineReduced() error {
 	if err := s.restrictFiles(version, s.hidden); err != nil {
 		return err
 	}
-	listener, err := installFilter(s.reducedRules(version), unix.SECCOMP_FILTER_FLAG_NEW_LISTENER|unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
-	if err != nil {
-		return err
+	b := &broker{layout: s.Layout, ports: &s.ports, calls: fileCalls()}
+	if s.brokersSockets() {
+		b.calls = append(b.calls, socketCalls()...)
 	}
-	return startBroker(listener, s.Layout)
+	return b.start(s.reducedRules(version))
+}
+
+func (c helperConfig) brokersSockets() bool {
+	return c.Mode == runCommands && c.Layout.Loopback && !c.Layout.ReadOnly
 }
 
 // ruleset is a Landlock ruleset in the making.
@@ -85,6 +89,8 @@ func (c helperConfig) restrictFiles(version int, secrets []string) error {
 	}
 	if version < landlockSockets {
 		attr.Handled_access_fs &^= unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
+	} else if c.Mode == runCommands {
+		attr.Handled_access_net = unix.LANDLOCK_ACCESS_NET_CONNECT_TCP // Only the broker connects.
 	}
 	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
 	if errno != 0 {
@@ -103,10 +109,8 @@ func (c helperConfig) restrictFiles(version int, secrets []string) error {
 		case m.Access == hidden || m.Access == symlink:
 		case m.Access != writable:
 			errs = append(errs, r.grant(m.Source, readRights))
-		case m.Source == c.Layout.Checkout && c.Mode != runSetup:
-			errs = append(errs, r.grant(m.Source, writeRights))
 		default:
-			errs = append(errs, r.grant(m.Source, writeRights|linkRights))
+			errs = append(errs, r.grant(m.Source, writeRights))
 		}
 	}
 	for _, path := range readableProcFiles {
@@ -165,15 +169,16 @@ const (
 
 // reducedRules cover what Landlock leaves open and Full has namespaces for.
 func (c helperConfig) reducedRules(version int) []rule {
-	rules := slices.Concat(commonRules(), brokeredRules(), protect(os.Getpid()), protect(unix.Gettid()),
+	rules := slices.Concat(commonRules(), always(noSuchCall, onAmd64[uint32](sysUtime, sysUtimes, sysFutimesat)...), // C libraries have long used utimensat.
+		protect(os.Getpid()), protect(unix.Gettid()),
 		when(refuse, unix.SYS_FCNTL, arg(1, unix.F_SETSIG)), // With F_SETOWN, it sends any signal.
 		always(unsupported, unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_SETXATTRAT, unix.SYS_FILE_SETATTR,
 			unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR, unix.SYS_REMOVEXATTRAT),
 		always(noSuchCall, unix.SYS_SHMGET, unix.SYS_SHMAT, unix.SYS_SHMCTL, unix.SYS_SEMGET, unix.SYS_SEMCTL,
 			unix.SYS_MSGGET, unix.SYS_MSGSND, unix.SYS_MSGRCV, unix.SYS_MSGCTL, unix.SYS_MQ_OPEN, unix.SYS_MQ_UNLINK),
 		always(noSuchCall, map[string][]uint32{"amd64": {65, 220}, "arm64": {193, 192}}[runtime.GOARCH]...), // semop and semtimedop, which 386 lacks
-		when(refuse, unix.SYS_UNSHARE, match{0, unix.CLONE_NEWUSER, unix.CLONE_NEWUSER}),
-		when(refuse, unix.SYS_CLONE, match{0, unix.CLONE_NEWUSER, unix.CLONE_NEWUSER}),
+		when(refuse, unix.SYS_UNSHARE, bits(0, unix.CLONE_NEWUSER)),
+		when(refuse, unix.SYS_CLONE, bits(0, unix.CLONE_NEWUSER)),
 		always(noSuchCall, unix.SYS_CLONE3), // Its flags are out of a filter's sight.
 		when(allow, unix.SYS_SETPRIORITY, arg(0, unix.PRIO_PROCESS), arg(1, 0)),
 		always(refuse, unix.SYS_SETPRIORITY, unix.SYS_IOPRIO_SET),
@@ -193,6 +198,17 @@ func (c helperConfig) socketRules(version int) (rules []rule) {
 		for _, family := range []int{unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK} {
 			rules = append(rules, when(allow, unix.SYS_SOCKET, arg(0, family))...)
 		}
+	}
+	if c.brokersSockets() {
+		stream := match{1, 0xf, unix.SOCK_STREAM} // A datagram names its own address, where no broker sees it.
+		for _, family := range []int{unix.AF_UNIX, unix.AF_INET, unix.AF_INET6} {
+			rules = slices.Concat(rules, when(allow, unix.SYS_SOCKET, arg(0, family), stream, arg(2, 0)),
+				when(allow, unix.SYS_SOCKET, arg(0, family), stream, arg(2, unix.IPPROTO_TCP)))
+		}
+		// TCP Fast Open connects while it sends.
+		rules = slices.Concat(rules, when(unsupported, unix.SYS_SENDTO, bits(3, unix.MSG_FASTOPEN)),
+			when(unsupported, unix.SYS_SENDMSG, bits(2, unix.MSG_FASTOPEN)), when(unsupported, unix.SYS_SENDMMSG, bits(3, unix.MSG_FASTOPEN)),
+			when(unsupported, unix.SYS_SETSOCKOPT, arg(1, unix.IPPROTO_TCP), arg(2, unix.TCP_FASTOPEN_CONNECT)))
 	}
 	if version >= landlockSockets {
 		rules = slices.Concat(rules, when(allow, unix.SYS_SOCKET, arg(0, unix.AF_UNIX)), when(allow, unix.SYS_SOCKETPAIR, arg(0, unix.AF_UNIX)))

@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 )
 
 // In a sandbox-exec profile the last rule that matches counts. The sysctls are
-// listed by name, since kern.procargs2 gives any process's environment.
+// listed by name, since kern.procargs2 gives any process's environment. Java's question
+// about the processor counts as a write. Only a terminal that a command has made has the extension.
 const seatbeltBase = `(version 1)
 (deny default)
 (deny file-link)
@@ -17,23 +19,55 @@ const seatbeltBase = `(version 1)
 (allow signal process-info* (target same-sandbox))
 (allow sysctl-read (sysctl-name-prefix "hw.") (sysctl-name-prefix "machdep.cpu.")
   (sysctl-name-prefix "kern.os") (sysctl-name-prefix "kern.max") (sysctl-name-prefix "sysctl.")
-  (sysctl-name "kern.argmax" "kern.hostname" "kern.ngroups" "kern.secure_kernel" "kern.usrstack64" "kern.version" "vm.loadavg"))
+  (sysctl-name "kern.argmax" "kern.hostname" "kern.ngroups" "kern.secure_kernel" "kern.sysv.semmni" "kern.sysv.semmns" "kern.usrstack64" "kern.version" "vm.loadavg"))
+(allow sysctl-write (sysctl-name "kern.grade_cputype"))
 (allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))
 (allow ipc-posix-sem)
 (allow file-read-metadata)
 (allow file-read* (literal "/" "/dev/random" "/dev/urandom"))
 (allow file-read* file-write-data (literal "/dev/null" "/dev/zero") (subpath "/dev/fd"))
+(allow pseudo-tty)
+(allow file-read* file-write-data file-ioctl (literal "/dev/ptmx"))
+(allow file-read* file-write* file-ioctl (require-all (regex #"^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")))
+(allow system-socket (socket-domain AF_UNIX))
 `
 
 const seatbeltNetwork = `(allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))
 (allow system-socket)
-(allow mach-lookup (global-name "com.apple.trustd.agent" "com.apple.SystemConfiguration.configd" "com.apple.SystemConfiguration.DNSConfiguration"))
+(allow mach-lookup (global-name "com.apple.SystemConfiguration.configd" "com.apple.SystemConfiguration.DNSConfiguration"))
 `
+
+const seatbeltTrust = `(allow mach-lookup (global-name "com.apple.trustd.agent"))
+`
+
+// seatbeltLoopback allows TCP on this machine, except on some ports.
+func seatbeltLoopback(closed []int) string {
+	rules := `(allow network-bind network-inbound (local tcp "localhost:*"))
+(allow network-outbound (remote tcp "localhost:*"))
+`
+	for _, port := range closed {
+		rules += fmt.Sprintf("(deny network-bind (local tcp \"*:%d\"))\n(deny network-outbound (remote tcp \"*:%[1]d\"))\n", port)
+	}
+	return rules
+}
+
+// listeningPorts reads the output of netstat, where an address ends in ".PORT", or of lsof, where it ends in ":PORT".
+func listeningPorts(table string) (ports []int) {
+	for line := range strings.Lines(table) {
+		words := slices.DeleteFunc(strings.Fields(line), func(word string) bool { return word == "*.*" })
+		if n := len(words); n > 1 && strings.Trim(words[n-1], "()") == "LISTEN" {
+			if port, err := strconv.Atoi(words[n-2][strings.LastIndexAny(words[n-2], ".:")+1:]); err == nil {
+				ports = append(ports, port)
+			}
+		}
+	}
+	return ports
+}
 
 // seatbelt returns the command that confines a program on macOS. Paths are
 // parameters, so no character in one can become part of the profile.
-func (c helperConfig) seatbelt(secrets, pinned []string) []string {
-	args, profile := []string{"/usr/bin/sandbox-exec"}, []string{seatbeltBase}
+func (c helperConfig) seatbelt(secrets, pinned []string, loopback string) []string {
+	args, profile := []string{"/usr/bin/sandbox-exec"}, []string{seatbeltBase, loopback}
 	add := func(rule, path string) {
 		name := fmt.Sprint("P", len(args)/2)
 		args = append(args, "-D", name+"="+path)
@@ -53,6 +87,9 @@ func (c helperConfig) seatbelt(secrets, pinned []string) []string {
 	}
 	for _, path := range secrets {
 		add(hide, path)
+	}
+	if c.Mode == runSetup || c.Layout.Egress {
+		profile = append(profile, seatbeltTrust) // Go and others check certificates through it.
 	}
 	if c.Mode == runSetup {
 		profile = append(profile, seatbeltNetwork)

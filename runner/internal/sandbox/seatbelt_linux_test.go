@@ -20,7 +20,7 @@ func TestSeatbeltProfile(t *testing.T) {
 	}}
 	var got string
 	for _, mode := range []mode{runCommands, runSetup} {
-		args := helperConfig{v, mode}.seatbelt([]string{"/private/etc/master.passwd"}, []string{"/run/work/docs"})
+		args := helperConfig{v, mode}.seatbelt([]string{"/private/etc/master.passwd"}, []string{"/run/work/docs"}, seatbeltLoopback([]int{5432}))
 		got += strings.ReplaceAll(strings.Join(args, " "), " -", "\n-") + "\n\n"
 	}
 	if *update {
@@ -40,5 +40,20 @@ func TestSeatbeltPinsTheFoldersOfLinksThatClimb(t *testing.T) {
 	got, err := foldersOfClimbingLinks(w.Checkout)
 	if want := []string{w.Checkout + "/a", w.Checkout + "/a/b"}; !slices.Equal(got, want) {
 		t.Errorf("got %q and %v, want %q", got, err, want)
+	}
+}
+
+func TestSeatbeltReadsThePortsOfNetstatAndLsof(t *testing.T) {
+	const tables = `Active Internet connections (including servers)
+Proto Recv-Q Send-Q  Local Address          Foreign Address        (state)
+tcp4       0      0  127.0.0.1.50000        127.0.0.1.5432         ESTABLISHED
+tcp4       0      0  127.0.0.1.5432         *.*                    LISTEN     
+tcp46      0      0  *.8080                 *.*                    LISTEN
+tcp6       0      0  ::1.631                *.*                    LISTEN
+COMMAND PID USER   FD   TYPE DEVICE SIZE/OFF NODE NAME
+node    501   me   12u  IPv6 0x1234      0t0  TCP [::1]:3000 (LISTEN)
+`
+	if got, want := listeningPorts(tables), []int{5432, 8080, 631, 3000}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }

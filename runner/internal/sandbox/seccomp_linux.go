@@ -34,6 +34,8 @@ type match struct{ index, mask, value uint32 }
 
 func arg(index uint32, value int) match { return match{index, ^uint32(0), uint32(value)} }
 
+func bits(index, flags uint32) match { return match{index, flags, flags} }
+
 func when(outcome, call uint32, args ...match) []rule { return []rule{{outcome, call, args}} }
 
 func always(outcome uint32, calls ...uint32) (rules []rule) {

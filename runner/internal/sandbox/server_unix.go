@@ -3,6 +3,7 @@
 package sandbox
 
 import (
+	"context"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 
 	"seconder/internal/environ"
@@ -39,7 +41,9 @@ type server struct {
 	helperConfig
 	*children
 	confined   thread   // on Linux, the programs that it starts inherit its confinement
-	wrapper    []string // on macOS, the command that confines a program
+	pinned     []string // on macOS, the folders that may not be moved
+	ports      ports
+	listeners  sync.Map // those that the runner serves, kept so that they show as this process's own
 	hidden     []string // the secrets found in the layout
 	confineErr error    // if confining failed, nothing may start
 }
@@ -55,7 +59,7 @@ func runHelper() error {
 	}
 	s.confined = newThread()
 	s.children = newChildren()
-	err = errors.Join(closeInheritedOnExec(), s.confined.do(s.prepare))
+	err = errors.Join(closeInheritedOnExec(), s.Layout.openNotes(), s.limitFileSize(), s.confined.do(s.prepare))
 	if err := errors.Join(err, gob.NewEncoder(control).Encode(failure(err))); err != nil {
 		return err
 	}
@@ -63,12 +67,18 @@ func runHelper() error {
 	// happens after the reply. The thread takes up no request before it is done.
 	s.confined <- func() { s.confineErr = s.confine() }
 
+	if s.Mode == supervise {
+		go s.watchDisk()
+	} else {
+		go s.watchProcesses()
+	}
 	defer s.endAll()
 	for {
 		files, err := fdpass.Receive(control, "stream")
 		if err != nil {
 			return nil //nolint:nilerr // Any failure to read means that the runner has gone.
 		}
+		_, _ = control.Write([]byte{0}) // the receipt
 		if len(files) > 0 {
 			go s.serve(files[0], files[1:])
 		}
@@ -103,9 +113,12 @@ func (s *server) serve(socket *os.File, streams []*os.File) {
 		return
 	}
 	var result reply
-	if req.Open != "" {
+	switch {
+	case req.Open != "":
 		result = failure(s.sendFile(conn, req.Open))
-	} else {
+	case req.Listen:
+		result = failure(s.sendListener(conn, req.Port))
+	default:
 		result = s.run(conn, req, streams)
 	}
 	_ = gob.NewEncoder(conn).Encode(result) // Nobody may be listening any more.
@@ -116,6 +129,9 @@ func (s *server) run(conn *net.UnixConn, req request, streams []*os.File) reply 
 	var err error
 	if req.Launcher != nil {
 		c, err = s.start(self(), []string{helperName}, &os.ProcAttr{Env: []string{}, Files: streams, Sys: req.Launcher.attributes()})
+		if err == nil {
+			s.addLauncher(c)
+		}
 	} else {
 		err = s.whenConfined(func() (err error) { c, err = s.launch(req, streams); return err })
 	}
@@ -127,7 +143,11 @@ func (s *server) run(conn *net.UnixConn, req request, streams []*os.File) reply 
 		_, _ = conn.Read(make([]byte, 1))
 		s.end(c)
 	}()
-	return reply{Exit: <-c.exit}
+	exit := <-c.exit
+	if exit == 128+int(syscall.SIGXFSZ) {
+		s.Layout.noteDiskLimit()
+	}
+	return reply{Exit: exit}
 }
 
 func (s *server) whenConfined(f func() error) error {
@@ -162,8 +182,8 @@ func (s *server) launch(req request, streams []*os.File) (*child, error) {
 		}
 	}
 	args := req.Args
-	if s.wrapper != nil {
-		args = slices.Concat(s.wrapper, []string{program}, args[1:])
+	if wrapper := s.wrapper(); wrapper != nil {
+		args = slices.Concat(wrapper, []string{program}, args[1:])
 		program = args[0]
 	}
 	return s.start(program, args, &os.ProcAttr{Dir: req.Dir, Env: marked(req.Env), Files: files, Sys: commandAttributes()})
@@ -196,6 +216,24 @@ func (s *server) sendFile(conn *net.UnixConn, path string) error {
 		err = failed.Err
 	}
 	return errors.Join(err, fdpass.Send(conn, files...))
+}
+
+func (s *server) sendListener(conn *net.UnixConn, port uint16) error {
+	socket, err := s.listenForRunner(port)
+	if err != nil {
+		return errors.Join(err, fdpass.Send(conn))
+	}
+	s.listeners.Store(socket, true)
+	return fdpass.Send(conn, socket)
+}
+
+func listenAsFile(config net.ListenConfig, address string) (*os.File, error) {
+	listener, err := config.Listen(context.Background(), "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	defer listener.Close()
+	return listener.(*net.TCPListener).File()
 }
 
 func (s *server) openRegular(path string) (*os.File, error) {

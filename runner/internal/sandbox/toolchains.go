@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"cmp"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,9 +30,11 @@ type toolFolder struct {
 	use      use
 }
 
+var goModules = toolFolder{"GOMODCACHE", "go/pkg/mod", "", packages}
+
 var toolFolders = []toolFolder{
 	{"GOROOT", "", "", programs},
-	{"GOMODCACHE", "go/pkg/mod", "", packages},
+	goModules,
 	{"GOCACHE", ".cache/go-build", "", cache},
 	{"GOCACHE", "Library/Caches/go-build", "", cache},
 	{"RUSTUP_HOME", ".rustup", "", programs},
@@ -48,6 +51,14 @@ var toolFolders = []toolFolder{
 	{"COREPACK_HOME", ".cache/node/corepack", "", packages},
 	{"npm_config_cache", ".npm", "_cacache", cache},
 	{"PLAYWRIGHT_BROWSERS_PATH", ".cache/ms-playwright", "", programs},
+	{"PLAYWRIGHT_BROWSERS_PATH", "Library/Caches/ms-playwright", "", programs},
+	{"PUPPETEER_CACHE_DIR", ".cache/puppeteer", "", packages},
+	{"CYPRESS_CACHE_FOLDER", ".cache/Cypress", "", packages},
+	{"CYPRESS_CACHE_FOLDER", "Library/Caches/Cypress", "", packages},
+	{"", ".cache/selenium", "", packages},
+	{"", ".cache/electron", "", packages},
+	{"", ".cache/node-gyp", "", packages},
+	{"", ".cache/prisma", "", packages},
 	{"RBENV_ROOT", ".rbenv", "", programs},
 	{"JAVA_HOME", "", "", programs},
 	{"SDKMAN_DIR", ".sdkman", "candidates", programs},
@@ -59,8 +70,12 @@ var toolFolders = []toolFolder{
 	{"MISE_DATA_DIR", ".local/share/mise", "", programs},
 	{"ASDF_DATA_DIR", ".asdf", "", programs},
 	{"", ".tool-versions", "", programs},
-	{"HOMEBREW_PREFIX", "", "bin sbin lib include share opt Cellar", programs},
+	homebrew,
 }
+
+// Of Homebrew's etc, which also holds the settings of its services, git and OpenSSL cannot start without their own.
+var homebrew = toolFolder{"HOMEBREW_PREFIX", "", "bin sbin lib include share opt Cellar Frameworks etc/gitconfig etc/gitattributes etc/ca-certificates " +
+	"etc/openssl@3/openssl.cnf etc/openssl@3/cert.pem etc/openssl@3/certs etc/openssl@1.1/openssl.cnf etc/openssl@1.1/cert.pem", programs}
 
 // installationMarks are entries that only the top of a toolchain's installation has.
 var installationMarks = []string{"pyvenv.cfg", "conda-meta", "pkg/tool", "include/node", "lib/rustlib", "lib/modules", "bin/m2.conf"}
@@ -71,7 +86,7 @@ var installationSecrets = []string{"etc/npmrc", ".condarc", "pip.conf", "conf/se
 func (p *planner) addToolchains() {
 	env := p.spec.Env
 	for _, tool := range toolFolders {
-		wanted := tool.use == programs || !p.ReadOnly && (tool.use == packages || p.Level != Reduced)
+		wanted := tool.use == programs || !p.ReadOnly && (tool.use == packages && !p.downloadsAfresh() || p.Level != Reduced)
 		if dir := tool.locate(env); wanted && exists(dir) && p.mayShow(dir) {
 			p.addToolFolder(tool, dir)
 		}
@@ -81,6 +96,34 @@ func (p *planner) addToolchains() {
 			p.addPrograms(dir)
 		}
 	}
+	// The shims in /usr/bin of macOS need all of the Xcode that is selected, whatever its name.
+	if app, _, ok := strings.Cut(realpath.Of(cmp.Or(env.Get("DEVELOPER_DIR"), "/var/db/xcode_select_link"))+"/", ".app/"); ok {
+		p.show(app+".app/Contents", readable)
+	}
+	if !p.ReadOnly {
+		p.addPnpmStore()
+		// A test may commit in a repository of its own. The user's config can hold tokens, and name programs.
+		p.files[".gitconfig"] = "[user]\nname = Seconder\nemail = seconder@localhost\n[init]\ndefaultBranch = " + cmp.Or(env.Get("GIT_DEFAULT_BRANCH"), "master") + "\n"
+	}
+}
+
+// addPnpmStore names a store, since pnpm refuses a node_modules that was filled from another,
+// and would otherwise go by a setting that names a hidden folder, or put one in the checkout.
+func (p *planner) addPnpmStore() {
+	modules, _ := os.ReadFile(filepath.Join(p.spec.Repository, "node_modules/.modules.yaml"))
+	if modules == nil && (p.spec.Env.LookPath("pnpm") == "" || exists(filepath.Join(p.Checkout, "package-lock.json"))) {
+		return // npm warns of the variable.
+	}
+	_, used, _ := strings.Cut(string(modules), "storeDir")
+	used, _, _ = strings.Cut(used, "\n")
+	used = strings.Trim(used, "\"':, \r") // It is YAML or JSON, and ends with the store's version.
+	parts, _ := fs.Glob(os.DirFS(used), "files/[0-9a-f][0-9a-f]")
+	isStore := len(parts) > 0 && strings.HasPrefix(filepath.Base(used), "v")
+	store := filepath.Join(p.Home, ".pnpm-store")
+	if p.Level == Full && slices.Contains(p.lent, "node_modules") && isStore && p.mayShow(used) && p.show(used, copyOnWrite) {
+		store = filepath.Dir(used)
+	}
+	p.locations = append(p.locations, "npm_config_store_dir="+store, "pnpm_config_store_dir="+store)
 }
 
 func (t toolFolder) locate(env environ.Vars) string {
@@ -174,6 +217,10 @@ func (p *planner) addInstallation(bin string) {
 	if filepath.Base(bin) != "bin" || realpath.Within(top, p.userHome) || p.shows(top) {
 		return
 	}
+	if exists(filepath.Join(top, "Cellar")) && p.mayShow(top) {
+		p.addToolFolder(homebrew, top)
+		return
+	}
 	if p.mayShow(top) && slices.ContainsFunc(installationMarks, func(mark string) bool { return exists(filepath.Join(top, mark)) }) {
 		p.show(top, readableNoSockets)
 		p.hideEnvFilesIn(top)
@@ -182,7 +229,7 @@ func (p *planner) addInstallation(bin string) {
 		}
 		return
 	}
-	for _, name := range []string{"lib", "lib64", "libexec", "include"} {
+	for _, name := range []string{"lib", "lib64", "libexec", "include", "etc/gitconfig"} {
 		dir := filepath.Join(top, name)
 		if exists(dir) && p.mayShow(dir) && p.show(dir, readableNoSockets) && top == filepath.Join(p.userHome, ".local") {
 			p.linkInHome(filepath.Join(".local", name), dir) // pip install --user

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,9 +22,11 @@ var passedVariables = []string{
 // networkVariables say how to reach registries. They may hold a password, so only the set-up command gets them.
 var networkVariables = []string{
 	"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy",
-	"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE",
 	"GOPROXY", "GOPRIVATE", "GONOSUMDB", "GOSUMDB", "npm_config_registry", "NPM_CONFIG_REGISTRY", "PIP_INDEX_URL", "UV_INDEX_URL",
 }
+
+// certificateVariables name the files by which the user's tools trust a registry or a proxy.
+var certificateVariables = []string{"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO"}
 
 // withToolSettings adds, as variables, the few settings in tools' files that the sandbox
 // needs. The files themselves stay hidden, since they hold tokens too.
@@ -46,6 +49,9 @@ func withToolSettings(env environ.Vars) environ.Vars {
 		read(filepath.Join(dir, "pip/pip.conf"), map[string]string{"index-url": "PIP_INDEX_URL"})
 	}
 	read(filepath.Join(env.Home(), ".npmrc"), map[string]string{"registry": "npm_config_registry"})
+	for _, file := range []string{filepath.Join(env.ConfigHome(), "git/config"), filepath.Join(env.Home(), ".gitconfig")} {
+		read(file, map[string]string{"defaultBranch": "GIT_DEFAULT_BRANCH"})
+	}
 	env = found.With(env...)
 	if paths := filepath.SplitList(env.Get("GOPATH")); len(paths) > 0 && env.Get("GOMODCACHE") == "" {
 		env = env.With("GOMODCACHE=" + filepath.Join(paths[0], "pkg/mod"))
@@ -58,15 +64,19 @@ func (p *planner) variables() environ.Vars {
 	env := p.spec.Env.Only(passedVariables...).With(p.locations...).With("HOME="+p.Home, "TMPDIR="+p.Temp, "PATH="+p.path())
 	// Unless git ignores __pycache__, it would be in the patch; and Python tells its age only to the second.
 	env = env.With("PYTHONDONTWRITEBYTECODE=1")
-	if p.Level == Reduced {
-		// The compiler moves files between folders, which is forbidden in the checkout.
-		env = env.With("CARGO_TARGET_DIR=" + filepath.Join(p.Home, "target"))
+	if p.Level != Full { // Java and xcrun go by neither HOME nor TMPDIR.
+		env = env.With(fmt.Sprintf(`JAVA_TOOL_OPTIONS="-Djava.io.tmpdir=%s" "-Duser.home=%s"`, p.Temp, p.Home), "xcrun_db="+filepath.Join(p.Temp, "xcrun_db"))
 	}
 	if p.Dir != p.spec.Repository {
 		if dirs := p.editableInstalls(); dirs != nil {
 			env = env.With("PYTHONPATH=" + strings.Join(dirs, ":"))
 		}
 	}
+	return env.With(p.chosenVariables()...)
+}
+
+// chosenVariables are those of the setting `variables`, which outrank all others.
+func (p *planner) chosenVariables() (env environ.Vars) {
 	for _, name := range p.spec.Variables {
 		if strings.Contains(name, "=") {
 			env = env.With(name)
@@ -81,7 +91,7 @@ func (p *planner) variables() environ.Vars {
 func (p *planner) path() string {
 	list := cmp.Or(p.spec.Env.Get("PATH"), "/usr/local/bin:/usr/bin:/bin")
 	if p.ReadOnly {
-		return pathOutside(list, p.spec.Repository, p.Checkout)
+		return PathOutside(list, p.spec.Repository, p.Checkout)
 	}
 	var dirs []string
 	if p.Level != Full {
@@ -94,11 +104,16 @@ func (p *planner) path() string {
 		}
 		dirs = append(dirs, dir)
 	}
+	for i, dir := range dirs {
+		if slices.Contains(p.virtualEnvs(), dir) {
+			dirs[i] = filepath.Join(p.extensionOf(filepath.Dir(dir)), "bin")
+		}
+	}
 	return strings.Join(dirs, ":")
 }
 
-// pathOutside returns the absolute entries of a PATH that lie in none of the folders.
-func pathOutside(list string, folders ...string) string {
+// PathOutside returns the absolute entries of a PATH that lie in none of the folders.
+func PathOutside(list string, folders ...string) string {
 	dirs := slices.DeleteFunc(filepath.SplitList(list), func(dir string) bool {
 		inside := func(folder string) bool { return realpath.Reaches(folder, dir) }
 		return !filepath.IsAbs(dir) || slices.ContainsFunc(folders, inside)

@@ -25,7 +25,9 @@ type request struct {
 	Args, Env []string // run this,
 	Dir       string
 	Launcher  *helperConfig // or start a launcher,
-	Open      string        // or open this file
+	Open      string        // or open this file,
+	Listen    bool          // or listen, for the runner, where commands reach Port of localhost; 0 is any
+	Port      uint16
 }
 
 // reply ends a request.

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"testing"
 
 	"seconder/internal/environ/need"
+	"seconder/runner/internal/egress"
 )
 
 // project writes files into both the repository and the checkout, and puts this machine's programs on PATH.
@@ -146,7 +148,7 @@ func TestRealWorkCargo(t *testing.T) {
 		if w.Level == Full {
 			w.works("ls target", "debug")
 		}
-		w.works("cargo test -- --nocapture", "WORD")
+		w.works("cargo test -- --nocapture && ls target/debug && cargo clean && ! test -e target", "WORD")
 	})
 }
 
@@ -162,6 +164,14 @@ func TestRealWorkGit(t *testing.T) {
 		w.start()
 		w.works("echo more >>file && echo new >new && git status --short && git diff --stat && git add . && git status --short && git log --format=%s",
 			"M  file\nA  new\nfirst")
+		w.works(`cd "$TMPDIR" && git init -q own && cd own && git commit -q --allow-empty -m made && git log --format=%s`, "made")
+		for _, setUp := range []func(context.Context, Call) (int, error){w.box.Setup, w.box.SetupAgain} {
+			line := `git config --local core.hooksPath x && echo >"$(git rev-parse --git-dir)/hooks/pre-commit" && git log --format=%s`
+			if exit, out := w.through(setUp, line); exit != 0 || out != "first" {
+				w.Errorf("the set-up command ended with %d: %s", exit, out)
+			}
+		}
+		w.works("! git config core.hooksPath && git rev-parse --git-dir", w.top+"/run/git")
 		if w.Level == None {
 			return
 		}
@@ -171,4 +181,48 @@ func TestRealWorkGit(t *testing.T) {
 			w.Errorf("OpenCode's git goes by %s", out)
 		}
 	})
+}
+
+func TestRealWorkPythonPool(t *testing.T) {
+	need.Program(t, "/usr/bin/python3")
+	host, err := os.CreateTemp("/dev/shm", "canary")
+	must(t, err)
+	defer os.Remove(host.Name())
+	atLevels(t, confining, func(w *world) {
+		w.write("run/work/pool.py", `import multiprocessing, multiprocessing.shared_memory as memory, sys
+if __name__ == "__main__":
+    for method in "fork", "spawn", "forkserver":
+        with multiprocessing.get_context(method).Pool(2) as pool:
+            print(pool.map(abs, [-1]), end="")
+    memory.SharedMemory(create=True, size=1).unlink()
+    try:
+        memory.SharedMemory(sys.argv[1])
+    except FileNotFoundError:
+        print("private")`)
+		w.start()
+		w.works("/usr/bin/python3 pool.py "+filepath.Base(host.Name()), "[1][1][1]private")
+		w.fails("cat "+host.Name(), "unlink "+host.Name())
+	})
+}
+
+func TestRealWorkJava(t *testing.T) {
+	w := newWorld(t, Reduced)
+	w.project(map[string]string{"T.java": `import java.net.*;
+class T { public static void main(String[] args) throws Exception {
+	System.out.print(java.io.File.createTempFile("temp", null).delete());
+	System.out.print(new Socket("localhost", new ServerSocket(0).getLocalPort()).isConnected());
+}}`}, "java")
+	w.Scratch += " with a space"
+	w.start()
+	w.works("java T.java", "truetrue")
+}
+
+func TestRealWorkPipInstallsBesideALentEnvironment(t *testing.T) {
+	need.Program(t, "/usr/bin/python3")
+	w := newWorld(t, Reduced)
+	w.onHost(`/usr/bin/python3 -m venv --without-pip .venv; echo 'print("lent")' >"$(echo .venv/lib/*/site-packages)/lent.py"`)
+	w.IgnoredDirs = []string{".venv"}
+	w.allow(egress.Registries)
+	w.start()
+	w.works(`echo 'print("added")' >"$(.venv/bin/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')/added.py" && python -c 'import lent, added'`, "lent\nadded")
 }

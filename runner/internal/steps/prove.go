@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"seconder/artifacts"
-	"seconder/runner/internal/sandbox"
 	"seconder/runner/internal/suite"
 )
 
@@ -79,11 +78,9 @@ type proofRun struct {
 
 var errTooSlow = errors.New("it reached its time limit")
 
-func mayOverlap(env Env) bool { return env.Workspaces.Sandbox.Level == sandbox.Full }
-
 // Anticipate runs the proof on the user's files while a builder works. That is the run without the change, unless the patch brings tests.
 func (p *Prover) Anticipate(ctx context.Context, env Env, subject Subject) {
-	if subject.Tree == subject.Base && p.Proof != "" && mayOverlap(env) {
+	if subject.Tree == subject.Base && p.Proof != "" && env.Workspaces.MayOverlap() {
 		p.start(ctx, env, subject, subject.Base, env.Log.Folder().Path("proof-before.log"))
 	}
 }
@@ -94,7 +91,7 @@ func (p *Prover) Compare(ctx context.Context, env Env, subject Subject, folder a
 	if err != nil {
 		return nil, err
 	}
-	if mayOverlap(env) {
+	if env.Workspaces.MayOverlap() {
 		p.start(ctx, env, subject, trees.withoutChange, folder.Path(artifacts.WithoutChangeFile))
 	} else {
 		p.turn.Lock()

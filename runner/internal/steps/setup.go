@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -52,7 +53,10 @@ func prepare(ctx context.Context, env Env, name string, access workspace.Access,
 	}()
 	p.manifests, p.generated = subject.Base, subject.Tree
 	if command == "" {
-		return p, p.Checkout.Switch(ctx, subject.Base, subject.Tree)
+		if err := p.Checkout.Switch(ctx, subject.Base, subject.Tree); err != nil {
+			return p, err
+		}
+		return p, p.install(ctx, env, subject, log)
 	}
 
 	before := modified(p.Checkout.Work)
@@ -70,14 +74,33 @@ func prepare(ctx context.Context, env Env, name string, access workspace.Access,
 	if again {
 		removeNew(p.Checkout.Work, made, before, after)
 	}
-	if p.generated, err = p.restore(ctx, env, subject.Base, subject.Tree); err != nil || !again {
+	if p.generated, err = p.restore(ctx, env, subject.Base, subject.Tree); err != nil {
+		return p, err
+	}
+	if err := p.install(ctx, env, subject, log); err != nil || !again {
 		return p, err
 	}
 	fmt.Fprintln(log, "seconder: --setup made more than dependencies, so it runs again on the patched files, with only the builder's network")
-	if p.exit, err = p.Box.Run(ctx, shellCall(command, log)); err == nil {
+	if p.exit, err = p.Box.SetupAgain(ctx, shellCall(command, log)); err == nil {
 		p.generated, err = p.restore(ctx, env, subject.Tree, subject.Tree)
 	}
 	return p, err
+}
+
+// install gives a proof, or a builder's later round, the dependencies that the tree declares.
+func (p prepared) install(ctx context.Context, env Env, subject Subject, log *os.File) error {
+	if !p.Network.Registries || subject.Tree == subject.Base && p.Access != noModel {
+		return nil
+	}
+	changes, err := env.Snapshot.Diff(ctx, subject.Base, subject.Tree, nil)
+	var files []string
+	for _, change := range changes {
+		files = append(files, change.Path)
+	}
+	if err = cmp.Or(err, p.Install(ctx, files, log)); err == nil {
+		_, err = p.restore(ctx, env, subject.Tree, subject.Tree) // An install script may have changed a test.
+	}
+	return err
 }
 
 // tracked returns a tree with those of its files that are wanted as they are in the Workspace.

@@ -4,7 +4,9 @@ package workspace
 
 import (
 	"context"
+	"sync"
 
+	"seconder/runner/internal/egress"
 	"seconder/runner/internal/repo"
 	"seconder/runner/internal/sandbox"
 )
@@ -12,7 +14,7 @@ import (
 // Access says what may be done in a Workspace, beyond reading it.
 type Access struct {
 	Write   bool // change its files
-	Execute bool // run a shell, and the programs among its files
+	Execute bool // run a shell, and the programs among its files, with the network that the Pool's Proxy admits
 	Tokens  bool // read the real tokens in changed source, which no model may
 }
 
@@ -22,11 +24,15 @@ type Pool struct {
 	Repository *repo.Repo
 	Snapshot   *repo.Snapshot // holds every tree that a Workspace can be made of
 	Sandbox    sandbox.Spec   // what all the sandboxes share
+	Proxy      *egress.Proxy
+
+	findRegistries sync.Once
 }
 
 // Workspace is a checkout inside a sandbox. Close it.
 type Workspace struct {
 	Access   Access
+	Network  egress.Policy // what its commands may reach
 	Level    sandbox.Level
 	Checkout *repo.Checkout
 	Box      *sandbox.Box
@@ -38,7 +44,9 @@ type Workspace struct {
 // gives the same path in every round, which OpenCode needs to go on with a conversation.
 func (p *Pool) Open(ctx context.Context, name, tree string, access Access) (_ *Workspace, err error) {
 	spec := p.Sandbox
+	var network egress.Policy
 	if access.Execute {
+		spec.Egress, network = p.proxy(ctx), p.Proxy.Policy
 		if spec.IgnoredDirs, err = p.Repository.IgnoredDirs(ctx); err != nil {
 			return nil, err
 		}
@@ -57,7 +65,7 @@ func (p *Pool) Open(ctx context.Context, name, tree string, access Access) (_ *W
 		_ = checkout.Release()
 		return nil, err
 	}
-	return &Workspace{Access: access, Level: spec.Level, Checkout: checkout, Box: box, folder: p.Folder}, nil
+	return &Workspace{Access: access, Network: network, Level: spec.Level, Checkout: checkout, Box: box, folder: p.Folder}, nil
 }
 
 // Files is where the files of the Workspace with this name are, while it is open.

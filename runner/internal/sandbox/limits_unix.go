@@ -1,0 +1,170 @@
+//go:build linux || darwin
+
+package sandbox
+
+import (
+	"io/fs"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// The limits are kept by measuring, since a user without root has no cgroup, and
+// the kernel's rlimits count by process or by user rather than by sandbox.
+const (
+	measureEvery      = 50 * time.Millisecond
+	threadsPerProcess = 16              // so many count as one
+	diskFull          = syscall.SIGUSR1 // from the supervisor to a launcher
+)
+
+// watchProcesses keeps a launcher's commands within their memory and number of processes.
+func (s *server) watchProcesses() {
+	full, tick := make(chan os.Signal, 1), time.Tick(measureEvery)
+	signal.Notify(full, diskFull)
+	limits, foreign := s.Layout.Limits, map[int]bool{}
+	for {
+		select {
+		case <-full:
+			s.endLargest(commandProcesses(foreign), func(process) int64 { return 0 })
+		case <-tick:
+		}
+		table := commandProcesses(foreign)
+		count := func(p process) int64 { return max(p.threads, threadsPerProcess) }
+		memory := func(p process) int64 { return p.memory }
+		switch {
+		case len(table) == 0:
+		case sum(table, count) > limits.Processes*threadsPerProcess:
+			s.Layout.note("a command was ended, since more than %d processes ran at once (max_processes). Run fewer side by side.", limits.Processes)
+			s.endLargest(table, count)
+		case s.measureMemory(table) > limits.Memory:
+			s.Layout.note("a command was ended, since more than %s of memory was in use (max_memory). Look for a leak, or do less at once.", size(limits.Memory))
+			s.endLargest(table, memory)
+		}
+	}
+}
+
+func sum(table []process, use func(process) int64) (total int64) {
+	for _, p := range table {
+		total += use(p)
+	}
+	return total
+}
+
+// commandProcesses returns the processes that this helper's commands started, each with the session of its
+// topmost ancestor, which tells the command. Foreign remembers the others, so that they are not read again.
+func commandProcesses(foreign map[int]bool) (ours []process) {
+	table := map[int]process{}
+	for _, p := range processes(foreign) {
+		table[p.pid] = p
+	}
+	for _, p := range table {
+		top := p
+		for steps := len(table); steps > 0 && !isCommand(top) && table[top.parent].pid != 0; steps-- {
+			top = table[top.parent]
+		}
+		switch {
+		case !isCommand(top):
+			// If an ancestor has just ended, the process may yet turn out to be adopted.
+			foreign[p.pid] = top.parent == 0 || foreign[top.parent]
+		case top.session != os.Getpid(): // A child that is still being started shares the helper's session.
+			p.session = top.session
+			ours = append(ours, p)
+		}
+	}
+	return ours
+}
+
+// endLargest ends the command that uses more than half, or else all of them.
+func (s *server) endLargest(table []process, use func(process) int64) {
+	total, bySession := sum(table, use), map[int]int64{}
+	for _, p := range table {
+		bySession[p.session] += use(p)
+	}
+	for session, used := range bySession {
+		if used > total/2 {
+			table = slices.DeleteFunc(table, func(p process) bool { return p.session != session })
+		}
+	}
+	pids, sessions := map[int]bool{}, map[int]bool{}
+	for _, p := range table {
+		pids[p.pid], sessions[p.session] = true, true
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	killTree(func(p process) bool { return pids[p.pid] || sessions[p.session] })
+}
+
+// watchDisk has the commands ended when they have written too much, and go on writing. It also keeps them
+// from filling the disk by other ways, such as their output. The files are counted only now
+// and then, or when the disk has lost enough room for the limit to have been reached.
+func (s *server) watchDisk() {
+	l, start := s.Layout, time.Now()
+	free, used, next := freeSpace(l.Scratch), int64(0), start.Add(time.Second)
+	reserve := min(free/2, 1e9)
+	const slack = 256 << 10 // Commands that clean up must be able to run.
+	for range time.Tick(measureEvery) {
+		now, began := freeSpace(l.Scratch), time.Now()
+		lost := free - now
+		if began.Before(next) && (lost < slack || used+lost < l.Limits.Disk && now > reserve) {
+			continue
+		}
+		before := used
+		free, used = now, written(start, l.Checkout, l.Scratch, l.GitWritable)
+		next = time.Now().Add(max(time.Second, 50*time.Since(began)))
+		switch {
+		case used >= l.Limits.Disk && (before < l.Limits.Disk || used > before+slack):
+			l.noteDiskLimit()
+		case now < reserve && lost >= slack:
+			l.note("the disk has only %s left, so any command that was running was ended. Delete large files before you write others.", size(now))
+		default:
+			continue
+		}
+		s.signalLaunchers(diskFull)
+	}
+}
+
+func (l *layout) noteDiskLimit() {
+	l.note("the files that commands wrote have reached %s (max_disk), so any that was running was ended. Delete large files before you write others.", size(l.Limits.Disk))
+}
+
+// limitFileSize bounds the files that watchDisk cannot count: those that are deleted, and a command's output.
+func (c helperConfig) limitFileSize() error {
+	var limit unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_FSIZE, &limit); err != nil || c.Mode == supervise {
+		return err
+	}
+	most := uint64(c.Layout.Limits.Disk)
+	return unix.Setrlimit(unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: min(limit.Cur, most), Max: min(limit.Max, most)})
+}
+
+func freeSpace(dir string) int64 {
+	var stat unix.Statfs_t
+	_ = unix.Statfs(dir, &stat) // Then only the files are counted.
+	return int64(stat.Bavail) * int64(stat.Bsize)
+}
+
+// written returns the room taken by the files that have changed since a time.
+func written(since time.Time, checkout, scratch string, others []string) (total int64) {
+	for _, top := range append([]string{checkout, scratch}, others...) {
+		_ = filepath.WalkDir(top, func(path string, _ fs.DirEntry, _ error) error {
+			if path == filepath.Join(scratch, "layers") { // the user's folders, seen through the overlays
+				return fs.SkipDir
+			}
+			var stat unix.Stat_t
+			// A file's time comes from a coarser clock.
+			if unix.Lstat(path, &stat) == nil && stat.Ctim.Nano() > since.Add(-10*time.Millisecond).UnixNano() {
+				if stat.Mode&unix.S_IFMT != unix.S_IFDIR {
+					stat.Blocks /= max(int64(stat.Nlink), 1)
+				}
+				total += stat.Blocks * 512
+			}
+			return nil
+		})
+	}
+	return total
+}

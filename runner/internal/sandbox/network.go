@@ -1,0 +1,102 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"html"
+	"net"
+	"path/filepath"
+	"runtime"
+	"strings"
+)
+
+func (p *planner) planNetwork() error {
+	var lack error
+	if p.Level == Reduced {
+		lack = NoLoopback()
+	}
+	p.Loopback, p.Egress = p.Level != None && lack == nil, p.spec.Egress != nil
+	if !p.Egress {
+		return nil
+	}
+	if lack != nil {
+		return fmt.Errorf("--network needs a loopback, and reduced containment has none here: %w", lack)
+	}
+	p.Services = p.spec.Egress.Ports()
+	for _, name := range certificateVariables {
+		if path := p.spec.Env.Get(name); p.mayShow(path) {
+			p.show(path, readableNoSockets)
+		}
+	}
+	if p.downloadsAfresh() {
+		p.show(p.goDownloads(), readableNoSockets)
+	}
+	return nil
+}
+
+// downloadsAfresh reports whether the user's packages, which are read-only at Reduced, give way to private ones.
+func (p *planner) downloadsAfresh() bool {
+	return p.Level == Reduced && p.spec.Egress != nil && p.spec.Egress.Registries
+}
+
+func (p *planner) goDownloads() string {
+	return filepath.Join(goModules.locate(p.spec.Env), "cache/download")
+}
+
+// connect gives commands the proxy and the lent services, until ctx ends.
+func (b *Box) connect(ctx context.Context, p *planner) error {
+	proxy, tell := p.spec.Egress, func(err error) { p.note("%v.", err) }
+	if runtime.GOOS == "linux" && p.Level != None { // Elsewhere, commands reach the services directly.
+		for _, port := range p.Services {
+			listener, err := b.launcher.listen(port)
+			if err != nil {
+				return fmt.Errorf("lend port %d: %w", port, err)
+			}
+			go proxy.Forward(ctx, listener, port, tell)
+		}
+	}
+	listener, err := b.launcher.listen(0)
+	if err != nil {
+		return fmt.Errorf("start the proxy: %w", err)
+	}
+	go proxy.Serve(ctx, listener, tell)
+	variables, files := p.proxySettings(listener.Addr().(*net.TCPAddr).Port, b.env.Get("JAVA_TOOL_OPTIONS"))
+	b.env = b.env.With(variables...).With(p.chosenVariables()...)
+	return p.writeInHome(files)
+}
+
+// proxySettings returns the variables, and the files in the home folder, that point tools to the proxy and the registries.
+func (p *planner) proxySettings(port int, javaOptions string) (variables []string, files map[string]string) {
+	sources, address := p.spec.Egress.Sources, fmt.Sprint("http://127.0.0.1:", port)
+	env := p.spec.Env.Only(certificateVariables...).With(sources.Variables...).With(
+		"npm_config_update_notifier=false", "PIP_DISABLE_PIP_VERSION_CHECK=1", // They advise installs that are refused.
+		"NO_PROXY=localhost,127.0.0.1,::1", "no_proxy=localhost,127.0.0.1,::1",
+		fmt.Sprintf("JAVA_TOOL_OPTIONS=%s -Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=%d -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=%[2]d", javaOptions, port))
+	for name := range strings.FieldsSeq("HTTP_PROXY HTTPS_PROXY http_proxy https_proxy YARN_HTTP_PROXY YARN_HTTPS_PROXY") {
+		env = env.With(name + "=" + address)
+	}
+	if len(p.spec.Egress.Hosts) > 0 { // Node 22 warns of it at every start.
+		env = env.With("NODE_USE_ENV_PROXY=1")
+	}
+	if goProxy := env.Get("GOPROXY"); goProxy != "" && p.downloadsAfresh() && exists(p.goDownloads()) {
+		env = env.With("GOPROXY=file://" + p.goDownloads() + "|" + goProxy)
+	}
+	files = map[string]string{}
+	if p.spec.Egress.Registries { // With no environment, pip installs for the user, whose own folder for that is read-only.
+		base := filepath.Join(p.Home, ".python")
+		env = env.With("PYTHONUSERBASE="+base, "PIP_BREAK_SYSTEM_PACKAGES=1", "PATH="+p.path()+":"+filepath.Join(base, "bin"))
+		for _, site := range sitePackages(filepath.Join(p.userHome, ".local")) {
+			files[filepath.Join(".python", site, "lent.pth")] = addSite(filepath.Join(p.userHome, ".local", site))
+		}
+	}
+	var mirror string
+	if sources.Maven != "" {
+		mirror = fmt.Sprintf("<mirror><id>%s</id><url>%s</url><mirrorOf>central</mirrorOf></mirror>", html.EscapeString(sources.MavenID), html.EscapeString(sources.Maven))
+	}
+	files[".m2/settings.xml"] = fmt.Sprintf("<settings><mirrors>%s</mirrors><proxies><proxy><host>127.0.0.1</host><port>%d</port>"+
+		"<nonProxyHosts>localhost|127.0.0.1</nonProxyHosts></proxy></proxies></settings>\n", mirror, port)
+	if sources.Cargo != "" {
+		files[".cargo/config.toml"] = fmt.Sprintf("source.crates-io.replace-with = 'user'\nsource.user.registry = %q\n", "sparse+"+sources.Cargo)
+	}
+	return env, files
+}
