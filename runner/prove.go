@@ -31,21 +31,24 @@ func prove(ctx context.Context, in input) (work, error) {
 		about.Head, about.Tree, about.Base = in.snapshot.Head, in.snapshot.Tree, ""
 	}
 	return work{do: func(ctx context.Context, run *recorder) {
+		built := run.history.Delivered()
 		run.round(ctx, about, in.job.Plan, func(env steps.Env, round artifacts.Round, _ saveFunc) (artifacts.Round, error) {
 			defer prover.EndRound()
-			round.Model = past.Model
+			round.Model = built.Model
 			c, err := steps.Redeliver(ctx, env, subject, string(artifacts.Builder), prover.Setup)
 			if err != nil {
 				return round, err
 			}
 			// A build of format 1 has no Claim, and needs none if it finished.
-			if c.Claim, c.Report = past.Claim, past.Summary; len(past.Candidates) > 0 || past.Status != artifacts.Finished {
-				c.Model = past.Model
+			if c.Claim, c.Report = built.Claim, built.Summary; len(built.Candidates) > 0 || built.Status != artifacts.Finished {
+				c.Model = built.Model
 			}
 			subject.Tree = c.Tree
 			if c.Proof, err = prover.Compare(ctx, env, subject, env.Log.Folder()); err == nil {
 				round.Candidate, round.Assessment = c, stillHolding(past, c)
-				c.Verdict = round.Assessment.Word
+				if c.Verdict = round.Assessment.Word; c.Verdict == "" && in.settings.Inspect {
+					c.Limitations = append(c.Limitations, "No inspector has approved the patch as it is now")
+				}
 			}
 			return round, err
 		})

@@ -16,14 +16,27 @@ func (s *Snapshot) Versions(ctx context.Context, tree string) (map[string]string
 	return versions, err
 }
 
-// Unmasked returns a file with its secrets, to be edited and given to Compose. No model may see it.
-func (s *Snapshot) Unmasked(ctx context.Context, tree, file string) ([]byte, error) {
+// Unmasked returns the first megabytes of files with their secrets, to be edited and given to Compose. No model may see them.
+func (s *Snapshot) Unmasked(ctx context.Context, tree string, paths []string) (map[string][]byte, error) {
 	files, err := s.list(ctx, tree)
-	if e := files[file]; err != nil || !e.mode.storable() || s.secret(file, e) || s.sparse[file] == e {
+	if err != nil {
 		return nil, err
 	}
-	blobs, err := s.blobs(ctx, []entry{files[file]})
-	return blobs[files[file].id], err
+	var wanted []entry
+	for _, file := range paths {
+		if e := files[file]; e.mode.storable() && !s.secret(file, e) && s.sparse[file] != e {
+			wanted = append(wanted, e)
+		}
+	}
+	blobs, contents := map[string][]byte{}, map[string][]byte{}
+	err = s.eachBlob(ctx, wanted, 4<<20, func(id string, data []byte) error {
+		blobs[id] = data
+		return nil
+	})
+	for _, file := range paths {
+		contents[file] = blobs[files[file].id]
+	}
+	return contents, err
 }
 
 // Differing lists the files of a tree that another has changed or deleted.

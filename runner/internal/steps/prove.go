@@ -191,13 +191,10 @@ func splitTests(ctx context.Context, env Env, subject Subject, command string) (
 	side := func(tree string) suite.Tree {
 		versions, failure := env.Snapshot.Versions(ctx, tree)
 		err = cmp.Or(err, failure)
-		read := map[string][]byte{}
-		return suite.Tree{Files: versions, Read: func(file string) []byte {
-			if _, known := read[file]; !known {
-				content, failure := env.Snapshot.Unmasked(ctx, tree, file)
-				read[file], err = content, cmp.Or(err, failure)
-			}
-			return read[file]
+		return suite.Tree{Files: versions, Read: func(files []string) map[string][]byte {
+			contents, failure := env.Snapshot.Unmasked(ctx, tree, files)
+			err = cmp.Or(err, failure)
+			return contents
 		}}
 	}
 	compose := func(tree, other string, edits suite.Edits) string {

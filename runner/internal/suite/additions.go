@@ -13,6 +13,8 @@ const definition = `^\s*(?:(?:func|(?:async )?(?:def|fn|function)|class|(?:publi
 func namesNew(command, file string, before, after Tree) bool {
 	if !before.has(file) && mentions(command, path.Base(file)) {
 		return true
+	} else if !isCode(file) {
+		return false
 	}
 	old := before.text(file)
 	return slices.ContainsFunc(re(definition).FindAllStringSubmatch(after.text(file), -1), func(match []string) bool {

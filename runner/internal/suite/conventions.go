@@ -1,7 +1,9 @@
 package suite
 
 import (
+	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -14,9 +16,10 @@ type language struct {
 	acts  string // text that makes a hook of a test
 }
 
-var languages = []language{{ // Any language
+var languages = []language{{ // Any language, and the shell
+	code: `sh|bash`,
 	tests: `(?i:(__)?(tests?|testdata|fixtures|snapshots|e2e|(unit|integration)[-_]?tests?|test[-_]?(data|cases|suite|utils?|helpers?|support))(__)?)/.*` +
-		`|[^/]*\.(golden|snap|expected|approved|bats|feature)(\.\w+)?|(expected|golden)([-_./].*)?` +
+		`|[^/]*\.(golden|snap|expected|want|approved|bats|feature)(\.\w+)?|(expected|golden|want)([-_./].*)?` +
 		`|(run[-_]?)?tests?([-_][^/]*)?\.(sh|bash)|[^/]*[-_.]tests?\.(sh|bash)`,
 	hooks: `[jJ]ustfile|Taskfile\.ya?ml`,
 }, { // Go
@@ -28,7 +31,7 @@ var languages = []language{{ // Any language
 	code:  `[cm]?[jt]sx?`,
 	tests: `([^/]*[-_.])?(tests?|spec|test-d)\.[cm]?[jt]sx?|test[-_][^/]*\.[cm]?[jt]sx?|spec/.*\.[cm]?[jt]sx?|cypress/.*`,
 	hooks: `(jest|vitest|ava|playwright|cypress|karma)[-.]([^/]*\.)?(config|conf|setup|workspace)\.[^/]*|setupTests\.[^/]*|jasmine\.[^/]*|__mocks__/.*` +
-		`|\.(mocharc|taprc|nycrc|c8rc|npmrc|yarnrc)[^/]*|mocha\.opts|bunfig\.toml|node_modules/\.bin/.*`,
+		`|\.(mocharc|taprc|nycrc|c8rc|npmrc|yarnrc)[^/]*|mocha\.opts|pnpm-workspace\.yaml|bunfig\.toml|node_modules/\.bin/.*`,
 	acts: `\.only\b|\bonly\s*:|\bf(it|describe)\(|\bprocess\.(exit|reallyExit|on\b)|\brequire\.cache\b|\bmochaHooks\b|(?m:^(before|after)(Each|All)?\(|^[\w.()'"/]+\.\w+\s*=[^=])`,
 }, { // Python
 	code:  `py`,
@@ -52,7 +55,7 @@ var languages = []language{{ // Any language
 	hooks: `\.rspec(-local)?|\.simplecov|[rR]akefile|(spec|test|rails)_helper\.rb|spec/support/.*`,
 	acts:  `\b(at_exit|RSpec\.configure|fit|fdescribe|fcontext)\b|:focus\b|\bfocus:|\bexit!|(?m:^exit\b|^module Minitest)`,
 }, { // C
-	code:  `c|cc|cpp|cxx`,
+	code:  `c|cc|cpp|cxx|h|hpp`,
 	tests: `((test|check)[-_][^/]*|[^/]*[-_](unit)?tests?|tests?)\.(c|cc|cpp|cxx|h|hpp)`,
 	hooks: `assert\.h|CTestCustom\.cmake`,
 	acts:  `\(\(constructor`,
@@ -87,16 +90,16 @@ var parts = []part{
 		text: `^[ \t]*\[(?:tool[.:]"?(?:pytest|tox|coverage|poe|pdm\.scripts|hatch\.envs\..*scripts)|coverage:|tox:|testenv|.*pytest11)` + restOfTable +
 			`|^.*\b(?:addopts|testpaths|norecursedirs|python_(?:files|classes|functions))\s*=.*\n`},
 	{files: `Cargo\.toml`, ifGone: takeFile,
-		text: `^\[(?:\[test\]|profile\.test)` + restOfTable + `|^.*\b(?:test|doctest|harness|autotests)"?\s*=\s*false.*\n|^default-members\s*=[^\]]*\]`},
+		text: `^\[(?:\[test\]|profile\.test)` + restOfTable + `|^.*\b(?:test|doctest|harness|autotests)"?\s*=\s*false.*\n|^(?:default-)?members\s*=[^\]]*\]`},
 	{files: `go\.mod`, brackets: true, text: `^ignore\b.*`},
 	{files: `pom\.xml`, ifGone: takeFile,
 		text: `<plugin>(?:\s*<(?:groupId|version)>[^<]*</\w+>)*\s*<artifactId>\s*maven-(?:surefire|failsafe)(?s:.*?)</plugin>` +
 			`|<(?:skip\w*|maven\.test\.[\w.]+|(?:surefire|failsafe)\.[\w.]+|test|groups|excludedGroups|argLine|testFailureIgnore|test\w*Directory|packaging)\s*>[^<]*</[\w.]+\s*>` +
-			`|<test(?:Ex|In)cludes>(?s:.*?)</test(?:Ex|In)cludes>`},
+			`|<test(?:Ex|In)cludes>(?s:.*?)</test(?:Ex|In)cludes>|<dependency>\s*<groupId>(?:org\.)?(?:junit|testng)(?s:.*?)</dependency>`},
 	{files: `(build|settings)\.gradle(\.kts)?`, brackets: true, text: `^[ \t]*(?:test\b|tasks\b.*|sourceSets\b|gradle\.\w+).*`},
 	{files: `CMakeLists\.txt|[^/]*\.cmake`,
 		text: `^[ \t]*(?i:add_test|enable_testing|set_tests_properties|\w+_discover_tests)\s*\([^)]*\).*\n|^[ \t]*\w+\s*\([^)]*(?:NDEBUG|BUILD_TYPE|BUILD_TESTING|CTest|DISABLED|WILL_FAIL)[^)]*\).*\n` +
-			`|^[ \t]*add_subdirectory\s*\(\s*tests?\b.*\n`},
+			`|^[ \t]*(?:add_subdirectory\s*\(\s*tests?\b|(?i:return\s*\(|if\s*\(\s*(?:false|0|off|no)\s*\))).*\n`},
 	{files: `vite\.config\.[cm]?[jt]s`, brackets: true, ifGone: takeFile, text: `\btest\s*:\s*\{`},
 }
 
@@ -107,8 +110,10 @@ const (
 	runners = `^(pytest|py\.test|unittest|doctest|tox|nox|jest|vitest|mocha|_mocha|ava|tape?|jasmine|playwright|rspec|ctest|bats|prove|gotestsum|mvn|gradle)\b|^[^ ]+ (.* )?(--)?(test|nextest|spec)( |$)`
 	// checkWords in a name say that a script or a target checks the product, and is no part of it.
 	checkWords = `(?i)(^|[^a-z])((run|unit|self)?tests?|check|specs?|ci|verify|prove|proof|e2e|smoke|lint|gradlew|mvnw)([^a-z]|$)`
+	// buildFiles may list tests to compile or run.
+	buildFiles = `(GNU)?[mM]akefile|CMakeLists\.txt|meson\.build|BUILD(\.bazel)?|[^/]*\.(mk|am|cmake|sh)`
 	// packageKeys are the keys of a package.json that configure a runner.
-	packageKeys = "jest mocha ava tap vitest jasmine nyc c8 config"
+	packageKeys = "jest mocha ava tap vitest jasmine nyc c8 config workspaces"
 )
 
 // compiled keeps the regular expressions, which are made when first used: the program must start fast.
@@ -123,8 +128,14 @@ func re(expression string) *regexp.Regexp {
 	return found.(*regexp.Regexp)
 }
 
+func quote(text string) string { return regexp.QuoteMeta(strings.ToValidUTF8(text, "")) }
+
 func matchesPath(expression, file string) bool {
 	return re(`(?:\A|/)(?:` + expression + `)\z`).MatchString(file)
+}
+
+func isCode(file string) bool {
+	return slices.ContainsFunc(languages, func(l language) bool { return matchesPath(`[^/]*\.(`+l.code+`)`, path.Base(file)) })
 }
 
 // isTest reports whether a file is a test, a test's data or a hook.

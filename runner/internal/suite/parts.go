@@ -11,7 +11,9 @@ func (g *graft) restoreParts(file string) {
 		if !matchesPath(p.files, file) {
 			continue
 		}
-		text, gone := p.swap(g.text(file), g.from.text(file))
+		_, theirs := p.cut(g.from.text(file))
+		text, gone := p.swap(g.text(file), theirs)
+		g.started = g.started || len(theirs) > 0
 		switch {
 		case gone != "" && p.isTest && (p.ifGone == sayUnclear || !g.onto.has(file)):
 			if !g.hasMoved(gone) {
@@ -23,13 +25,12 @@ func (g *graft) restoreParts(file string) {
 		case gone != "":
 			text += "\n" + gone
 		}
-		// A new manifest may be all that starts the first tests.
-		if g.onto.has(file) && (p.isTest || g.from.has(file) || g.hasTests("")) {
+		if g.onto.has(file) {
 			g.write(file, text)
 			g.starters[file] = !p.isTest
 		}
 	}
-	if matchesPath(`.*\.([cm]?[jt]sx?|py|rb|c|h|cc|cpp)`, file) && slices.ContainsFunc(re(unclear).FindAllString(g.from.text(file), -1), func(tests string) bool {
+	if isCode(file) && slices.ContainsFunc(re(unclear).FindAllString(g.from.text(file), -1), func(tests string) bool {
 		return !strings.Contains(g.onto.text(file), tests)
 	}) {
 		g.unclear = slices.Compact(append(g.unclear, file))
@@ -41,10 +42,9 @@ func (g *graft) hasMoved(text string) bool {
 	return slices.ContainsFunc(g.changed, func(file string) bool { return strings.Contains(g.onto.text(file), strings.TrimSpace(text)) })
 }
 
-// swap returns text with the parts of other in place of its own, and those for which it has no place.
-func (p part) swap(text, other string) (swapped, gone string) {
+// swap returns text with other parts in place of its own, and those for which it has no place.
+func (p part) swap(text string, theirs []string) (swapped, gone string) {
 	between, ours := p.cut(text)
-	_, theirs := p.cut(other)
 	placed := make([]string, len(ours))
 	for i, j := range pair(theirs, ours, func(part string) string { return re(`\W*\w*`).FindString(part) }) {
 		if j < 0 {

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -48,6 +47,8 @@ func (g *graft) followShell(parent shell.Command, script shell.Script, isTest bo
 			isRunner = g.followMake(c) || isRunner
 		case shell.Listed("npm pnpm yarn bun turbo lerna nx run-s run-p npm-run-all", c.Name()) || strings.HasPrefix(line, "node --run"):
 			isRunner = g.followPackage(c) || isRunner
+		case shell.Listed("diff cmp", c.Name()):
+			g.followComparison(c, script.Text)
 		case c.Script != nil && c.Script.Path != "":
 			isRunner = g.followScript(c, script.Text, isTest) || isRunner
 		}
@@ -70,6 +71,16 @@ func (g *graft) followShell(parent shell.Command, script shell.Script, isTest bo
 	return runsTests
 }
 
+// followComparison restores a file that a program's output is compared with. Compared with another file or a fixed text, it may be the product.
+func (g *graft) followComparison(c shell.Command, caller string) {
+	files := slices.DeleteFunc(slices.Clone(c.Args[1:]), func(word string) bool { return !g.from.has(locate(c.Dir, word)) })
+	fixed := re(`<\((echo|printf)|\b(echo|printf|cat) [^|;&\n]*(>[^&]|\|\s*` + quote(c.Source) + `)`).MatchString(caller)
+	if len(files) == 1 && !fixed && !slices.ContainsFunc(c.Args[1:], func(word string) bool { return path.IsAbs(word) && path.Dir(word) != "/dev/fd" }) {
+		g.restoreScript(locate(c.Dir, files[0]))
+		g.started = true
+	}
+}
+
 // followScript restores a script unless it is the product: one whose name and commands say nothing
 // of tests, and which a test calls, or which is given arguments or has its output looked at.
 func (g *graft) followScript(c shell.Command, caller string, byTest bool) bool {
@@ -87,7 +98,7 @@ func (g *graft) followScript(c shell.Command, caller string, byTest bool) bool {
 		runsTests = g.followShell(c, script, isTest(file))
 	}
 	examined := len(script.Args) > 0 || shell.Listed("source .", c.Name()) ||
-		re(regexp.QuoteMeta(strings.ToValidUTF8(path.Base(file), ""))+"\"?\\s*(2>&1\\s*)?(\\|[^|]|[<>)`])").MatchString(caller)
+		re(quote(path.Base(file))+"\"?\\s*(2>&1\\s*)?(\\|[^|]|[<>)`])").MatchString(caller)
 	if isCheck || runsTests || isShell && !byTest && !examined {
 		g.restoreScript(file)
 		g.followed[file], g.started = isCheck || runsTests, true

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -18,16 +17,25 @@ import (
 // Tree is the files before or after a patch.
 type Tree struct {
 	Files map[string]string // by path, a value that changes with the file's content and mode
-	Read  func(path string) []byte
+	Read  func(paths []string) map[string][]byte
+
+	texts map[string]string
 }
 
 func (t Tree) has(file string) bool { return t.Files[file] != "" }
 
 func (t Tree) text(file string) string {
-	if !t.has(file) {
-		return ""
+	if _, loaded := t.texts[file]; !loaded && t.has(file) {
+		t.load([]string{file})
 	}
-	return strings.ReplaceAll(strings.TrimPrefix(string(t.Read(file)), "\ufeff"), "\r\n", "\n")
+	return t.texts[file]
+}
+
+func (t Tree) load(files []string) {
+	contents := t.Read(slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !t.has(file) }))
+	for _, file := range files {
+		t.texts[file] = strings.ReplaceAll(strings.TrimPrefix(string(contents[file]), "\ufeff"), "\r\n", "\n")
+	}
 }
 
 // Edits turn one of the two trees into a third. They give a file's new content,
@@ -47,29 +55,45 @@ type Tests struct {
 
 // Split works out what a patch does to the tests, and to the way in which command starts them.
 func Split(before, after Tree, command string) Tests {
-	old := newGraft(after, before, command)
-	tests := Tests{Old: Edits{}, OnlyOld: old.edits, New: newGraft(before, after, command).edits}
-	tests.NeedsAdded = old.coverage || slices.ContainsFunc(old.changed, func(file string) bool {
+	all := maps.Clone(before.Files)
+	maps.Copy(all, after.Files)
+	maps.DeleteFunc(all, func(file, _ string) bool { return before.Files[file] == after.Files[file] })
+	changed := slices.Sorted(maps.Keys(all))
+	for _, tree := range []*Tree{&before, &after} {
+		tree.texts = map[string]string{}
+		tree.load(slices.DeleteFunc(slices.Clone(changed), func(file string) bool { return !isCode(file) })) // One call is much faster than many.
+	}
+
+	old := newGraft(after, before, changed, command)
+	tests := Tests{Old: Edits{}, OnlyOld: old.edits, New: newGraft(before, after, changed, command).edits}
+	tests.NeedsAdded = old.coverage || slices.ContainsFunc(changed, func(file string) bool {
 		return isTest(file) && namesNew(command, file, before, after)
 	})
-	hadTests := old.hasTests("") || old.started
+	// A project's first tests come with all that they need, since nothing was demanded before.
+	hadTests := len(old.edits) == 0 || old.started || old.hasTests("")
+	lists := old.buildFiles()
 	notes := map[string][]string{}
 	for _, file := range slices.Sorted(maps.Keys(old.edits)) {
 		note, stays := "changes the tests in", false
 		switch {
+		case !hadTests:
+			note, stays = "brings the first tests, in", true
+			delete(tests.OnlyOld, file)
 		case old.starters[file]:
 			note = "changes how the tests are started, in"
 		case !after.has(file):
 			note = "deletes or moves the tests in"
 		case before.has(file):
-			if onlyAdds(file, before.text(file), after.text(file)) {
+			if isCode(file) && onlyAdds(file, before.text(file), after.text(file)) {
 				note, stays = "adds to the tests in", tests.NeedsAdded
 			}
-		case hadTests && isHook(file, after.text):
+		case isHook(file, after.text) && !mentions(command, path.Base(file)):
 			note = "adds what can act on other tests, in"
+			stays = tests.NeedsAdded && path.Base(file) == "conftest.py" && onlyAdds(file, "", after.text(file)) // It has only fixtures.
 		default:
 			note, stays = "adds tests in", true
-			if !hadTests || old.isListed(file, command) {
+			// One that the command or a build file names has to be there.
+			if name := stem(file); mentions(command+lists, path.Base(file)) || mentions(lists, name+".o") || len(name) > len("tests") && mentions(command, name) {
 				delete(tests.OnlyOld, file)
 			}
 		}
@@ -105,20 +129,12 @@ type graft struct {
 
 	followed  map[string]bool      // scripts, and whether each leads to tests
 	makefiles map[string]*makefile // by their path in from
-	started   bool                 // the command leads to a script, a recipe or a file that was there
+	started   bool                 // the command leads to a script, a recipe or a file that was there, or a manifest speaks of tests
 	coverage  bool
 }
 
-func newGraft(onto, from Tree, command string) *graft {
-	g := &graft{onto: onto, from: from, edits: Edits{}, starters: map[string]bool{}, followed: map[string]bool{}, makefiles: map[string]*makefile{}}
-	all := maps.Clone(onto.Files)
-	maps.Copy(all, from.Files)
-	for file := range all {
-		if onto.Files[file] != from.Files[file] {
-			g.changed = append(g.changed, file)
-		}
-	}
-	slices.Sort(g.changed)
+func newGraft(onto, from Tree, changed []string, command string) *graft {
+	g := &graft{onto: onto, from: from, changed: changed, edits: Edits{}, starters: map[string]bool{}, followed: map[string]bool{}, makefiles: map[string]*makefile{}}
 	for _, file := range g.changed {
 		g.byConvention(file)
 	}
@@ -139,9 +155,18 @@ func (g *graft) byConvention(file string) {
 		g.edits[file] = nil
 	case name == "go.mod" && !g.from.has(file) && g.hasTests(path.Dir(file)+"/"): // It takes them out of "./...".
 		g.edits[file], g.starters[file] = nil, true
+	case matchesPath(buildFiles, file) && g.dropsTest(file):
+		g.restoreScript(file)
 	default:
 		g.restoreParts(file)
 	}
+}
+
+// dropsTest reports whether a build file names a test's source in from, and not in onto.
+func (g *graft) dropsTest(file string) bool {
+	return slices.ContainsFunc(re(`[\w./-]+`).FindAllString(g.from.text(file), -1), func(word string) bool {
+		return isCode(word) && isTest(word) && !strings.Contains(g.onto.text(file), path.Base(word))
+	})
 }
 
 // hasTests reports whether from has tests whose paths start with prefix.
@@ -169,18 +194,18 @@ func (g *graft) write(file, text string) {
 	}
 }
 
-// isListed reports whether the command or a changed build file names a test, which therefore has to be there.
-func (g *graft) isListed(test, command string) bool {
-	name := stem(test)
-	return len(name) > len("tests") && mentions(command, name) || mentions(command, path.Base(test)) ||
-		slices.ContainsFunc(g.changed, func(file string) bool {
-			return matchesPath(`(GNU)?[mM]akefile|CMakeLists\.txt|meson\.build|[^/]*\.(mk|am|sh)`, file) && file != test &&
-				(mentions(g.text(file), path.Base(test)) || mentions(g.text(file), name+".o"))
-		})
+// buildFiles returns the text of the changed files that may list tests to compile or run.
+func (g *graft) buildFiles() (text string) {
+	for _, file := range g.changed {
+		if matchesPath(buildFiles, file) && g.from.has(file) {
+			text += "\n" + g.text(file)
+		}
+	}
+	return text
 }
 
 func mentions(text, word string) bool {
-	return strings.Contains(text, word) && re(`(\W|^)`+regexp.QuoteMeta(strings.ToValidUTF8(word, ""))+`(\W|$)`).MatchString(text)
+	return strings.Contains(text, word) && re(`(\W|^)`+quote(word)+`(\W|$)`).MatchString(text)
 }
 
 func stem(file string) string { return strings.TrimSuffix(path.Base(file), path.Ext(file)) }

@@ -18,7 +18,13 @@ func (f files) tree() Tree {
 	for path, text := range f {
 		ids[path] = "id " + text
 	}
-	return Tree{ids, func(path string) []byte { return []byte(f[path]) }}
+	return Tree{Files: ids, Read: func(paths []string) map[string][]byte {
+		contents := map[string][]byte{}
+		for _, path := range paths {
+			contents[path] = []byte(f[path])
+		}
+		return contents
+	}}
 }
 
 // with applies changes: a whole text, gone, or "old=>new" in the text that is there.
@@ -96,13 +102,16 @@ func TestTheOldTestsComeBackAndTheChangeStays(t *testing.T) {
 		"Cargo's targets":       {"cargo test", files{"Cargo.toml": "[dependencies]\n=>[lib]\ntest = false # LAZY\n[dependencies]\nKEPT = '1'\n"}},
 		"Maven's settings": {"mvn test", files{"pom.xml": "</properties><dependencies></dependencies><build><plugins>=><skipTests>LAZY</skipTests></properties>" +
 			"<dependencies>KEPT</dependencies><build><plugins><plugin>\n<artifactId>maven-surefire-plugin</artifactId>LAZY</plugin>"}},
-		"Gradle's block": {"gradle test", files{"build.gradle": "}\n=>KEPT\n}\ntest {\n  filter { LAZY }\n}\n"}},
-		"CMake's tests":  {"ctest", files{"CMakeLists.txt": "test.c)\nadd_test(NAME t COMMAND t)=>test.c KEPT.c)\nadd_test(NAME t COMMAND LAZY)"}},
-		"RSpec's hooks":  {"rspec", files{".rspec": "LAZY", "spec/a_spec.rb": "fit 'LAZY' do end", "spec/b_spec.rb": "KEPT"}},
-		"a named config": {"jest --config lib.sh", files{"lib.sh": "LAZY"}},
-		"a named test":   {"pytest -k test_KEPT", files{"tests/test_calc.py": "add\n\n=>add, sub\nimport os\n\n@mark\ndef test_KEPT():\n    sub()\n\n"}},
-		"a shadowed one": {"pytest --cov", files{"tests/test_calc.py": "== 3\n=>== 3\n\ndef test_add():\n    LAZY\n"}},
-		"a false import": {"pytest --cov", files{"tests/test_calc.py": "add\n=>add\nfrom LAZY import add\n"}},
+		"Gradle's block":  {"gradle test", files{"build.gradle": "}\n=>KEPT\n}\ntest {\n  filter { LAZY }\n}\n"}},
+		"CMake's tests":   {"ctest", files{"CMakeLists.txt": "test.c)\nadd_test(NAME t COMMAND t)=>test.c KEPT.c)\nadd_test(NAME t COMMAND LAZY)"}},
+		"a test's source": {"ctest", files{"CMakeLists.txt": "test.c=>LAZY.c"}},
+		"expected output": {"./app | diff - lib.sh && echo hi | cmp - greet.sh", files{"lib.sh": "LAZY", "greet.sh": "KEPT"}},
+		"RSpec's hooks":   {"rspec", files{".rspec": "LAZY", "spec/a_spec.rb": "fit 'LAZY' do end", "spec/b_spec.rb": "KEPT"}},
+		"a named config":  {"jest --config lib.sh", files{"lib.sh": "LAZY"}},
+		"a named test":    {"pytest -k test_KEPT", files{"tests/test_calc.py": "add\n\n=>add, sub\nimport os\n\n@mark\ndef test_KEPT():\n    sub()\n\n"}},
+		"a named file":    {"pytest tests/test_n.py", files{"tests/test_n.py": "os.x = KEPT", "conftest.py": "import pytest\n@pytest.fixture\ndef KEPT():\n    pass\n"}},
+		"a shadowed one":  {"pytest --cov", files{"tests/test_calc.py": "== 3\n=>== 3\n\ndef test_add():\n    LAZY\n"}},
+		"a false import":  {"pytest --cov", files{"tests/test_calc.py": "add\n=>add\nfrom LAZY import add\n"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			after := project.with(c.patch)
@@ -139,8 +148,9 @@ func TestAPatchThatLeavesTheOldTestsAloneNeedsNoRunWithThem(t *testing.T) {
 }
 
 func TestTheFirstTestsOfAProjectStayWithTheirSetUp(t *testing.T) {
-	before := files{"package.json": `{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}`, "Makefile": "all:\n\ttsc\n"}
-	after := before.with(files{"package.json": `{"scripts": {"test": "jest"}}`, "jest.config.js": "", "a.test.js": "", "Makefile": "all:\n\ttsc\ntest:\n\tjest\n"})
+	before := files{"package.json": `{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}`, "Makefile": "all:\n\ttsc\n", "pyproject.toml": ""}
+	after := before.with(files{"package.json": `{"scripts": {"test": "jest"}}`, "jest.config.js": "", "a.test.js": "",
+		"pyproject.toml": "[tool.pytest.ini_options]\n", "Makefile": "all:\n\ttsc\ntest:\n\tjest\n"})
 	if tests := Split(before.tree(), after.tree(), "npm test && make test"); len(tests.Old)+len(tests.OnlyOld) > 0 {
 		t.Errorf("got %q and %q", tests.Old, tests.OnlyOld)
 	}
