@@ -155,7 +155,7 @@ type times map[string]time.Time
 func modified(dir string) times {
 	found := times{}
 	_ = fs.WalkDir(os.DirFS(dir), ".", func(file string, entry fs.DirEntry, err error) error { // What cannot be read is passed over.
-		if err == nil && !entry.IsDir() {
+		if err == nil && !entry.IsDir() && file != ".git" { // The sandbox rewrites that one.
 			if info, err := entry.Info(); err == nil {
 				found[file] = info.ModTime()
 			}
