@@ -20,7 +20,7 @@ func evalCommand(sys System) *cobra.Command {
 		Long:    "Have each model inspect commits whose lines a later fix changed, and count its findings at those lines.\nThe caps hold for all inspections together.",
 		Example: "  seconder eval --dry-run\n  seconder eval --count 20 --model anthropic/claude-sonnet-4-5 --model openai/gpt-5 --max-cost 10",
 	}
-	count := c.Flags().Int("count", 10, "take the `N` bugs that were fixed last")
+	count := c.Flags().Int("count", 10, "score on `N` past bugs")
 	o := inspectorOptions(sys, c, "dry-run")
 	c.Flags().Lookup("timeout").Usage = "end all inspections after this long (by default each has its own limit)"
 	formatFlag(c, &o.flags.Format, "text", "json")

@@ -45,46 +45,43 @@ func (o *hostOptions) target(sys System, name string) (install.Target, error) {
 	return install.ForUser(host, sys.Env)
 }
 
-// change plans both parts before it writes either, so that a refusal leaves all as it was.
-func (o *hostOptions) change(sys System, gate, skill func() (install.Change, error)) error {
-	var changes []install.Change
-	for _, part := range []struct {
-		wanted bool
-		plan   func() (install.Change, error)
-	}{{o.gate, gate}, {o.skill, skill}} {
-		if !part.wanted {
-			continue
-		}
-		change, err := part.plan()
-		if err != nil {
-			return err
-		}
-		changes = append(changes, change)
+type planner = func() (install.Change, error)
+
+func (o *hostOptions) change(sys System, gate, skill planner) error {
+	var plans []planner
+	if o.gate {
+		plans = append(plans, gate)
 	}
-	return o.apply(sys, changes)
+	if o.skill {
+		plans = append(plans, skill)
+	}
+	return o.apply(sys, plans)
 }
 
-// changeGit is change for git's hooks.
 func (o *hostOptions) changeGit(ctx context.Context, sys System, plan func(dir, name string) (install.Change, error)) error {
-	if o.gate || o.skill || len(o.hooks) == 0 || slices.ContainsFunc(o.hooks, func(name string) bool { return !slices.Contains(install.GitHooks, name) }) {
-		return errors.New("git takes --hook pre-commit, --hook pre-push or both, and no --gate, --skill or --role")
-	}
 	dir, err := sys.runner().HooksDir(ctx)
-	if err != nil {
+	var plans []planner
+	for _, name := range install.GitHooks {
+		if slices.Contains(o.hooks, name) {
+			plans = append(plans, func() (install.Change, error) { return plan(dir, name) })
+		}
+	}
+	if o.gate || o.skill || len(plans) < max(1, len(o.hooks)) {
+		return errors.New("git takes --hook pre-commit, --hook pre-push or both, and no --gate, --skill or --role")
+	} else if err != nil {
 		return err
 	}
-	var changes []install.Change
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(o.hooks))) {
-		change, err := plan(dir, name)
-		if err != nil {
-			return err
-		}
-		changes = append(changes, change)
-	}
-	return o.apply(sys, changes)
+	return o.apply(sys, plans)
 }
 
-func (o *hostOptions) apply(sys System, changes []install.Change) error {
+// apply plans all parts before it writes any, so that a refusal leaves all as it was.
+func (o *hostOptions) apply(sys System, plans []planner) (err error) {
+	changes := make([]install.Change, len(plans))
+	for i, plan := range plans {
+		if changes[i], err = plan(); err != nil {
+			return err
+		}
+	}
 	for _, change := range changes {
 		if o.dryRun {
 			fmt.Fprintln(sys.Stdout, report.Plain(change.Preview()))

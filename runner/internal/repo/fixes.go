@@ -27,14 +27,15 @@ const (
 	maxBuggyFiles, maxBuggyLines = 20, 800
 
 	fixTitle       = `(?i)\b((bug|hot)?fix(e[sd]|ing)?|bug|regression|crash|repair)\b`
-	otherKindTitle = `(?i)^(feat|chore|refactor|perf|tests?|build)(\(.*\))?!?:|^revert\b|\b(compatibility|optimi[sz]e|clean ?up)\b`
+	otherKindTitle = `(?i)^(feat|chore|refactor|perf|tests?|build)(\(.*\))?!?:|^revert\b|\b(compatibility|optimi[sz]e|clean ?up|renam\w+|minor|changelog|failing tests?)\b`
 	cosmeticTitle  = `(?i)\b(typos?|spelling|grammar|docs?|docstrings?|documentation|flaky|ci|(es)?lint\w*|flake8|ruff|gofmt|prettier|` +
-		`reformat\w*|formatting|style|warnings?|typing|types|type (hint|annotation|check)\w*|mypy|pyright)\b`
-	notCode = `^\s*(//|/\*|\*(\s|/|$)|#|(--|\.\.|import|from|use)\s|""")|^\W*$|^[^/#]*(\pL+,? ){6}`
+		`reformat\w*|formatting|style|warnings?|typing|types|annotations?|type (hint|annotation|check)\w*|mypy|pyright)\b`
+	notCode = `^\s*(//|/\*|\*(\s|/|$)|#|(--|\.\.|import|from|use)\s|"""|>>>)|^\W*$|^[^/#]*(\pL+,? ){6}`
 	layout  = `\s(//|#)\s.*|[\s,;"']`
 )
 
-// PastBugs returns up to most bugs of HEAD's history, the latest fixes first and each in a commit of its own.
+// PastBugs returns up to most bugs of HEAD's history, each in a commit of its own. The latest fixes come first,
+// but those that also change a test before all others, since more of them mend a real fault.
 func (r *Repo) PastBugs(ctx context.Context, most int) (bugs []Bug, err error) {
 	span, err := r.Resolve(ctx, Target{})
 	if err != nil || span.Head == "" {
@@ -51,31 +52,38 @@ func (r *Repo) PastBugs(ctx context.Context, most int) (bugs []Bug, err error) {
 	if err != nil {
 		return nil, err
 	}
-	isFix, isOther, isCosmetic := regexp.MustCompile(fixTitle), regexp.MustCompile(otherKindTitle), regexp.MustCompile(cosmeticTitle)
-	for _, commit := range commits {
-		fix, title, _ := strings.Cut(commit, " ")
-		if len(bugs) == most || !isFix.MatchString(title) || isOther.MatchString(title) || isCosmetic.MatchString(title) {
-			continue
-		}
-		bug, origin, err := g.traceFix(ctx, fix)
-		// Git blames the oldest commit of a shallow clone for all that came before it.
-		if err == nil && (bug.Commit == "" || isCosmetic.MatchString(origin) || slices.Contains(r.shallow(), bug.Commit) ||
-			slices.ContainsFunc(bugs, func(b Bug) bool { return b.Commit == bug.Commit })) {
-			continue
-		}
-		var files []changedFile
-		if err == nil {
-			files, err = g.changedFiles(ctx, bug.Commit)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("trace the fix %.12s: %w; a partial clone needs git fetch --refetch --no-filter", fix, err)
-		}
-		if bug.Fix, bug.Title = fix, r.Masker.Text(title); fits(files, maxBuggyFiles, maxBuggyLines) {
-			bugs = append(bugs, bug)
-		}
-	}
-	if len(bugs) == 0 {
+	if bugs, err = g.findBugs(ctx, commits, r.shallow(), most); err != nil {
+		return nil, fmt.Errorf("trace the fixes: %w; if this is a partial clone, use a full one", err)
+	} else if len(bugs) == 0 {
 		return nil, noBugs(len(commits), len(r.shallow()) > 0)
+	}
+	return bugs, nil
+}
+
+// findBugs looks among commits, each an id and a title. Git blames the oldest commits of a shallow clone for all before them, so those are no cases.
+func (g git) findBugs(ctx context.Context, commits, oldest []string, most int) (bugs []Bug, err error) {
+	isFix, isOther, isCosmetic := regexp.MustCompile(fixTitle), regexp.MustCompile(otherKindTitle), regexp.MustCompile(cosmeticTitle)
+	taken := append(oldest, "")
+	for _, tested := range []bool{true, false} {
+		for _, commit := range commits {
+			fix, title, _ := strings.Cut(commit, " ")
+			if len(bugs) == most || !isFix.MatchString(title) || isOther.MatchString(title) || isCosmetic.MatchString(title) {
+				continue
+			}
+			bug, origin, err := g.traceFix(ctx, fix, tested)
+			if err != nil {
+				return nil, err
+			} else if slices.Contains(taken, bug.Commit) || isCosmetic.MatchString(origin) {
+				continue
+			}
+			files, err := g.changedFiles(ctx, bug.Commit)
+			if err != nil {
+				return nil, err
+			}
+			if bug.Fix, bug.Title = fix, title; fits(files, maxBuggyFiles, maxBuggyLines) {
+				bugs, taken = append(bugs, bug), append(taken, bug.Commit)
+			}
+		}
 	}
 	return bugs, nil
 }
@@ -117,10 +125,12 @@ func (g git) changedFiles(ctx context.Context, commit string) (files []changedFi
 }
 
 // traceFix returns the commit and file that most of a fix's old lines come from, with that commit's title, or no Bug.
-func (g git) traceFix(ctx context.Context, fix string) (best Bug, title string, err error) {
+// Tested says whether the fix must change a test, or must not.
+func (g git) traceFix(ctx context.Context, fix string, tested bool) (best Bug, title string, err error) {
 	files, err := g.changedFiles(ctx, fix)
+	hasTest := slices.ContainsFunc(files, func(f changedFile) bool { return secret.InTests(f.path) })
 	files = slices.DeleteFunc(files, func(f changedFile) bool { return !isProduct(f.old) })
-	if !fits(files, maxFixFiles, maxFixLines) {
+	if hasTest != tested || !fits(files, maxFixFiles, maxFixLines) {
 		return best, "", err
 	}
 	origins, total, most := map[[2]string][]int{}, 0, 0
