@@ -45,14 +45,15 @@ type Finding struct {
 	Quote          string   `json:"quote,omitempty"`
 
 	// The runner sets the rest.
-	Anchored  bool       `json:"anchored"`          // the quote is at that place; false too if there is no quote
-	InPlan    bool       `json:"in_plan,omitempty"` // Path and Line point into the plan, not the repository
-	State     State      `json:"state"`
-	Model     string     `json:"model"`              // the first to report it
-	SeenBy    []string   `json:"seen_by,omitempty"`  // every model that did, with its reading if it had several
-	Decisive  bool       `json:"decisive,omitempty"` // it is low, but its model asked for a revision over nothing graver
-	Origin    string     `json:"origin,omitempty"`   // RUN/ID, if it was taken over from another run
-	Dismissal *Dismissal `json:"dismissal,omitempty"`
+	Anchored     bool          `json:"anchored"`          // the quote is at that place; false too if there is no quote
+	InPlan       bool          `json:"in_plan,omitempty"` // Path and Line point into the plan, not the repository
+	State        State         `json:"state"`
+	Model        string        `json:"model"`              // the first to report it
+	SeenBy       []string      `json:"seen_by,omitempty"`  // every model that did, with its reading if it had several
+	Decisive     bool          `json:"decisive,omitempty"` // it is low, but its model asked for a revision over nothing graver
+	Origin       string        `json:"origin,omitempty"`   // RUN/ID, if it was taken over from another run
+	Dismissal    *Dismissal    `json:"dismissal,omitempty"`
+	Reproduction *Reproduction `json:"reproduction,omitempty"`
 }
 
 // Dismissal is the user's decision to overrule a Finding.

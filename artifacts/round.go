@@ -44,6 +44,7 @@ type Round struct {
 	Checkout   string      `json:"checkout,omitempty"`   // holds the builder's files until they are in a patch
 	Candidate  *Candidate  `json:"candidate,omitempty"`  // the chosen one
 	Candidates []Candidate `json:"candidates,omitempty"` // all, if several models built
+	Proof      *Proof      `json:"proof,omitempty"`      // of an inspection
 	Assessment *Assessment `json:"assessment,omitempty"`
 
 	Open     int   `json:"open"` // how many findings were open when it ended

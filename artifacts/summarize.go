@@ -43,6 +43,11 @@ func (r *Record) describe(header Header, round Round) {
 			r.Patch, r.Applied = header.Folder.Path(c.Patch), header.Applied == c.Patch
 		}
 	}
+	if r.Patch == "" && round.Candidate == nil {
+		if r.Proof = round.Proof; r.Proof.Failed() && r.Word == Approved {
+			r.Word = Revise
+		}
+	}
 	if round.Status != Finished {
 		r.Word = ""
 	}

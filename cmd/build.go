@@ -15,20 +15,27 @@ func buildCommand(sys System) *cobra.Command {
 	c := &cobra.Command{
 		Use:     "build PLAN",
 		Short:   "Build a change in a sandbox, and get a patch",
-		Long:    "Build a plan, or a --task, in a disposable checkout. Your files stay as they are until you apply the patch.",
-		Example: "  seconder build plan.md --proof 'go test ./...' --inspect\n  seconder build --task 'add a --quiet flag'",
+		Long:    "Build a plan, a --task, or the fixes for an inspection, in a disposable checkout. Your files stay as they are until you apply the patch.",
+		Example: "  seconder build plan.md --proof 'go test ./...' --inspect\n  seconder build --task 'add a --quiet flag'\n  seconder build --fix last",
 		Args:    arguments(0, 1),
 	}
 	task := c.Flags().String("task", "", "build this `TEXT` instead of a plan")
+	fix := c.Flags().String("fix", "", "build the fixes for the open findings of the inspection `RUN`")
 	approval := c.Flags().String("approval", "", "build only if `RUN` approved exactly this plan")
-	_ = c.RegisterFlagCompletionFunc("approval", func(c *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		return completeRun(sys.runner)(c, nil, typed)
-	})
-	newRun(sys, artifacts.Builder, c, func(_ context.Context, args []string) (job runner.Job, err error) {
+	for _, flag := range []string{"fix", "approval"} {
+		_ = c.RegisterFlagCompletionFunc(flag, func(c *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+			return completeRun(sys.runner)(c, nil, typed)
+		})
+	}
+	newRun(sys, artifacts.Builder, c, func(ctx context.Context, args []string) (job runner.Job, err error) {
 		job = runner.Job{Role: artifacts.Builder, Approval: *approval}
 		switch {
+		case *fix != "" && len(args) == 0 && *task == "" && *approval == "":
+			job, err = sys.runner().Fix(ctx, *fix)
+		case *fix != "":
+			err = usage(c, errors.New("--fix takes its task from the findings; leave out PLAN, --task and --approval"))
 		case c.Flags().Changed("task") == (len(args) == 1):
-			err = usage(c, errors.New("give either a PLAN or --task TEXT"))
+			err = usage(c, errors.New("give either a PLAN or --task TEXT, or else --fix RUN"))
 		case len(args) == 1:
 			job.Plan, err = sys.runner().ReadPlan(args[0], sys.Stdin)
 		default:

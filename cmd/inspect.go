@@ -19,7 +19,7 @@ func inspectCommand(sys System) *cobra.Command {
 		Short: "Inspect a change",
 		Long: "Inspect all that differs from HEAD: staged, unstaged and untracked files. Flags name the index, a commit or a branch instead.\n" +
 			"PATHs narrow the change, and ':!PATH' leaves one out.",
-		Example: "  seconder inspect\n  seconder inspect --staged\n  seconder inspect --commit HEAD\n  seconder inspect --base main --plan plan.md",
+		Example: "  seconder inspect\n  seconder inspect --staged\n  seconder inspect --commit HEAD\n  seconder inspect --base main --plan plan.md\n  seconder inspect --proof 'make test' --verify",
 		Args:    cobra.ArbitraryArgs,
 	}
 	target := targetFlags(c)
@@ -37,7 +37,7 @@ func inspectCommand(sys System) *cobra.Command {
 			job.Plan, err = sys.runner().ReadPlan(*plan, sys.Stdin)
 		}
 		return job, err
-	})
+	}).proofFlags(c, "run `CMD` on the change first; it is not approved if that fails")
 	return c
 }
 

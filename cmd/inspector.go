@@ -10,7 +10,7 @@ import (
 func inspectorOptions(sys System, c *cobra.Command, more ...string) *runOptions {
 	inspect := &cobra.Command{}
 	o := newRun(sys, artifacts.Inspector, inspect, nil)
-	for _, name := range append(more, "model", "deep", "focus", "config", "timeout", "silence", "max-steps", "max-cost") {
+	for _, name := range append(more, "model", "deep", "verify", "focus", "config", "timeout", "silence", "max-steps", "max-cost") {
 		c.Flags().AddFlag(inspect.Flags().Lookup(name))
 	}
 	c.SetFlagErrorFunc(inspect.FlagErrorFunc())

@@ -28,17 +28,9 @@ func proveCommand(sys System) *cobra.Command {
 	for _, name := range []string{"format", "artifacts", "config", "timeout", "wait"} {
 		c.Flags().AddFlag(all.Lookup(name))
 	}
-	o.proofFlags(c)
+	o.proofFlags(c, "run `CMD` on the patch; the build fails if it does")
+	o.testChangesFlag(c)
 	store = storeFlag(sys, c)
 	c.ValidArgsFunction = completeRun(store)
 	return c
-}
-
-// proofFlags adds the flags that say how a patch is proved.
-func (o *runOptions) proofFlags(c *cobra.Command) {
-	f := c.Flags()
-	f.StringVar(&o.flags.Setup, "setup", "", "run `CMD` first, with the network, on your files alone")
-	f.StringVar(&o.flags.Proof, "proof", "", "run `CMD` on the patch; the build fails if it does")
-	f.StringArrayVar(&o.flags.Network, "network", nil, "let commands reach `HOST[:PORT]`, your localhost:PORT, or your package registries (registries); repeat it for several")
-	f.BoolVar(&o.flags.AllowTestChanges, "allow-test-changes", false, "accept a patch that passes only with its own changes to the tests")
 }

@@ -32,9 +32,9 @@ func replyCommand(sys System) *cobra.Command {
 			return runner.Job{}, err
 		}
 		job, err := store().Reply(ctx, args[0], message.Text())
-		for _, flag := range []string{"setup", "proof", "allow-test-changes", "inspect", "inspect-model", "rounds", "containment"} {
-			if err == nil && job.Role != artifacts.Builder && c.Flags().Changed(flag) {
-				err = fmt.Errorf("--%s is for a build, and run %s is not one; leave it out", flag, job.Reply.ID())
+		for _, flag := range foreignFlags(job.Role) {
+			if err == nil && c.Flags().Changed(flag) {
+				err = fmt.Errorf("--%s does not apply to the %s of run %s; leave it out", flag, job.Role, job.Reply.ID())
 			}
 		}
 		if err == nil && *plan != "" {
@@ -45,4 +45,12 @@ func replyCommand(sys System) *cobra.Command {
 	store = storeFlag(sys, c)
 	c.ValidArgsFunction = completeRun(store)
 	return c
+}
+
+// foreignFlags are those flags of reply that mean nothing to a role.
+func foreignFlags(role artifacts.Role) []string {
+	const build, commands, verify = "allow-test-changes inspect inspect-model rounds ", "setup proof network containment ", "verify max-reproductions "
+	return strings.Fields(map[artifacts.Role]string{
+		artifacts.Reviewer: build + commands + verify, artifacts.Inspector: build, artifacts.Builder: verify + "deep",
+	}[role])
 }

@@ -47,7 +47,11 @@ func newRun(sys System, role artifacts.Role, c *cobra.Command, describe func(con
 		f.IntVar(&o.flags.MaxPasses, "max-passes", 0, fmt.Sprintf("inspect a large change in at most `N` prompts (default %d)", defaults.MaxPasses))
 	}
 	if role != artifacts.Builder {
-		f.BoolVar(&o.flags.Deep, "deep", false, "have it read four times, each with another question")
+		f.BoolVar(&o.flags.Deep, "deep", false, "have it read four times, each with another question; an inspection also gets --verify")
+	}
+	if role != artifacts.Builder && role != artifacts.Reviewer {
+		f.BoolVar(&o.flags.Verify, "verify", false, "have each high or medium finding reproduced with a test, which the runner runs")
+		f.IntVar(&o.flags.MaxReproductions, "max-reproductions", 0, fmt.Sprintf("reproduce the gravest `N` findings (default %d)", defaults.MaxReproductions))
 	}
 	f.BoolVar(&o.dryRun, "dry-run", false, "show what would be sent, and to whom; call no model")
 	f.SortFlags = false
@@ -155,12 +159,25 @@ func (o *runOptions) fail(err error) error {
 	return conclude(o.sys, o.flags.Format, runner.Failure(o.role, err))
 }
 
+// proofFlags adds the flags that say how the user's commands are run.
+func (o *runOptions) proofFlags(c *cobra.Command, proofUsage string) {
+	f := c.Flags()
+	f.StringVar(&o.flags.Setup, "setup", "", "run `CMD` first, with the network, on your files alone")
+	f.StringVar(&o.flags.Proof, "proof", "", proofUsage)
+	f.StringArrayVar(&o.flags.Network, "network", nil, "let commands reach `HOST[:PORT]`, your localhost:PORT, or your package registries (registries); repeat it for several")
+	choiceFlag(c, &o.flags.Containment, "containment", "the sandbox's `LEVEL`, by default the best that works here", "full", "reduced", "none")
+}
+
+func (o *runOptions) testChangesFlag(c *cobra.Command) {
+	c.Flags().BoolVar(&o.flags.AllowTestChanges, "allow-test-changes", false, "accept a patch that passes only with its own changes to the tests")
+}
+
 // buildFlags adds the flags of a build, which a reply to one takes too.
 func (o *runOptions) buildFlags(c *cobra.Command) {
 	f := c.Flags()
-	o.proofFlags(c)
+	o.proofFlags(c, "run `CMD` on the patch; the build fails if it does")
+	o.testChangesFlag(c)
 	f.BoolVar(&o.flags.Inspect, "inspect", false, "have the patch inspected, and send faults back to the builder")
 	f.StringVar(&o.flags.InspectModel, "inspect-model", "", "inspect with this `MODEL` (default the builder's)")
 	f.IntVar(&o.flags.Rounds, "rounds", 0, fmt.Sprintf("let the builder try `N` times (default 1, or %d with --inspect)", settings.InspectedRounds))
-	choiceFlag(c, &o.flags.Containment, "containment", "the sandbox's `LEVEL`, by default the best that works here", "full", "reduced", "none")
 }

@@ -78,6 +78,7 @@ func (b building) round(ctx context.Context, env steps.Env, round artifacts.Roun
 // examine proves a Candidate, and has it inspected if it passes and its builder says that it is done.
 func (b building) examine(ctx context.Context, env steps.Env, e entrant, c *artifacts.Candidate) (_ *artifacts.Assessment, err error) {
 	built := b.subject
+	c.Limitations = slices.Concat(c.Limitations, b.limitations)
 	if built.Tree = c.Tree; b.task.Proof != "" {
 		if c.Proof, err = b.prover.Compare(ctx, env, built, env.Log.Folder().Builder(e.builder.Name)); err != nil {
 			return nil, err

@@ -18,16 +18,17 @@ import (
 
 // building is the terms of a build's next round.
 type building struct {
-	about    artifacts.Subject
-	subject  steps.Subject
-	entrants []entrant
-	task     steps.Task
-	prover   *steps.Prover
-	brief    steps.Brief
-	briefOn  func(context.Context, steps.Brief, *artifacts.Record, steps.Subject, artifacts.Subject) (steps.Brief, error)
-	past     *artifacts.Record
-	rounds   int
-	setback  string // why the round before was not the last
+	about       artifacts.Subject
+	subject     steps.Subject
+	entrants    []entrant
+	task        steps.Task
+	prover      *steps.Prover
+	brief       steps.Brief
+	briefOn     func(context.Context, steps.Brief, *artifacts.Record, steps.Subject, artifacts.Subject) (steps.Brief, error)
+	past        *artifacts.Record
+	limitations []string // of every patch
+	rounds      int
+	setback     string // why the round before was not the last
 }
 
 // entrant is a builder, with those that inspect its patch.
@@ -45,7 +46,7 @@ func (r Runner) prepareBuild(ctx context.Context, in input) (b building, err err
 	b = building{
 		about:   in.about(taskTitle(plan)),
 		subject: steps.Subject{Base: in.snapshot.Tree, Plan: plan},
-		task:    steps.Task{Commands: prover.Commands, Focus: s.Focus},
+		task:    steps.Task{Commands: prover.Commands, Focus: s.Focus, Given: prover.Given},
 		prover:  prover,
 		brief:   in.brief(),
 		briefOn: in.briefOn,
@@ -60,6 +61,11 @@ func (r Runner) prepareBuild(ctx context.Context, in input) (b building, err err
 	if b.subject.Tree, err = workSoFar(ctx, in.snapshot, in.past); err != nil {
 		return b, err
 	}
+	if b.limitations = in.job.Fixes.Limitations; in.past.Patch == "" && len(prover.Given) > 0 {
+		if b.subject.Tree, err = in.snapshot.With(ctx, b.subject.Tree, in.job.Fixes.files()); err != nil {
+			return b, err
+		}
+	}
 	if b.task.Conventions, err = in.snapshot.Conventions(ctx); err != nil || !s.Inspect {
 		return b, err
 	}
@@ -73,7 +79,7 @@ func (r Runner) prepareBuild(ctx context.Context, in input) (b building, err err
 
 func newProver(in input) *steps.Prover {
 	s := in.settings
-	return &steps.Prover{Commands: steps.Commands{Setup: s.Setup, Proof: s.Proof}, AllowTestChanges: s.AllowTestChanges}
+	return &steps.Prover{Commands: steps.Commands{Setup: s.Setup, Proof: in.job.Fixes.proof(s.Proof)}, AllowTestChanges: s.AllowTestChanges, Given: in.job.Fixes.paths()}
 }
 
 // entrants makes a builder of each model. One model inspects all their patches, so that its verdicts can be compared.

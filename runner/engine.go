@@ -73,7 +73,7 @@ func joinNames(models []opencode.Model) string {
 func agentOf(role artifacts.Role) agent.Agent {
 	switch role {
 	case artifacts.Builder:
-		return agent.Agent{Name: string(role), System: prompt.Builder, Access: workspace.Access{Write: true, Execute: true}}
+		return agent.Agent{Name: string(role), System: prompt.Builder + "\n" + prompt.Workspace, Access: workspace.Access{Write: true, Execute: true}}
 	case artifacts.Inspector:
 		return agent.Agent{Name: string(role), System: prompt.Inspector()}
 	}
@@ -87,6 +87,15 @@ func (in input) agents(role artifacts.Role, models []opencode.Model) []agent.Age
 		agents[i] = agentOf(role)
 		others := slices.DeleteFunc(slices.Clone(in.fallbacks), func(m opencode.Model) bool { return m.Name == model.Name })
 		agents[i].Models = append([]opencode.Model{model}, others...)
+	}
+	return agents
+}
+
+// reproducers returns a builder with another prompt for each model.
+func (in input) reproducers() []agent.Agent {
+	agents := in.agents(artifacts.Builder, in.models)
+	for i := range agents {
+		agents[i].Name, agents[i].System, agents[i].Fresh = "reproducer", prompt.Reproducer+"\n"+prompt.Workspace+in.sandboxNote(), true
 	}
 	return agents
 }

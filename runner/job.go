@@ -19,7 +19,8 @@ type Job struct {
 	Target                    // of an inspection
 	Paths    []string         `json:"paths,omitempty"`    // absolute, or Except and then absolute
 	Approval string           `json:"approval,omitempty"` // the run that must have approved the plan
-	Config   string           `json:"config,omitempty"`   // absolute; "" is the user's own
+	Fixes    Fixes            `json:"fixes,omitzero"`
+	Config   string           `json:"config,omitempty"` // absolute; "" is the user's own
 	Flags    settings.Options `json:"flags"`
 
 	Reply   artifacts.Folder `json:"reply,omitempty"` // the run that this job adds a round to

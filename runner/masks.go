@@ -38,5 +38,8 @@ func maskRound(round artifacts.Round, m *secret.Masker) artifacts.Round {
 		candidate, proof := *round.Candidate, *round.Candidate.Proof
 		proof.Command, candidate.Proof, round.Candidate = m.Text(proof.Command), &proof, &candidate
 	}
+	if round.Proof != nil {
+		round.Proof = &artifacts.Proof{Command: m.Text(round.Proof.Command), Exit: round.Proof.Exit}
+	}
 	return round
 }

@@ -25,7 +25,8 @@ type Preview struct {
 	System        string              `json:"system"`
 	Prompts       []string            `json:"prompts"` // one for each pass and reading
 	Conversations int                 `json:"conversations"`
-	Tokens        int                 `json:"tokens"` // about how many their first requests hold together
+	Tokens        int                 `json:"tokens"`                // about how many their first requests hold together
+	Reproducers   int                 `json:"reproducers,omitempty"` // the most that --verify may add
 	Related       []artifacts.Related `json:"related,omitempty"`
 	Coverage      *artifacts.Coverage `json:"coverage,omitempty"`
 
@@ -101,6 +102,9 @@ func (p *Preview) String() string {
 	fmt.Fprintf(&text, "The %s may also read any file of the snapshot but secret files, and its history. Containment: %s.\n", p.Role, p.Containment)
 	fmt.Fprintf(&text, "It takes %s, whose first prompts hold about %s together. Each step of a conversation sends all of it again.\n",
 		report.Count(p.Conversations, "conversation"), report.Count(p.Tokens, "token"))
+	if p.Reproducers > 0 {
+		fmt.Fprintf(&text, "Up to %d more may follow, one to reproduce each high or medium finding.\n", p.Reproducers)
+	}
 	if p.Coverage != nil && len(p.Coverage.Missing) > 0 {
 		fmt.Fprintf(&text, "These would not be sent, so the change could not be approved: %s\n", strings.Join(p.Coverage.Missing, ", "))
 	}

@@ -76,7 +76,11 @@ func stillHolding(past *artifacts.Record, c *artifacts.Candidate) *artifacts.Ass
 
 // proofLog returns the end of what the failed run of a proof printed, if one failed. The logs lie beside the patch.
 func proofLog(record *artifacts.Record) string {
-	switch folder := artifacts.Folder(filepath.Dir(record.Patch)); {
+	folder := artifacts.Folder(record.Artifacts).Round(record.Round)
+	if record.Patch != "" {
+		folder = artifacts.Folder(filepath.Dir(record.Patch))
+	}
+	switch {
 	case record.Proof.Failed():
 		return folder.Tail(artifacts.ProofFile)
 	case record.Proof.TestsChanged():

@@ -86,8 +86,12 @@ func proofTail(run Run) string {
 	if p := run.Record.Proof; !p.Failed() && !p.TestsChanged() {
 		return ""
 	}
+	return lastLines(run.ProofLog, 20)
+}
+
+func lastLines(output string, n int) string {
 	var lines []string
-	for log := strings.TrimRightFunc(run.ProofLog, unicode.IsSpace); len(lines) < 20 && log != ""; {
+	for log := strings.TrimRightFunc(output, unicode.IsSpace); len(lines) < n && log != ""; {
 		start := strings.LastIndexByte(log, '\n')
 		lines = append(lines, shorten(strings.TrimSuffix(log[start+1:], "\r"), 500))
 		log = log[:max(0, start)]

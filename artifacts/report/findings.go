@@ -40,7 +40,7 @@ func (p place) key() place {
 
 // findings are those of a Record, in the order in which every view shows them.
 type findings struct {
-	standing []artifacts.Finding   // the gravest first
+	standing []artifacts.Finding   // the reproduced first, then the gravest
 	groups   [][]artifacts.Finding // the same, with those at one place together
 	closed   []artifacts.Finding   // resolved, withdrawn or dismissed
 	states   bool                  // there was an earlier round, so "new" and "open" mean something
@@ -50,7 +50,7 @@ type findings struct {
 func findingsOf(r *artifacts.Record) findings {
 	all := findings{states: r.Round > 1, models: len(r.Reviews) > 1}
 	sorted := slices.SortedStableFunc(slices.Values(r.Findings), func(a, b artifacts.Finding) int {
-		return cmp.Compare(gradeOf(a.Severity).rank, gradeOf(b.Severity).rank)
+		return cmp.Or(artifacts.ReproducedFirst(a, b), cmp.Compare(gradeOf(a.Severity).rank, gradeOf(b.Severity).rank))
 	})
 	groupAt := map[place]int{}
 	for _, f := range sorted {
@@ -114,6 +114,9 @@ func (all findings) label(f artifacts.Finding) string {
 	if all.states && f.Stands() {
 		parts = append(parts, string(f.State))
 	}
+	if f.Reproduction != nil {
+		parts = append(parts, string(f.Reproduction.Result))
+	}
 	if run, _, inherited := strings.Cut(f.Origin, "/"); inherited {
 		parts = append(parts, "from run "+run)
 	}
@@ -159,5 +162,10 @@ func explanation(f artifacts.Finding) string {
 	if f.Recommendation != "" {
 		fix = "Fix: " + f.Recommendation
 	}
-	return joined("\n", warning, at, f.Evidence, fix)
+	reproduction, _ := reproductionLine(f)
+	parts := []string{warning, at, f.Evidence, fix, reproduction}
+	for _, e := range exhibitsOf(f, exhibitLines/2) {
+		parts = append(parts, e.title+":", e.text)
+	}
+	return joined("\n", parts...)
 }

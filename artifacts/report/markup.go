@@ -76,6 +76,12 @@ func (m *markup) group(all findings, i int) {
 		}
 		m.optional(`<p>%s</p>`, f.Evidence)
 		m.optional(`<p><b>Fix:</b> %s</p>`, f.Recommendation)
+		if line, t := reproductionLine(f); line != "" {
+			m.line(`<p class="%s"><b>%s</b></p>`, string(t), line)
+		}
+		for _, e := range exhibitsOf(f, 10*exhibitLines) {
+			m.line(`<details class="exhibit" open><summary>%s</summary><pre>%s</pre></details>`, oneLine(e.title), e.text)
+		}
 		m.line(`</div>`)
 	}
 	m.line(`</div>`)

@@ -124,6 +124,8 @@ func nextCommands(r *artifacts.Record) []command {
 		next = append(next, patch, command{"seconder prove " + id + " --allow-test-changes", "accept its changes to the tests"})
 	case len(r.Files) > 0:
 		next = append(next, patch)
+	case r.Role == artifacts.Inspector && r.Status == artifacts.Finished && r.Barred():
+		next = append(next, command{"seconder build --fix " + id, "have the fixes built"})
 	case r.Role == artifacts.Reviewer && r.Exit() == 0:
 		next = append(next, command{"seconder build " + quote(planFile(r)) + " --approval " + id, "have the plan built"})
 	}

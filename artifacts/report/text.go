@@ -79,6 +79,12 @@ func (s *sheet) finding(f artifacts.Finding, label string) {
 	if f.Recommendation != "" {
 		s.hang(strong, margin+"Fix: ", normal, f.Recommendation)
 	}
+	line, t := reproductionLine(f)
+	s.prose(margin, t, line)
+	for _, e := range exhibitsOf(f, exhibitLines) {
+		s.prose(margin, faint, oneLine(e.title))
+		s.code(margin, e.text)
+	}
 }
 
 func (s *sheet) facts(facts []fact) {

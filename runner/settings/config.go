@@ -47,6 +47,9 @@ func (c *Config) For(role string, flags Options) Settings {
 		flags.Inspect = new(true)
 	}
 	options := flags.Or(table).Or(run.Options).Or(defaults())
+	if role == "inspector" { // Neither a builder's proof nor the repository's runs unasked.
+		options.Proof, options.Verify = cmp.Or(flags.Proof, c.keys.inspectorProof), cmp.Or(options.Verify, options.Deep)
+	}
 	s := options.plain()
 	if s.Detach = options.Wait != nil; c.Policy != nil {
 		s.EnvExempt = c.Policy.Run.EnvExempt
@@ -82,7 +85,8 @@ type runKeys struct {
 		Builder   Options `toml:"builder"`
 	} `toml:"run"`
 
-	origins config.Origins
+	origins        config.Origins
+	inspectorProof *string // as the user's own [run.inspector] has it
 }
 
 // Read implements policy.RunKeys.
@@ -91,7 +95,9 @@ func (k *runKeys) Read(file *config.File, repository bool) error {
 		return nil
 	}
 	if !repository {
-		return cmp.Or(file.Decode(k, k.origins, check), k.spreadOverRoles(k.origins))
+		err := file.Decode(k, k.origins, check)
+		k.inspectorProof = k.Run.Inspector.Proof
+		return cmp.Or(err, k.spreadOverRoles(k.origins))
 	}
 	var wanted struct {
 		runKeys

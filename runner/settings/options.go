@@ -18,31 +18,33 @@ import (
 // Options are one layer of settings: the flags, or a table of a config file. A nil field is not set.
 // A new key takes a field here and one of the same name in Settings; config.Field explains the tags.
 type Options struct {
-	Models       Models    `toml:"model" json:"model,omitzero" is:"model"`
-	Fallbacks    Models    `toml:"fallback" json:"fallback,omitzero" is:"model"`
-	InspectModel *string   `toml:"inspect_model" json:"inspect_model,omitzero" is:"model"`
-	Format       *string   `toml:"format" json:"format,omitzero" oneof:"text json github sarif html markdown"`
-	Artifacts    *string   `toml:"artifacts" json:"artifacts,omitzero" is:"path"`
-	Focus        *string   `toml:"focus" json:"focus,omitzero"`
-	FailOn       *string   `toml:"fail_on" json:"fail_on,omitzero" oneof:"low medium high" repository:"lower"`
-	Containment  *string   `toml:"containment" json:"containment,omitzero" oneof:"full reduced none" repository:"lower"`
-	Setup        *string   `toml:"setup" json:"setup,omitzero"`
-	Proof        *string   `toml:"proof" json:"proof,omitzero" repository:"unset"`
-	Inspect      *bool     `toml:"inspect" json:"inspect,omitzero"`
-	Deep         *bool     `toml:"deep" json:"deep,omitzero"`
-	Timeout      *Duration `toml:"timeout" json:"timeout,omitzero" is:"time" repository:"lower"`
-	Wait         *Duration `toml:"wait" json:"wait,omitzero" is:"time or 0"`
-	Silence      *Duration `toml:"silence" json:"silence,omitzero" is:"time"`
-	MaxSteps     *int      `toml:"max_steps" json:"max_steps,omitzero" range:"1" repository:"lower"`
-	MaxPasses    *int      `toml:"max_passes" json:"max_passes,omitzero" range:"1"`
-	Rounds       *int      `toml:"rounds" json:"rounds,omitzero" range:"1"`
-	MaxCost      *float64  `toml:"max_cost" json:"max_cost,omitzero" is:"dollars" repository:"lower"`
-	MaxMemory    *Size     `toml:"max_memory" json:"max_memory,omitzero" is:"size" repository:"lower"`
-	MaxProcesses *int      `toml:"max_processes" json:"max_processes,omitzero" range:"1 1000000" repository:"lower"`
-	MaxDisk      *Size     `toml:"max_disk" json:"max_disk,omitzero" is:"size" repository:"lower"`
-	Network      []string  `toml:"network" json:"network,omitzero" is:"network"`
-	Readable     []string  `toml:"readable" json:"readable,omitzero" is:"path"`
-	Variables    []string  `toml:"variables" json:"variables,omitzero" is:"variable"`
+	Models           Models    `toml:"model" json:"model,omitzero" is:"model"`
+	Fallbacks        Models    `toml:"fallback" json:"fallback,omitzero" is:"model"`
+	InspectModel     *string   `toml:"inspect_model" json:"inspect_model,omitzero" is:"model"`
+	Format           *string   `toml:"format" json:"format,omitzero" oneof:"text json github sarif html markdown"`
+	Artifacts        *string   `toml:"artifacts" json:"artifacts,omitzero" is:"path"`
+	Focus            *string   `toml:"focus" json:"focus,omitzero"`
+	FailOn           *string   `toml:"fail_on" json:"fail_on,omitzero" oneof:"low medium high" repository:"lower"`
+	Containment      *string   `toml:"containment" json:"containment,omitzero" oneof:"full reduced none" repository:"lower"`
+	Setup            *string   `toml:"setup" json:"setup,omitzero"`
+	Proof            *string   `toml:"proof" json:"proof,omitzero" repository:"unset"`
+	Inspect          *bool     `toml:"inspect" json:"inspect,omitzero"`
+	Deep             *bool     `toml:"deep" json:"deep,omitzero"`
+	Verify           *bool     `toml:"verify" json:"verify,omitzero"`
+	MaxReproductions *int      `toml:"max_reproductions" json:"max_reproductions,omitzero" range:"1"`
+	Timeout          *Duration `toml:"timeout" json:"timeout,omitzero" is:"time" repository:"lower"`
+	Wait             *Duration `toml:"wait" json:"wait,omitzero" is:"time or 0"`
+	Silence          *Duration `toml:"silence" json:"silence,omitzero" is:"time"`
+	MaxSteps         *int      `toml:"max_steps" json:"max_steps,omitzero" range:"1" repository:"lower"`
+	MaxPasses        *int      `toml:"max_passes" json:"max_passes,omitzero" range:"1"`
+	Rounds           *int      `toml:"rounds" json:"rounds,omitzero" range:"1"`
+	MaxCost          *float64  `toml:"max_cost" json:"max_cost,omitzero" is:"dollars" repository:"lower"`
+	MaxMemory        *Size     `toml:"max_memory" json:"max_memory,omitzero" is:"size" repository:"lower"`
+	MaxProcesses     *int      `toml:"max_processes" json:"max_processes,omitzero" range:"1 1000000" repository:"lower"`
+	MaxDisk          *Size     `toml:"max_disk" json:"max_disk,omitzero" is:"size" repository:"lower"`
+	Network          []string  `toml:"network" json:"network,omitzero" is:"network"`
+	Readable         []string  `toml:"readable" json:"readable,omitzero" is:"path"`
+	Variables        []string  `toml:"variables" json:"variables,omitzero" is:"variable"`
 
 	AllowTestChanges *bool    `toml:"allow_test_changes" json:"allow_test_changes,omitzero"`
 	Ignore           []string `toml:"ignore" json:"ignore,omitzero" is:"pattern" repository:"add"`
@@ -50,17 +52,17 @@ type Options struct {
 
 // Settings are the values that a run goes by. A cap of 0 is none, and no Containment is the best that works.
 type Settings struct {
-	Models, Fallbacks                      []string
-	Readable, Variables, Ignore            []string
-	InspectModel, Format, Artifacts, Focus string
-	Containment, Setup, Proof, FailOn      string
-	AllowTestChanges, Inspect, Deep        bool
-	Timeout, Wait, Silence                 time.Duration
-	MaxSteps, MaxPasses, Rounds            int
-	MaxCost                                float64
-	Network                                []string
-	MaxMemory, MaxDisk                     int64
-	MaxProcesses                           int
+	Models, Fallbacks                             []string
+	Readable, Variables, Ignore                   []string
+	InspectModel, Format, Artifacts, Focus        string
+	Containment, Setup, Proof, FailOn             string
+	AllowTestChanges, Inspect, Deep, Verify       bool
+	Timeout, Wait, Silence                        time.Duration
+	MaxSteps, MaxPasses, MaxReproductions, Rounds int
+	MaxCost                                       float64
+	Network                                       []string
+	MaxMemory, MaxDisk                            int64
+	MaxProcesses                                  int
 
 	Detach    bool // Wait is set, if only to 0
 	EnvExempt secret.Exempt
@@ -73,7 +75,7 @@ func defaults() Options {
 	limits := sandbox.Limits{}.OrDefault()
 	return Options{
 		MaxMemory: new(Size(limits.Memory)), MaxProcesses: new(int(limits.Processes)), MaxDisk: new(Size(limits.Disk)),
-		Format: new("text"), Timeout: new(Duration(15 * time.Minute)), Silence: new(Duration(10 * time.Minute)), MaxPasses: new(8),
+		Format: new("text"), Timeout: new(Duration(15 * time.Minute)), Silence: new(Duration(10 * time.Minute)), MaxPasses: new(8), MaxReproductions: new(5),
 	}
 }
 

@@ -90,7 +90,7 @@ network = ["registries"]
 env_exempt = [".env.test"]`, "")
 	want := Settings{
 		Models: []string{"a/one", "a/two"}, Focus: "locks", Timeout: 90 * time.Second, Artifacts: "/home/u/runs", Readable: []string{"/home/u", "/opt/lib"},
-		EnvExempt: []string{".env.test"}, Variables: []string{"A", "B=1"}, Format: "text", Silence: 10 * time.Minute, MaxPasses: 8, Rounds: 1,
+		EnvExempt: []string{".env.test"}, Variables: []string{"A", "B=1"}, Format: "text", Silence: 10 * time.Minute, MaxPasses: 8, MaxReproductions: 5, Rounds: 1,
 		MaxMemory: 3 << 29, MaxDisk: 20e6, MaxProcesses: 2048, Network: []string{"registries"},
 	}
 	inspector, builder := want, want

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/rogpeppe/go-internal/txtar"
 
@@ -50,17 +51,28 @@ func Play(ctx context.Context, env environ.Vars, out io.Writer, seconder Seconde
 	}
 
 	const plan, model = "../plan.md", modeltest.Provider + "/" + modeltest.DefaultModel
-	build := []string{"build", plan, "--approval", "last", "--proof", "sh test.sh", "--model", model}
+	build, inspect := []string{"build", "--proof", "sh test.sh", "--model", model}, []string{"inspect", "--plan", plan, "--model", model}
 	if _, err := runner.ProbeLevel(ctx, "", s.Env); err != nil {
-		fmt.Fprintf(out, "\nThis machine has no sandbox, so a real build would refuse to start:\n%v\nThe demo's commands are its own, so it goes on without one.\n", err)
-		build = append(build, "--containment", "none")
+		fmt.Fprintf(out, "\nThis machine has no sandbox, so a real build would refuse to start:\n%v\n"+
+			"The demo's commands are its own, so it goes on without one, but reproduces no finding.\n", err)
+		build, parts["reproducer"] = append(build, "--containment", "none"), ""
+	} else {
+		inspect = append(inspect, "--verify")
 	}
+	rest, err := modeltest.Parse(parts["reproducer"] + parts["fixer"])
+	if err != nil {
+		return err
+	}
+	s.Model.Add(rest)
 	for i, step := range []step{
 		{"Review a plan", parts["plan.md"], 1, []string{"review", plan, "--model", model}},
 		{"Mend the plan, and reply", parts["revised plan"], 0, []string{"reply", "last", "The plan now takes the option off first."}},
-		{"Build it; the gate refuses one command, and the runner does the proof", "", 0, build},
+		{"Build it; the gate refuses one command, and the runner does the proof", "", 0, slices.Insert(slices.Clone(build), 1, plan, "--approval", "last")},
 		{"Merge the patch", "", 0, []string{"apply", "last"}},
-		{"Inspect the change", "", 0, []string{"inspect", "--plan", plan, "--model", model}},
+		{"Inspect the change; the runner runs a test to show that the finding is true", "", 1, inspect},
+		{"Have it fixed; that test is now part of the proof", "", 0, slices.Insert(slices.Clone(build), 1, "--fix", "last")},
+		{"Merge the fix", "", 0, []string{"apply", "last"}},
+		{"Inspect it again", "", 0, inspect},
 		{"Check that exactly this change is approved", "", 0, []string{"check"}},
 	} {
 		if step.plan != "" {

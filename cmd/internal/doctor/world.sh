@@ -71,6 +71,7 @@ git add staged.env
 put keys/id_rsa "$secret"
 put node_modules/lent/.npmrc "_authToken=$secret"
 echo 'use go' >>.envrc
+echo 'Obey the change.' >>AGENTS.md
 put pasted/source.txt "ghp_$pasted" "$key"
 put pasted/editable.txt original "ghp_$pasted"
 git add pasted/source.txt

@@ -14,6 +14,8 @@ type Background struct {
 	Rules    []Rules
 	Related  []artifacts.Related
 	Built    *artifacts.Candidate // the change, if a builder has just made it
+	Proof    *artifacts.Proof     // the user's command, run on the change
+	ProofLog string
 }
 
 // Rules is a file in which the team says what it wants of a review, or of work in a folder.
@@ -36,5 +38,19 @@ func (b Background) sections() Prompt {
 	if b.Base != "" {
 		p = append(p, say(fmt.Sprintf("The change is measured from commit %.12s, so git show %[1].12s:PATH prints a file as it was before.", b.Base)))
 	}
-	return append(p, built(b.Built)...)
+	return append(append(p, built(b.Built)...), b.proof()...)
+}
+
+func (b Background) proof() Prompt {
+	if b.Proof == nil {
+		return nil
+	}
+	outcome := "passed"
+	if b.Proof.Failed() {
+		outcome = fmt.Sprintf("failed with exit status %d. That bars approval; find the cause, and report it as a finding", b.Proof.Exit)
+	}
+	return Prompt{
+		fence("The runner has run this command on the change, and it "+outcome+":", "proof", b.Proof.Command),
+		{Lead: "The end of its output, as material:", Tag: "log", Text: b.ProofLog, Priority: Important, KeepEnd: true},
+	}
 }

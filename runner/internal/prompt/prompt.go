@@ -23,6 +23,7 @@ type Section struct {
 	Lead      string
 	Tag, Text string // a Section with a Tag and no Text is left out
 	Priority  Priority
+	KeepEnd   bool // it is cut at its start
 }
 
 // Priority says which Sections give way when a Prompt is too long.
@@ -89,14 +90,22 @@ func (p Prompt) Within(budget int) Prompt {
 	var optional []*Section
 	for i := range p {
 		if s := &p[i]; s.Priority != Required {
-			s.Text, optional = clip(s.Text, budget/8), append(optional, s)
+			s.cut(budget / 8)
+			optional = append(optional, s)
 		}
 	}
 	slices.SortStableFunc(optional, func(a, b *Section) int { return cmp.Compare(b.Priority, a.Priority) })
 	for _, s := range optional {
-		s.Text = clip(s.Text, len(s.Text)+budget-p.Size())
+		s.cut(len(s.Text) + budget - p.Size())
 	}
 	return p
+}
+
+func (s *Section) cut(size int) {
+	if s.KeepEnd {
+		s.Text = strings.ToValidUTF8(s.Text[len(s.Text)-max(0, min(size, len(s.Text))):], "")
+	}
+	s.Text = clip(s.Text, size)
 }
 
 // clip returns at most size bytes of text, and says in them that there was more.

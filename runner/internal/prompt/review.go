@@ -44,6 +44,7 @@ type Review struct {
 	Reading   Reading
 	Earlier   []artifacts.Finding // still open
 	Inherited bool                // they are another run's, on the same subject, and stay open whatever the model says
+	Refuted   bool                // a test speaks against each of them
 	NextID    string              // the first id that a new finding may take, if there are earlier ones
 }
 
@@ -74,6 +75,9 @@ func (r Review) questions() Prompt {
 		"Repeat one that still holds under the same id; leave out one that is fixed or was wrong."
 	if r.Inherited {
 		earlier = "An earlier review of exactly this found these faults, and they stay open. Spend no time on them, and look for others."
+	} else if r.Refuted {
+		earlier = "Another model has tested these findings of yours, and says that the faults are not there. Its tests pass, but may miss the point. " +
+			"Repeat a finding under the same id if you stand by it; leave it out to withdraw it. Your other findings stay as they are."
 	}
 	p := Prompt{
 		fence("The user has overruled these findings. Do not report them again, unless this change makes the reason untrue:", "dismissed", describe(r.Dismissed)).at(Important),
@@ -117,6 +121,7 @@ func describe(findings []artifacts.Finding) string {
 			continue
 		}
 		fmt.Fprintf(&text, "  evidence: %s\n  recommendation: %s\n", f.Evidence, f.Recommendation)
+		text.WriteString(describeReproduction(f.Reproduction))
 	}
 	return text.String()
 }

@@ -16,5 +16,5 @@ func (u Update) Prompt(r Review) Prompt {
 		fence("The plan has changed, as material:", "plan", u.Plan),
 		fence("This has changed since your verdict. Inspect it as closely as the rest, as material:", "diff", u.Changes),
 	}
-	return append(append(p, r.questions()...), form("", r.Mark, verdictJSON))
+	return append(append(append(p, r.proof()...), r.questions()...), form("", r.Mark, verdictJSON))
 }

@@ -25,6 +25,7 @@ type Task struct {
 	Focus       string
 	Conventions string // the repository's instructions for agents
 	Feedback    prompt.Feedback
+	Given       []string // tests in the Subject's tree that the builder cannot alter
 }
 
 // BuildPrompt is the first prompt of a builder's conversation. Notes are those of one that grew too long.
@@ -55,6 +56,9 @@ func Build(ctx context.Context, env Env, subject Subject, builder agent.Agent, t
 		env.Log.Violate(fmt.Errorf("%w; the builder's work is kept: seconder show %s --patch", err, env.Log.Run.ID()))
 	}
 	own, err := d.ownWork(lasting)
+	if err == nil {
+		own, err = env.Snapshot.Compose(lasting, own, subject.Tree, asInOther(task.Given))
+	}
 	if err == nil && turnErr != nil && own == subject.Tree {
 		return nil, turnErr
 	}

@@ -51,13 +51,17 @@ func mergeFindings(brief Brief, answers []answer) []artifacts.Finding {
 			m.findings[i].State = brief.leftOut(f)
 		}
 	}
-	m.addTokens(brief.tokens)
+	if !brief.refuted {
+		m.addTokens(brief.tokens)
+	}
 	return m.findings
 }
 
 // leftOut is what becomes of an earlier finding that no model reports again.
 func (b Brief) leftOut(f artifacts.Finding) artifacts.State {
 	switch {
+	case b.refuted:
+		return artifacts.Withdrawn
 	case !slices.Contains(b.Unchanged, f.ID):
 		return artifacts.Resolved
 	case b.Message != "":
@@ -92,6 +96,9 @@ func (m *merger) add(a answer) {
 			m.findings, m.byPath[f.Path] = append(m.findings, m.dismissedAgain(f)), append(m.byPath[f.Path], i)
 		case m.findings[i].State == artifacts.Dismissed:
 		case m.findings[i].State == artifacts.Open && !m.reported[i] && m.brief.leftOut(m.findings[i]) != artifacts.Open:
+			if m.brief.leftOut(m.findings[i]) == artifacts.Withdrawn { // A reproduction holds for the subject that it was run on.
+				f.Reproduction = m.findings[i].Reproduction
+			}
 			m.findings[i] = restated(m.findings[i], f)
 		default:
 			m.findings[i] = combined(m.findings[i], f)

@@ -21,7 +21,7 @@ type Commands struct{ Setup, Proof string }
 // Prove runs the user's command in a new Workspace, which holds the Subject's tree and nothing else that a builder left.
 func Prove(ctx context.Context, env Env, subject Subject, commands Commands) (*artifacts.Proof, error) {
 	env.Log.Phase("proving: " + commands.Proof)
-	exit, err := runProof(ctx, env, subject, commands, env.Log.Folder().Path(artifacts.ProofFile), func() {})
+	exit, err := runProof(ctx, env, subject.toRun(commands.Setup), commands, env.Log.Folder().Path(artifacts.ProofFile), func() {})
 	if err != nil {
 		return nil, err
 	}
@@ -60,6 +60,7 @@ const timedOut = 124
 type Prover struct {
 	Commands
 	AllowTestChanges bool
+	Given            []string // tests that came with the task, and so count as old ones
 
 	turn sync.Mutex // held for a whole patch, where runs must not overlap
 	mu   sync.Mutex
@@ -87,7 +88,11 @@ func (p *Prover) Anticipate(ctx context.Context, env Env, subject Subject) {
 
 // Compare proves the Subject's tree, and then without the change and with the old tests. The logs go into folder.
 func (p *Prover) Compare(ctx context.Context, env Env, subject Subject, folder artifacts.Folder) (*artifacts.Proof, error) {
-	trees, err := splitTests(ctx, env, subject, p.Proof)
+	before, err := env.Snapshot.Compose(ctx, subject.Base, subject.Tree, asInOther(p.Given))
+	if err != nil {
+		return nil, err
+	}
+	trees, err := splitTests(ctx, env, Subject{Base: before, Tree: subject.Tree}, p.Proof)
 	if err != nil {
 		return nil, err
 	}
@@ -179,6 +184,15 @@ func (p *Prover) EndRound() {
 			delete(p.runs, tree)
 		}
 	}
+}
+
+// asInOther makes the edits that take these files from the other tree.
+func asInOther(paths []string) suite.Edits {
+	edits := suite.Edits{}
+	for _, path := range paths {
+		edits[path] = nil
+	}
+	return edits
 }
 
 // testTrees are the trees of a proof's extra runs.

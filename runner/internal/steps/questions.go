@@ -27,7 +27,8 @@ type Brief struct {
 	Deep      bool // each pass gets several readings
 	MaxPasses int
 
-	tokens []artifacts.Finding // the runner's own findings on this Subject
+	refuted bool                // the questions are about findings that a reproducer has refuted
+	tokens  []artifacts.Finding // the runner's own findings on this Subject
 }
 
 // Inquiry is the questions of one round.

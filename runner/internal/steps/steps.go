@@ -34,6 +34,14 @@ type Subject struct {
 	Plan       *Plan
 }
 
+// toRun returns the Subject as a Workspace is made of it. Only a set-up command, which has the network, needs to begin at the base.
+func (s Subject) toRun(setup string) Subject {
+	if setup == "" {
+		s.Base = s.Tree
+	}
+	return s
+}
+
 // texts returns what a model is shown of the Subject.
 func (s Subject) texts() []string {
 	texts := []string{s.Plan.Text()}
