@@ -76,8 +76,10 @@ func (p *Program) CheckDatabase(ctx context.Context) error {
 		_, err := p.tryQuery(ctx, "select s.time_suspended, s.project_id, m.type, m.seq, m.data from session_v2 s, session_message m limit 0")
 		return nil, err
 	}, "layout", p.Version, p.database())
-	if err == nil || ctx.Err() != nil || strings.Contains(err.Error(), "locked") || strings.Contains(err.Error(), "unable to open") { // There may be none yet.
+	if err == nil || strings.Contains(err.Error(), "locked") || strings.Contains(err.Error(), "unable to open") { // There may be none yet.
 		return nil
+	} else if ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
 	return fmt.Errorf("seconder does not know the layout of the database of OpenCode %s%s, so it cannot keep OpenCode's background service from "+
 		"loading the plugins of a run's folder, and takes long thinking for silence; update seconder, or use OpenCode %s", p.Version, aside(err.Error()), Pinned)
