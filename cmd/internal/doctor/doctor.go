@@ -132,7 +132,7 @@ func (m *machine) checkModels(ctx context.Context) (string, error) {
 	var names, found []string
 	for _, role := range []artifacts.Role{artifacts.Reviewer, artifacts.Inspector, artifacts.Builder} {
 		s := m.settings(role)
-		if names = append(names, s.Models...); len(s.Models) == 0 {
+		if names = slices.Concat(names, s.Models, s.Fallbacks); len(s.Models) == 0 {
 			names = append(names, "") // OpenCode's configured default.
 		}
 		if s.InspectModel != "" && len(m.Flags.Models) == 0 {
@@ -147,7 +147,7 @@ func (m *machine) checkModels(ctx context.Context) (string, error) {
 		}
 		found = append(found, fmt.Sprintf("%s (%s)", model.Name, model.Recipient))
 	}
-	return strings.Join(found, ", ") + "; not called, so the key is not checked", nil
+	return strings.Join(found, ", ") + "; not called, so the key is not checked", m.program.CheckDatabase(ctx)
 }
 
 // lack says what keeps a role from being played at all.
