@@ -2,6 +2,7 @@ package runner
 
 import (
 	"fmt"
+	"slices"
 
 	"seconder/artifacts"
 	"seconder/internal/secret"
@@ -33,13 +34,23 @@ func (in input) maskSecrets() (input, error) {
 
 // maskRound masks the texts of a round that come from neither a model nor the Job.
 func maskRound(round artifacts.Round, m *secret.Masker) artifacts.Round {
-	round.Error = m.Text(round.Error)
-	if round.Candidate != nil && round.Candidate.Proof != nil {
-		candidate, proof := *round.Candidate, *round.Candidate.Proof
-		proof.Command, candidate.Proof, round.Candidate = m.Text(proof.Command), &proof, &candidate
+	proof := func(p *artifacts.Proof) *artifacts.Proof {
+		if p != nil {
+			p = new(*p)
+			p.Command = m.Text(p.Command)
+		}
+		return p
 	}
-	if round.Proof != nil {
-		round.Proof = &artifacts.Proof{Command: m.Text(round.Proof.Command), Exit: round.Proof.Exit}
+	candidate := func(c artifacts.Candidate) artifacts.Candidate {
+		c.Error, c.Proof = m.Text(c.Error), proof(c.Proof)
+		return c
+	}
+	round.Error, round.Proof, round.Candidates = m.Text(round.Error), proof(round.Proof), slices.Clone(round.Candidates)
+	for i, c := range round.Candidates {
+		round.Candidates[i] = candidate(c)
+	}
+	if round.Candidate != nil {
+		round.Candidate = new(candidate(*round.Candidate))
 	}
 	return round
 }
