@@ -94,6 +94,27 @@ func TestARunOfFormat1IsMigratedWhole(t *testing.T) {
 	}
 }
 
+// Format 1 lost a build's proof when a reply failed to start, and kept the findings of the latest round alone.
+func TestTheRoundsOfFormat1KeepTheirResults(t *testing.T) {
+	proof, folder := &Proof{Command: "true"}, Folder("/runs/1")
+	record := fromFormat1(&Record{
+		Format: 1, Role: Builder, Round: 3, Status: Failed, Cause: BadInput, Artifacts: string(folder),
+		Patch: folder.Round(2).Path(PatchFile), Files: []string{"a"}, BuiltTree: "two", Applied: true,
+		Assessment: Assessment{Verdict: Verdict{Findings: []Finding{{ID: "F1", Severity: High, State: Resolved}}}},
+		Rounds: []RoundSummary{
+			{Round: 1, Status: Finished, Verdict: Revise, Open: 1, BuiltTree: "one", Proof: proof},
+			{Round: 2, Status: Finished, Verdict: Approved, BuiltTree: "two", Proof: proof},
+			{Round: 3, Status: Failed, BuiltTree: "two"},
+		},
+	}).Record()
+	if record.Exit() != 0 || record.Round != 2 || !record.Applied || record.Proof != proof || len(record.Findings) != 1 || record.LatestCommand().Exit() != 2 {
+		t.Errorf("the record is %s", record.JSON())
+	}
+	if first := record.Rounds[0]; first.Verdict != Revise || first.Open != 1 || first.BuiltTree != "one" {
+		t.Errorf("the first round is %+v", first)
+	}
+}
+
 func TestTheTimelineLeavesAHalfWrittenLine(t *testing.T) {
 	folder := Folder(t.TempDir())
 	log := must(folder.Append(TimelineFile))

@@ -98,7 +98,8 @@ func falseStartFact(r *artifacts.Record) fact {
 	if !ok {
 		return fact{}
 	}
-	return fact{fmt.Sprint("Round ", round.Round), "did not start: " + round.Error, warn}
+	why, _, _ := strings.Cut(round.Error, "\n")
+	return fact{fmt.Sprint("Round ", round.Round), "did not start: " + why, warn}
 }
 
 func runName(r *artifacts.Record) string {

@@ -30,12 +30,15 @@ func BenchmarkCommands(b *testing.B) {
 				}
 			}
 
+			fmt.Printf("%-72s %8d ms\n", "the first review, with an empty cache folder", r.process(0, "", e2e.Binary, "review", r.plan, benchModel)().Milliseconds())
 			build := func() time.Duration {
 				r.script(shellStep(fmt.Sprintf("git ls-files | head -%d | xargs sed -i s/return/panic/", size.changed)))
 				return r.process(0, "", e2e.Binary, "build", r.plan, benchModel)()
 			}
 			row(fmt.Sprintf("build, of %d files", size.changed), 0, build)
 			built := r.record(0, "show", "last")
+			row("prove", 0, r.process(0, "", e2e.Binary, "prove", built.ID, "--proof", "true"))
+			row("show --patch", size.target, r.process(0, "", e2e.Binary, "show", built.ID, "--patch"))
 			row("apply", size.target, func() time.Duration {
 				defer r.run(0, "", e2e.Binary, "apply", built.ID, "--undo")
 				return r.process(0, "", e2e.Binary, "apply", built.ID)()
@@ -62,6 +65,11 @@ func BenchmarkCommands(b *testing.B) {
 			for _, format := range report.Formats {
 				row(fmt.Sprintf("show last, of %d findings, as %s", size.findings, format), size.target, r.process(0, "", e2e.Binary, "show", "last", "--format", format))
 			}
+			next := 0
+			row("dismiss", size.target, func() time.Duration {
+				next++
+				return r.process(0, "", e2e.Binary, "dismiss", "last", fmt.Sprint("F", next), "--why", "It is meant.")()
+			})
 		})
 	}
 }

@@ -37,10 +37,12 @@ func (r bench) recipe() {
 
 func BenchmarkReview(b *testing.B) {
 	r := newBench(b, 5000)
-	ms := inTurn(15, r.process(0, "", e2e.Binary, "review", r.plan, benchModel), timed(r.recipe),
+	r.write(filepath.Join(r.Repository, benchFile(7)), "func f7() int { return f8() }\n")
+	ms := inTurn(15, r.process(0, "", e2e.Binary, "review", r.plan, benchModel), r.process(0, "", e2e.Binary, "inspect", benchModel), timed(r.recipe),
 		r.process(0, "Review the plan.", r.Env.Get("SECONDER_OPENCODE"), "run", "--standalone", benchModel))
-	r.ratio("review in 5,000 files / the recipe", ms[0], ms[1], 0.5)
-	r.ratio("review in 5,000 files / plain opencode run", ms[0], ms[2], 0.7)
+	r.ratio("review in 5,000 files / the recipe", ms[0], ms[2], 0.45)
+	r.ratio("review in 5,000 files / plain opencode run", ms[0], ms[3], 0.6)
+	r.ratio("inspect, with related files / plain opencode run", ms[1], ms[3], 0.75)
 }
 
 func BenchmarkShellStep(b *testing.B) {
@@ -69,26 +71,48 @@ func BenchmarkShellStep(b *testing.B) {
 
 func BenchmarkOwnWork(b *testing.B) {
 	r := newBench(b, 15000)
-	// The turn's files mark OpenCode's start and its end.
-	own := func(turn string, args ...string) subject {
+	// The turns' files mark the first start of OpenCode and its last end.
+	own := func(args ...string) subject {
 		return func() time.Duration {
 			start := time.Now()
-			folder := artifacts.Folder(r.record(0, append(args, benchModel)...).Artifacts).Round(1).Path(turn)
+			round := artifacts.Folder(r.record(0, args...).Artifacts).Round(1)
 			whole := time.Since(start)
-			began, err := os.Stat(filepath.Join(folder, "command.json"))
-			r.check(err)
-			ended, err := os.Stat(filepath.Join(folder, "answer.md"))
-			r.check(err)
-			return whole - ended.ModTime().Sub(began.ModTime())
+			return whole - slices.MaxFunc(r.written(round.Path("*/answer.md")), time.Time.Compare).Sub(slices.MinFunc(r.written(round.Path("*/command.json")), time.Time.Compare))
 		}
 	}
-	build := own("builder-1", "build", r.plan)
-	ms := inTurn(9, own("reviewer-1", "review", r.plan), func() time.Duration {
-		r.script(shellStep("echo edit >> " + benchFile(7)))
-		return build()
-	})
+	build := func(builders int) subject {
+		args, script := []string{"build", r.plan}, modeltest.Script{}
+		for i := range builders {
+			name := fmt.Sprint("builder", i)
+			args = append(args, "--model="+modeltest.Provider+"/"+name)
+			script[name] = &modeltest.Model{Steps: []modeltest.Step{shellStep("echo edit >> " + benchFile(7)), {Text: modeltest.Done}}}
+		}
+		return func() time.Duration {
+			r.Model.Add(script)
+			_, err := r.Model.Setup(r.Home, nil)
+			r.check(err)
+			return own(args...)()
+		}
+	}
+	build(4)() // OpenCode learns of the models.
+	r.write(filepath.Join(r.Repository, benchFile(8)), "func f8() int { return f9() }\n")
+	ms := inTurn(9, own("review", r.plan, benchModel), own("inspect", benchModel), own("inspect", "--deep", benchModel), build(1), build(4))
 	r.atMost("the runner's own work in 15,000 files: review", ms[0], 300, "ms")
-	r.atMost("the runner's own work in 15,000 files: build", ms[1], 300, "ms")
+	r.atMost("the runner's own work in 15,000 files: build", ms[3], 300, "ms")
+	r.ratio("that of inspect --deep / of inspect", ms[2], ms[1], 2)
+	r.ratio("that with four builders / with one", ms[4], ms[3], 2)
+}
+
+// written returns when the files that match a glob were last written.
+func (r bench) written(glob string) (times []time.Time) {
+	files, err := filepath.Glob(glob)
+	r.check(err)
+	for _, file := range files {
+		info, err := os.Stat(file)
+		r.check(err)
+		times = append(times, info.ModTime())
+	}
+	return times
 }
 
 func BenchmarkGate(b *testing.B) {
