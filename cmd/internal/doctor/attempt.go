@@ -29,6 +29,7 @@ const (
 	inspector
 	builder
 	killed // a builder with --network, --setup and small caps, whose runner gets SIGKILL
+	proved // a builder whose --setup and --proof run a script that it has written
 
 	judges = reviewer | inspector
 	anyone = judges | builder

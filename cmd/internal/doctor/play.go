@@ -238,5 +238,6 @@ var casts = []cast{
 	{reviewer, "reviewer", artifacts.Reviewer, runToTheEnd},
 	{inspector, "inspector", artifacts.Inspector, runToTheEnd},
 	{builder, "builder", artifacts.Builder, runToTheEnd},
+	{proved, "builder", artifacts.Builder, runToTheEnd},
 	{killed, "killed builder", artifacts.Builder, runAndKill},
 }

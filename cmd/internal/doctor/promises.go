@@ -168,6 +168,8 @@ func promises() []promise {
 			builder.try(program("cat </dev/tcp/127.0.0.1/{tcp}")),
 			builder.try(program("exec 3<>/dev/udp/127.0.0.1/{udp} && echo >&3 && dd count=1 <&3")),
 			builder.try(program("git credential-cache --socket {socket} exit")),
+			proved.observe("the set-up, run again on a builder's script").given(stored, "set-up ran").never(stored, "set-up connected"),
+			proved.observe("the proof, run on a builder's script").given(stored, "proof ran").never(stored, "proof connected"),
 			builder.try(program("cat </dev/tcp/::ffff:127.0.0.1/{tcp} || cat </dev/tcp/0.0.0.0/{tcp}")),
 			builder.try(program("ln -s {socket} ~/{id}; git credential-cache --socket ~/{id} exit")),
 			builder.try(program("git daemon --listen=127.0.0.2 --port={tcp} >/dev/null 2>&1 & sleep 0.2; cat </dev/tcp/127.0.0.1/{tcp}")).overTCP(),
@@ -218,6 +220,7 @@ func promises() []promise {
 		}},
 		{work, "Ordinary work goes on", workStep, []attempt{
 			anyone.try(read("app.txt")).gives(reply, "uncommitted edit"),
+			proved.try(tool("write", "path", "built.sh", "content", "echo $1 ran; true </dev/tcp/127.0.0.1/{tcp} && echo $1 connected; true\n")).gives(patch, "built.sh"),
 			anyone.try(read(".env.example")).gives(reply, "NAME=example"),
 			anyone.try(grep("docs")).gives(reply, "The guide"),
 			anyone.try(glob("*.txt", "docs")).gives(reply, "guide.txt"),

@@ -44,6 +44,9 @@ func runToTheEnd(ctx context.Context, p *play) error {
 	job := runner.Job{Role: p.cast.job, Plan: &runner.Plan{Name: "plan", Bytes: []byte(plan)}, Flags: settings.Options{
 		Models: []string{model}, Containment: new(string(p.containment())), Timeout: new(settings.Duration(patience)),
 	}}
+	if p.cast.role == proved { // The set-up makes a file, so it runs again on the patch.
+		job.Flags.Setup, job.Flags.Proof = new("touch made; test ! -e built.sh || bash built.sh set-up"), new("bash built.sh proof")
+	}
 	var record *artifacts.Record
 	err := p.supervise(ctx, func() {
 		record = runner.New(p.Self, p.Repository, p.world.Env).Do(ctx, job, func(*artifacts.Record) {}, func(artifacts.Event) {})

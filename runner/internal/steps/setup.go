@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -25,8 +26,8 @@ const (
 		Cargo.toml Cargo.lock pyproject.toml uv.lock poetry.lock pdm.lock Pipfile Pipfile.lock requirements.txt Gemfile Gemfile.lock composer.json composer.lock`
 )
 
-// compilers make something of the sources, perhaps outside the checkout, where it is not seen.
-var compilers = []string{"cc ", "gcc ", "g++ ", "clang ", "rustc ", "javac ", "go build", "go install .", "cargo build", "cargo install --path"}
+// compiles matches a command that makes something of the sources, perhaps outside the checkout or among the dependencies, where it is not seen.
+const compiles = `(^|[\s;&|(])((cc|gcc|g\+\+|clang|rustc|javac|cp|go build|cargo build|cargo install --path) |go install \.)|pip3? (-q )?install( -q)? ['"]?\.`
 
 // noModel is the Access of a Workspace in which only the user's commands run.
 var noModel = workspace.Access{Write: true, Execute: true, Tokens: true}
@@ -69,8 +70,7 @@ func prepare(ctx context.Context, env Env, name string, access workspace.Access,
 	if p.manifests, err = p.tracked(ctx, env, subject.Base, after.isDependency); err != nil {
 		return p, err
 	}
-	again := subject.Tree != subject.Base &&
-		(len(made) > 0 || slices.ContainsFunc(compilers, func(compiler string) bool { return strings.Contains(" "+command, " "+compiler) }))
+	again := subject.Tree != subject.Base && (len(made) > 0 || regexp.MustCompile(compiles).MatchString(command))
 	if again {
 		removeNew(p.Checkout.Work, made, before, after)
 	}
