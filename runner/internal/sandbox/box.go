@@ -107,10 +107,14 @@ func (b *Box) Run(ctx context.Context, call Call) (int, error) {
 
 // run also tells the command's reader of any limit or refusal that it met.
 func (b *Box) run(ctx context.Context, launcher *helper, call Call) (int, error) {
-	start := b.shown.Load()
+	start, free := b.shown.Load(), freeSpace(b.layout.Scratch)
 	exit, err := launcher.run(ctx, call)
+	killed := exit == 128+int(syscall.SIGKILL)
+	if killed || free-freeSpace(b.layout.Scratch) > diskSlack {
+		b.supervisor.measureDisk() // Otherwise the next command could be ended for what this one wrote.
+	}
 	if call.Stderr != nil {
-		b.showNotes(call.Stderr, exit == 128+int(syscall.SIGKILL), start)
+		b.showNotes(call.Stderr, killed, start)
 	}
 	return exit, err
 }

@@ -225,7 +225,7 @@ func TestNothingOutlivesClose(t *testing.T) {
 
 func TestNothingOutlivesAKilledRunner(t *testing.T) {
 	atLevels(t, allLevels, func(w *world) {
-		spec, err := json.Marshal(w.Spec)
+		spec, err := json.Marshal(w.Spec) //nolint:staticcheck // Its proxy, which could not be written, is nil.
 		must(w, err)
 		l := w.lifeline()
 		runner := exec.Command(w.Readable[0], "runner", string(spec))

@@ -72,8 +72,11 @@ func beforeRename(at pathArg) func(*caller) error {
 				err = wipe.All(dir)
 			}
 		}
-		if err != nil || unix.Rename(aside, dir) != nil {
-			_ = wipe.All(aside) // The kernel tells the caller why the folder cannot be moved.
+		// After a failure, the kernel tells the caller why the folder cannot be moved.
+		if err == nil {
+			_ = unix.Rename(aside, dir)
+		} else {
+			_ = wipe.All(aside)
 		}
 		return errLeftToKernel
 	}

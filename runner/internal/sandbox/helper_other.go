@@ -20,6 +20,7 @@ type helper struct{}
 // NoLoopback says that there is no sandbox to have one.
 func NoLoopback() error { return errUnsupported }
 
+func freeSpace(string) int64 { return 0 }
 func machineMemory() int64   { return 0 }
 func supported() error       { return errUnsupported }
 func confinesSignals() error { return errUnsupported }
@@ -31,4 +32,5 @@ func (*helper) startLauncher(context.Context, helperConfig) (*helper, error) {
 func (*helper) run(context.Context, Call) (int, error) { return 0, errUnsupported }
 func (*helper) open(request) (*os.File, error)         { return nil, errUnsupported }
 func (*helper) listen(uint16) (net.Listener, error)    { return nil, errUnsupported }
+func (*helper) measureDisk()                           {}
 func (*helper) stop()                                  {}

@@ -102,6 +102,14 @@ func (h *helper) run(ctx context.Context, call Call) (int, error) {
 	return result.Exit, err
 }
 
+// measureDisk returns once the supervisor has done so. If it has gone, so have the commands.
+func (h *helper) measureDisk() {
+	if conn, err := h.send(request{Measure: true}); err == nil {
+		_, _ = receiveReply(conn)
+		conn.Close()
+	}
+}
+
 func (h *helper) listen(port uint16) (net.Listener, error) {
 	socket, err := h.open(request{Listen: true, Port: port})
 	if err != nil {

@@ -12,6 +12,9 @@ type Limits struct {
 	Disk      int64 // the bytes in files that they write
 }
 
+// diskSlack is what may be written beyond the cap, so that commands that clean up can run.
+const diskSlack = 256 << 10
+
 // OrDefault fills in the caps that are not set.
 func (l Limits) OrDefault() Limits {
 	return Limits{cmp.Or(l.Memory, machineMemory()/4*3), cmp.Or(l.Processes, 2048), cmp.Or(l.Disk, 100e9)}

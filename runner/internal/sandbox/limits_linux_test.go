@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"seconder/internal/secret"
 )
 
 // Every command here is bounded, and ends by itself if its limit fails.
@@ -27,7 +29,7 @@ func init() {
 func (w *world) stopped(line, limit string) {
 	w.Helper()
 	if exit, out := w.through(w.box.Run, line+"; echo finished"); exit != 137 || !strings.Contains(out, "("+limit+")") || strings.Contains(out, "finished") {
-		w.Errorf("%s\nended with %d, want 137 and %s in:\n%s", line, exit, limit, out)
+		w.Errorf("%s\nended with %d, want 137 and %s in:\n%s", line, exit, limit, out[max(0, len(out)-500):])
 	}
 }
 
@@ -56,10 +58,11 @@ func TestMemoryThatProcessesShareCountsOnce(t *testing.T) {
 
 func TestWritingStopsAtTheDiskLimitAndFilesCanThenBeDeleted(t *testing.T) {
 	atLevels(t, allLevels, func(w *world) {
-		w.Limits.Disk = 5e6
+		w.Limits.Disk, w.Masker = 5e6, secret.NewMasker(nil)
 		w.start()
 		w.stopped(`for dir in . ~ "$TMPDIR"; do head -c 2000000 /dev/zero >"$dir/big"; done; sleep 20`, "max_disk")
-		w.works(`sleep 0.2; rm big ~/big "$TMPDIR/big"`, "")
+		w.works(`sleep 0.2; rm big ~/big "$TMPDIR/big" -f`, "")
+		w.stopped(`seq 1000000; sleep 20`, "max_disk")
 		// A deleted file is in no folder to be counted.
 		if exit, out := w.through(w.box.Run, `exec >gone; rm gone; exec head -c 6000000 /dev/zero`); exit == 0 || !strings.Contains(out, "(max_disk)") {
 			w.Errorf("writing to a deleted file ended with %d: %s", exit, out)

@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
+	"sync"
 	"syscall"
 	"time"
 
@@ -99,40 +100,56 @@ func (s *server) endLargest(table []process, use func(process) int64) {
 	killTree(func(p process) bool { return pids[p.pid] || sessions[p.session] })
 }
 
-// watchDisk has the commands ended when they have written too much, and go on writing. It also keeps them
-// from filling the disk by other ways, such as their output. The files are counted only now
-// and then, or when the disk has lost enough room for the limit to have been reached.
+// diskUse is what the supervisor knows of the disk.
+type diskUse struct {
+	mu          sync.Mutex
+	start, next time.Time // of the sandbox; of the next count
+	free, used  int64     // at the last count
+	reserve     int64     // what must stay free
+}
+
 func (s *server) watchDisk() {
-	l, start := s.Layout, time.Now()
-	free, used, next := freeSpace(l.Scratch), int64(0), start.Add(time.Second)
-	reserve := min(free/2, 1e9)
-	const slack = 256 << 10 // Commands that clean up must be able to run.
-	for range time.Tick(measureEvery) {
-		now, began := freeSpace(l.Scratch), time.Now()
-		lost := free - now
-		if began.Before(next) && (lost < slack || used+lost < l.Limits.Disk && now > reserve) {
-			continue
+	d := &s.disk
+	d.start, d.next, d.free = time.Now(), time.Now().Add(time.Second), freeSpace(s.Layout.Scratch)
+	d.reserve = min(d.free/2, 1e9)
+	go func() {
+		for range time.Tick(measureEvery) {
+			s.measureDisk(false)
 		}
-		before := used
-		free, used = now, written(start, l.Checkout, l.Scratch, l.GitWritable)
-		next = time.Now().Add(max(time.Second, 50*time.Since(began)))
-		switch {
-		case used >= l.Limits.Disk && (before < l.Limits.Disk || used > before+slack):
-			l.noteDiskLimit()
-		case now < reserve && lost >= slack:
-			l.note("the disk has only %s left, so any command that was running was ended. Delete large files before you write others.", size(now))
-		default:
-			continue
-		}
-		s.signalLaunchers(diskFull)
+	}()
+}
+
+// measureDisk has the commands ended when they have written too much and go on writing, or fill the disk in any
+// way. The files are counted only now and then, or when the disk has lost enough room for the cap to be near.
+func (s *server) measureDisk(asked bool) {
+	l, d := s.Layout, &s.disk
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	free, began, before := freeSpace(l.Scratch), time.Now(), d.used
+	lost := d.free - free
+	full := lost >= diskSlack && free < d.reserve
+	near := lost >= diskSlack && before+lost >= l.Limits.Disk || asked && max(before, before+lost) >= l.Limits.Disk/2
+	if began.Before(d.next) && !full && !near {
+		return
 	}
+	d.free, d.used = free, written(d.start, l.Checkout, l.Scratch, l.GitWritable)
+	d.next = time.Now().Add(max(time.Second, 50*time.Since(began)))
+	switch {
+	case d.used >= l.Limits.Disk && (before < l.Limits.Disk || d.used > before+diskSlack):
+		l.noteDiskLimit()
+	case full:
+		l.note("the disk has only %s left, so any command that was running was ended. Delete large files before you write others.", size(free))
+	default:
+		return
+	}
+	s.signalLaunchers(diskFull)
 }
 
 func (l *layout) noteDiskLimit() {
 	l.note("the files that commands wrote have reached %s (max_disk), so any that was running was ended. Delete large files before you write others.", size(l.Limits.Disk))
 }
 
-// limitFileSize bounds the files that watchDisk cannot count: those that are deleted, and a command's output.
+// limitFileSize bounds the files that measureDisk cannot count, such as those that are open but deleted.
 func (c helperConfig) limitFileSize() error {
 	var limit unix.Rlimit
 	if err := unix.Getrlimit(unix.RLIMIT_FSIZE, &limit); err != nil || c.Mode == supervise {
@@ -144,8 +161,8 @@ func (c helperConfig) limitFileSize() error {
 
 func freeSpace(dir string) int64 {
 	var stat unix.Statfs_t
-	_ = unix.Statfs(dir, &stat) // Then only the files are counted.
-	return int64(stat.Bavail) * int64(stat.Bsize)
+	_ = unix.Statfs(dir, &stat)                   // Then only the files are counted.
+	return int64(stat.Bavail) * int64(stat.Bsize) //nolint:unconvert // Its type differs by system.
 }
 
 // written returns the room taken by the files that have changed since a time.

@@ -49,6 +49,7 @@ func init() {
 		if err != nil {
 			return err
 		}
+		defer response.Body.Close()
 		return response.Write(os.Stdout)
 	}
 }

@@ -51,7 +51,7 @@ func (s *server) measureMemory(table []process) int64 {
 	if s.Layout.Level == Full {
 		_ = syscall.Statfs("/dev/shm", &shm)
 	}
-	inFiles := int64(shm.Blocks-shm.Bfree) * int64(shm.Bsize)
+	inFiles := int64(shm.Blocks-shm.Bfree) * int64(shm.Bsize) //nolint:unconvert // Its type differs by processor.
 	total := func() int64 { return inFiles + sum(table, func(p process) int64 { return p.memory }) }
 	if total() <= s.Layout.Limits.Memory {
 		return total()

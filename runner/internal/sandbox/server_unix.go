@@ -41,7 +41,8 @@ type server struct {
 	helperConfig
 	*children
 	confined   thread   // on Linux, the programs that it starts inherit its confinement
-	pinned     []string // on macOS, the folders that may not be moved
+	pinned     []string //nolint:unused // On macOS, these folders may not be moved.
+	disk       diskUse
 	ports      ports
 	listeners  sync.Map // those that the runner serves, kept so that they show as this process's own
 	hidden     []string // the secrets found in the layout
@@ -68,7 +69,7 @@ func runHelper() error {
 	s.confined <- func() { s.confineErr = s.confine() }
 
 	if s.Mode == supervise {
-		go s.watchDisk()
+		s.watchDisk()
 	} else {
 		go s.watchProcesses()
 	}
@@ -116,6 +117,8 @@ func (s *server) serve(socket *os.File, streams []*os.File) {
 	switch {
 	case req.Open != "":
 		result = failure(s.sendFile(conn, req.Open))
+	case req.Measure:
+		s.measureDisk(true)
 	case req.Listen:
 		result = failure(s.sendListener(conn, req.Port))
 	default:

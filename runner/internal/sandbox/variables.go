@@ -64,7 +64,7 @@ func (p *planner) variables() environ.Vars {
 	env := p.spec.Env.Only(passedVariables...).With(p.locations...).With("HOME="+p.Home, "TMPDIR="+p.Temp, "PATH="+p.path())
 	// Unless git ignores __pycache__, it would be in the patch; and Python tells its age only to the second.
 	env = env.With("PYTHONDONTWRITEBYTECODE=1")
-	if p.Level != Full { // Java and xcrun go by neither HOME nor TMPDIR.
+	if p.Level != Full || p.Egress { // Java and xcrun go by neither HOME nor TMPDIR.
 		env = env.With(fmt.Sprintf(`JAVA_TOOL_OPTIONS="-Djava.io.tmpdir=%s" "-Duser.home=%s"`, p.Temp, p.Home), "xcrun_db="+filepath.Join(p.Temp, "xcrun_db"))
 	}
 	if p.Dir != p.spec.Repository {

@@ -28,6 +28,7 @@ type request struct {
 	Open      string        // or open this file,
 	Listen    bool          // or listen, for the runner, where commands reach Port of localhost; 0 is any
 	Port      uint16
+	Measure   bool // or measure the disk now
 }
 
 // reply ends a request.
