@@ -87,7 +87,7 @@ func (o *runOptions) admit(ctx context.Context, job runner.Job, what string) err
 	switch progress.Close(); {
 	case record.Empty:
 		o.sys.complain(what + " passes: it changes no file")
-	case record.Status == artifacts.Finished && record.Coverage.NothingToShow() && !record.Barred():
+	case record.Status == artifacts.Finished && record.Coverage.NothingToShow() && !record.Barred() && !record.Proof.Failed():
 		o.sys.complain(what + " passes uninspected: none of its files can be shown to a model")
 	default:
 		if err := conclude(o.sys, "text", record); !errors.Is(err, exit(0)) {

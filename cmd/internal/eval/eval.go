@@ -64,9 +64,10 @@ func (r *Result) Measure(ctx context.Context, run runner.Runner, job runner.Job,
 				progress(e)
 			})
 			spent = spent.Plus(record.Usage)
-			if failure := score.add(bug, record); failure != nil {
+			stop := allot(ctx, &job.Flags, caps, spent)
+			if failure := score.add(bug, record, stop != nil); failure != nil {
 				// The inspection's own error would name what was left of a cap.
-				err = cmp.Or(allot(ctx, &job.Flags, caps, spent), fmt.Errorf("%s on commit %.7s: %w", score.Model, bug.Commit, failure))
+				err = cmp.Or(stop, fmt.Errorf("%s on commit %.7s: %w", score.Model, bug.Commit, failure))
 				say("not scored: %v", err)
 			} else {
 				say("%s", score.Outcomes[i])
@@ -97,10 +98,10 @@ func allot(ctx context.Context, flags *settings.Options, caps settings.Settings,
 	return context.Cause(ctx)
 }
 
-// add counts an inspection, or says why it is neither a hit nor a miss.
-func (s *Score) add(bug runner.Bug, record *artifacts.Record) error {
+// add counts an inspection, or says why it is neither a hit nor a miss. Stopped says that a cap has been reached.
+func (s *Score) add(bug runner.Bug, record *artifacts.Record, stopped bool) error {
 	s.Usage = s.Plus(record.Usage)
-	if why := shortfall(bug, record); why != "" {
+	if why := shortfall(bug, record, stopped); why != "" {
 		s.Outcomes = append(s.Outcomes, "not scored")
 		return errors.New(why)
 	}
@@ -114,7 +115,7 @@ func (s *Score) add(bug runner.Bug, record *artifacts.Record) error {
 }
 
 // shortfall says what kept an inspection from being whole, or is "".
-func shortfall(bug runner.Bug, record *artifacts.Record) string {
+func shortfall(bug runner.Bug, record *artifacts.Record, stopped bool) string {
 	why := record.Error
 	for _, review := range record.Reviews {
 		why = cmp.Or(why, review.Error)
@@ -124,6 +125,10 @@ func shortfall(bug runner.Bug, record *artifacts.Record) string {
 		return why
 	case c == nil || len(c.Missing) > 0 || slices.Contains(c.Named, bug.Path):
 		return "the change did not reach the model whole"
+	case stopped && slices.ContainsFunc(record.Findings, func(f artifacts.Finding) bool {
+		return f.Reproduction != nil && f.Reproduction.Result != artifacts.Reproduced && f.Stands()
+	}):
+		return "its findings were not verified to the end"
 	case record.Word == artifacts.Blocked:
 		return "BLOCKED: " + record.Summary
 	}

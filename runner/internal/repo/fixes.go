@@ -63,7 +63,7 @@ func (r *Repo) PastBugs(ctx context.Context, most int) (bugs []Bug, err error) {
 // findBugs looks among commits, each an id and a title. Git blames the oldest commits of a shallow clone for all before them, so those are no cases.
 func (g git) findBugs(ctx context.Context, commits, oldest []string, most int) (bugs []Bug, err error) {
 	isFix, isOther, isCosmetic := regexp.MustCompile(fixTitle), regexp.MustCompile(otherKindTitle), regexp.MustCompile(cosmeticTitle)
-	taken := append(oldest, "")
+	taken := append([]string{""}, oldest...)
 	for _, tested := range []bool{true, false} {
 		for _, commit := range commits {
 			fix, title, _ := strings.Cut(commit, " ")
