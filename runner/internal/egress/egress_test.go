@@ -160,15 +160,15 @@ func TestRegistriesAreWhatTheUsersToolsAreSetUpFor(t *testing.T) {
 	}
 	p, _ := stubbed(t, nil, "192.0.2.1")
 	serve(t, p, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"dl": "https://crates.test/{crate}"}`) })
-	p.FindRegistries(t.Context(), environ.Vars(os.Environ()).Only("PATH", "HOME", "RUSTUP_HOME", "PYENV_ROOT", "JAVA_HOME").With(
+	err := p.FindRegistries(t.Context(), environ.Vars(os.Environ()).Only("PATH", "HOME", "RUSTUP_HOME", "PYENV_ROOT", "JAVA_HOME").With(
 		"GOPROXY=https://me:hidden@go.test|https://second.test,direct", "GOSUMDB=sum.test", "npm_config_userconfig="+home+"/.npmrc",
 		"PIP_CONFIG_FILE="+home+"/pip.conf", "CARGO_HOME="+home+"/.cargo", "MAVEN_OPTS=-Duser.home="+home), home+"/elsewhere")
 	s := p.Sources
 	slices.Sort(s.Hosts)
 	const want = "[cargo.test:80 crates.test:443 extra.test:8443 go.test:443 localhost:4873 maven.test:443 npm.test:443 pip.test:443 second.test:443 sum.test:443]"
-	if fmt.Sprint(s.Hosts) != want || strings.Contains(fmt.Sprint(s), "hidden") || s.MavenID != "own" || s.Cargo != "http://cargo.test/index/" ||
+	if err != nil || fmt.Sprint(s.Hosts) != want || strings.Contains(fmt.Sprint(s), "hidden") || s.MavenID != "own" || s.Cargo != "http://cargo.test/index/" ||
 		!slices.Equal(p.Ports(), []uint16{4873}) ||
 		environ.Vars(s.Variables).Get("GOPROXY") != "https://go.test|https://second.test,direct" {
-		t.Errorf("got %+v", s)
+		t.Errorf("got %+v and %v", s, err)
 	}
 }

@@ -35,6 +35,8 @@ type Proxy struct {
 	connect  func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
+var errRefused = errors.New("is refused")
+
 // New returns a Proxy that goes by the user's own proxy variables.
 func New(policy Policy, env environ.Vars, log func(address string, err error) error) *Proxy {
 	return &Proxy{
@@ -61,7 +63,11 @@ func (p *Proxy) Ports() []uint16 {
 func (p *Proxy) Serve(ctx context.Context, listener net.Listener, tell func(error)) {
 	fail := func(w http.ResponseWriter, _ *http.Request, err error) {
 		tell(err)
-		http.Error(w, "seconder: "+err.Error(), http.StatusForbidden)
+		status := http.StatusBadGateway
+		if errors.Is(err, errRefused) {
+			status = http.StatusForbidden
+		}
+		http.Error(w, "seconder: "+err.Error(), status)
 	}
 	quiet := log.New(io.Discard, "", 0)
 	plain := &httputil.ReverseProxy{Rewrite: func(*httputil.ProxyRequest) {}, ErrorHandler: fail, ErrorLog: quiet, Transport: p.transport()}
@@ -127,11 +133,11 @@ func (p *Proxy) dial(ctx context.Context, address string) (conn net.Conn, err er
 	}
 	registry := slices.Contains(p.Sources.Hosts, address)
 	if !registry && !slices.Contains(p.Hosts, address) {
-		return nil, fmt.Errorf("%.300q is not among the hosts that the user named with --network; do without it, and say in your answer that it is needed", address)
+		return nil, fmt.Errorf("%.300q is not among the hosts that the user named with --network, and %w; do without it, and say in your answer that it is needed", address, errRefused)
 	}
 	ips, err := p.resolve(ctx, "ip", host)
 	if !registry && slices.ContainsFunc(ips, func(ip netip.Addr) bool { return !isPublic(ip) }) {
-		return nil, fmt.Errorf("%s is refused, since it resolves to a private or link-local address", host)
+		return nil, fmt.Errorf("%s %w, since it resolves to a private or link-local address", host, errRefused)
 	}
 	if upstream, _ := p.upstream(&url.URL{Scheme: "https", Host: address}); upstream != nil {
 		return p.tunnel(ctx, upstream, address) // Behind a proxy, names often do not resolve.

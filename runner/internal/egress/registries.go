@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -11,8 +12,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"seconder/internal/environ"
 )
@@ -41,12 +43,12 @@ dependencies.none = "1"
 
 // FindRegistries asks each package manager on env's PATH where it downloads from, so that all its
 // config files count, and sets Sources. They run in dir, which must be no part of a project.
-func (p *Proxy) FindRegistries(ctx context.Context, env environ.Vars, dir string) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+func (p *Proxy) FindRegistries(ctx context.Context, env environ.Vars, dir string) error {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
 	defer cancel()
-	var group sync.WaitGroup
+	var group errgroup.Group
 	ask := func(answer *string, program string, args ...string) {
-		group.Go(func() {
+		group.Go(func() error {
 			cmd := exec.CommandContext(ctx, env.LookPath(program), args...)
 			cmd.Dir, cmd.Env, cmd.WaitDelay = dir, env.Without("NO_PROXY", "no_proxy").With("PWD="+dir, "npm_config_update_notifier=false"), time.Second
 			if program == "cargo" || program == "mvn" {
@@ -55,10 +57,15 @@ func (p *Proxy) FindRegistries(ctx context.Context, env environ.Vars, dir string
 			} else if out, err := cmd.Output(); err == nil {
 				*answer = string(out)
 			}
+			if ctx.Err() != nil {
+				return fmt.Errorf("%s did not say in time which registry it uses; name the hosts with --network instead: %w", program, context.Cause(ctx))
+			}
+			return nil
 		})
 	}
-	// If this fails, no registry is found.
-	_ = errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, "Cargo.toml"), []byte(askCargo), 0o600))
+	if err := errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, "Cargo.toml"), []byte(askCargo), 0o600)); err != nil {
+		return err
+	}
 	var golang, npm, pip, cargo, maven string
 	ask(&golang, "go", "env", "GOPROXY", "GOSUMDB", "GONOSUMDB")
 	ask(&npm, "npm", "config", "list", "--long")
@@ -66,7 +73,9 @@ func (p *Proxy) FindRegistries(ctx context.Context, env environ.Vars, dir string
 	// These two print no settings, but name the registry when they are kept from reaching it.
 	ask(&cargo, "cargo", "generate-lockfile", "--color=never", "--config", `http.proxy="none://"`, "--config", "net.retry=0", "--config", "net.offline=false")
 	ask(&maven, "mvn", "--batch-mode", "--offline", "-Dmaven.repo.local=.", "none:none:1:none")
-	group.Wait()
+	if err := group.Wait(); err != nil {
+		return err
+	}
 
 	s := &p.Sources
 	if lines := strings.Split(golang, "\n"); len(lines) > 3 {
@@ -101,6 +110,7 @@ func (p *Proxy) FindRegistries(ctx context.Context, env environ.Vars, dir string
 	if strings.Contains(cargo, "replaced source") {
 		s.Cargo = index
 	}
+	return nil
 }
 
 // cargoDownloads returns the URL of the crates, which only the index knows.

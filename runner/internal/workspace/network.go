@@ -14,18 +14,18 @@ import (
 )
 
 // proxy returns the Pool's Proxy, if it admits anything. The first call looks for the user's registries.
-func (p *Pool) proxy(ctx context.Context) *egress.Proxy {
+func (p *Pool) proxy(ctx context.Context) (*egress.Proxy, error) {
 	if !p.Proxy.Open() {
-		return nil
+		return nil, nil
 	}
 	if p.Proxy.Registries {
 		p.findRegistries.Do(func() {
 			// The package managers run unconfined, so none may be the repository's.
 			env := p.Sandbox.Env.With("PATH=" + sandbox.PathOutside(p.Sandbox.Env.Get("PATH"), p.Repository.Top))
-			p.Proxy.FindRegistries(ctx, env, p.Folder.Path("registries"))
+			p.registriesErr = p.Proxy.FindRegistries(ctx, env, p.Folder.Path("registries"))
 		})
 	}
-	return p.Proxy
+	return p.Proxy, p.registriesErr
 }
 
 // MayOverlap reports whether commands may run in several Workspaces at once.

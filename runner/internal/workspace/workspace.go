@@ -27,6 +27,7 @@ type Pool struct {
 	Proxy      *egress.Proxy
 
 	findRegistries sync.Once
+	registriesErr  error
 }
 
 // Workspace is a checkout inside a sandbox. Close it.
@@ -46,7 +47,10 @@ func (p *Pool) Open(ctx context.Context, name, tree string, access Access) (_ *W
 	spec := p.Sandbox
 	var network egress.Policy
 	if access.Execute {
-		spec.Egress, network = p.proxy(ctx), p.Proxy.Policy
+		network = p.Proxy.Policy
+		if spec.Egress, err = p.proxy(ctx); err != nil {
+			return nil, err
+		}
 		if spec.IgnoredDirs, err = p.Repository.IgnoredDirs(ctx); err != nil {
 			return nil, err
 		}
