@@ -28,6 +28,9 @@ func (p *planner) planNetwork() error {
 			p.show(path, readableNoSockets)
 		}
 	}
+	if p.installs() {
+		p.addUserSite()
+	}
 	if p.downloadsAfresh() {
 		p.show(p.goDownloads(), readableNoSockets)
 	}
@@ -35,9 +38,9 @@ func (p *planner) planNetwork() error {
 }
 
 // downloadsAfresh reports whether the user's packages, which are read-only at Reduced, give way to private ones.
-func (p *planner) downloadsAfresh() bool {
-	return p.Level == Reduced && p.spec.Egress != nil && p.spec.Egress.Registries
-}
+func (p *planner) downloadsAfresh() bool { return p.Level == Reduced && p.installs() }
+
+func (p *planner) installs() bool { return p.spec.Egress != nil && p.spec.Egress.Registries }
 
 func (p *planner) goDownloads() string {
 	return filepath.Join(goModules.locate(p.spec.Env), "cache/download")
@@ -61,7 +64,7 @@ func (b *Box) connect(ctx context.Context, p *planner) error {
 	}
 	go proxy.Serve(ctx, listener, tell)
 	variables, files := p.proxySettings(listener.Addr().(*net.TCPAddr).Port, b.env.Get("JAVA_TOOL_OPTIONS"))
-	b.env = b.env.With(variables...).With(p.chosenVariables()...)
+	b.env, b.setupEnv = b.env.With(variables...).With(p.chosenVariables()...), b.setupEnv.With("SECONDER_DIRECT=*")
 	return p.writeInHome(files)
 }
 
@@ -70,7 +73,7 @@ func (p *planner) proxySettings(port int, javaOptions string) (variables []strin
 	sources, address := p.spec.Egress.Sources, fmt.Sprint("http://127.0.0.1:", port)
 	env := p.spec.Env.Only(certificateVariables...).With(sources.Variables...).With(
 		"npm_config_update_notifier=false", "PIP_DISABLE_PIP_VERSION_CHECK=1", // They advise installs that are refused.
-		"NO_PROXY=localhost,127.0.0.1,::1", "no_proxy=localhost,127.0.0.1,::1",
+		"NO_PROXY=localhost,127.0.0.1,::1", "no_proxy=localhost,127.0.0.1,::1", "SECONDER_DIRECT=localhost|127.0.0.1",
 		fmt.Sprintf("JAVA_TOOL_OPTIONS=%s -Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=%d -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=%[2]d", javaOptions, port))
 	for name := range strings.FieldsSeq("HTTP_PROXY HTTPS_PROXY http_proxy https_proxy YARN_HTTP_PROXY YARN_HTTPS_PROXY") {
 		env = env.With(name + "=" + address)
@@ -81,20 +84,13 @@ func (p *planner) proxySettings(port int, javaOptions string) (variables []strin
 	if goProxy := env.Get("GOPROXY"); goProxy != "" && p.downloadsAfresh() && exists(p.goDownloads()) {
 		env = env.With("GOPROXY=file://" + p.goDownloads() + "|" + goProxy)
 	}
-	files = map[string]string{}
-	if p.spec.Egress.Registries { // With no environment, pip installs for the user, whose own folder for that is read-only.
-		base := filepath.Join(p.Home, ".python")
-		env = env.With("PYTHONUSERBASE="+base, "PIP_BREAK_SYSTEM_PACKAGES=1", "PATH="+p.path()+":"+filepath.Join(base, "bin"))
-		for _, site := range sitePackages(filepath.Join(p.userHome, ".local")) {
-			files[filepath.Join(".python", site, "lent.pth")] = addSite(filepath.Join(p.userHome, ".local", site))
-		}
-	}
 	var mirror string
 	if sources.Maven != "" {
 		mirror = fmt.Sprintf("<mirror><id>%s</id><url>%s</url><mirrorOf>central</mirrorOf></mirror>", html.EscapeString(sources.MavenID), html.EscapeString(sources.Maven))
 	}
-	files[".m2/settings.xml"] = fmt.Sprintf("<settings><mirrors>%s</mirrors><proxies><proxy><host>127.0.0.1</host><port>%d</port>"+
-		"<nonProxyHosts>localhost|127.0.0.1</nonProxyHosts></proxy></proxies></settings>\n", mirror, port)
+	// The set-up command reads this file too, and has no use for the proxy.
+	files = map[string]string{".m2/settings.xml": fmt.Sprintf("<settings><mirrors>%s</mirrors><proxies><proxy><host>127.0.0.1</host><port>%d</port>"+
+		"<nonProxyHosts>${env.SECONDER_DIRECT}</nonProxyHosts></proxy></proxies></settings>\n", mirror, port)}
 	if sources.Cargo != "" {
 		files[".cargo/config.toml"] = fmt.Sprintf("source.crates-io.replace-with = 'user'\nsource.user.registry = %q\n", "sparse+"+sources.Cargo)
 	}

@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"seconder/internal/environ/need"
 	"seconder/runner/internal/egress"
 )
 
@@ -132,5 +133,20 @@ func TestOnlyWhatIsLentOrNamedIsInReach(t *testing.T) {
 		if exit, out := w.through(w.box.SetupAgain, `"$TOOL" dial tcp `+lent+` && ! "$TOOL" dial tcp `+other); exit != 0 {
 			w.Errorf("the second set-up has another network than commands: %s", out)
 		}
+	})
+}
+
+func TestRealWorkPipInstallsWhereBothSetupAndCommandsLook(t *testing.T) {
+	need.Program(t, "/usr/bin/python3")
+	atLevels(t, confining, func(w *world) {
+		w.write("home/.local/bin/keep", "")
+		w.addToPath(w.home + "/.local/bin")
+		w.onHost(`site=$(python3 -m site --user-site || :); mkdir -p $site; echo 'print("own")' >$site/own.py`)
+		w.allow(egress.Registries)
+		w.start()
+		if exit, out := w.through(w.box.Setup, `site=$(python3 -m site --user-site); mkdir -p $site; echo 'print("added")' >$site/added.py`); exit != 0 {
+			w.Fatal(out)
+		}
+		w.works("python3 -c 'import own, added'", "own\nadded")
 	})
 }

@@ -109,6 +109,16 @@ func extendVirtualEnv(dir, environment string) error {
 	return errors.Join(errs...)
 }
 
+// addUserSite gives pip a place to install when there is no environment. The user's own is read-only, and stays in use.
+func (p *planner) addUserSite() {
+	base := filepath.Join(p.Home, ".python")
+	p.locations = append(p.locations, "PYTHONUSERBASE="+base, "PIP_BREAK_SYSTEM_PACKAGES=1")
+	p.spec.Env = p.spec.Env.With("PATH=" + p.spec.Env.Get("PATH") + ":" + filepath.Join(base, "bin"))
+	for _, site := range sitePackages(filepath.Join(p.userHome, ".local")) {
+		p.files[filepath.Join(".python", site, "lent.pth")] = addSite(filepath.Join(p.userHome, ".local", site))
+	}
+}
+
 func sitePackages(top string) []string {
 	rels, _ := fs.Glob(os.DirFS(top), "lib/python*/site-packages")
 	return rels
