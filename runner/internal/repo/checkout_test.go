@@ -108,6 +108,9 @@ func TestVerifyNamesWhatMoved(t *testing.T) {
 			"git tag -d v1":                                         "refs/tags/v1",
 			"echo x >a.txt; git stash -q":                           "refs/stash",
 			"rm .git; git init -q":                                  ".git",
+			"git pack-refs --all; echo ../x >../git/commondir":      "commondir",
+			"rm ../git/HEAD; ln -s refs/heads/main ../git/HEAD":     "HEAD",
+			"git branch mine; git pack-refs --all":                  "refs/heads/mine",
 			"mkfifo ../git/refs/pipe":                               "refs/pipe",
 		} {
 			c := w.checkout(s, CheckoutOptions{})

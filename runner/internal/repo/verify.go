@@ -1,17 +1,15 @@
 package repo
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
-	"maps"
+	"io"
 	"os"
 	"slices"
 	"strings"
-
-	"github.com/go-git/go-billy/v5/osfs"
-	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
 
 	"seconder/internal/realpath"
 )
@@ -27,50 +25,63 @@ func (e *MovedError) Error() string {
 
 // Verify returns a *MovedError unless HEAD and all refs are as they were made.
 func (c *Checkout) Verify(ctx context.Context) error {
-	root, err := os.OpenRoot(c.Work)
+	root, err := os.OpenRoot(c.dir)
 	if err != nil {
 		return fmt.Errorf("open the checkout: %w", err)
 	}
 	defer root.Close()
-	moved := map[string]bool{}
-	if file, _ := readVersion(root, ".git"); !file.Mode.regular() || !bytes.Equal(file.Data, c.gitFile()) {
-		moved[".git"] = true
+	refs, err := c.refsNow(ctx, root)
+	if file, _ := readVersion(root, "work/.git"); !file.Mode.regular() || !bytes.Equal(file.Data, c.gitFile()) {
+		refs[".git"] = ""
 	}
-	// Go-git would wait for ever on a pipe, and does not follow commondir as git does.
-	err = walk(ctx, c.path("git"), func(path string, found stamp) bool {
-		isRef := path == "HEAD" || path == "packed-refs" || realpath.Within("refs", path)
-		if path == "commondir" || isRef && !found.mode.regular() && found.mode&modeType != modeDir {
-			moved[path] = true
+	var moved []string
+	for name, now := range refs {
+		if made, known := c.refs[name]; !known || made != now {
+			moved = append(moved, name)
 		}
-		return isRef
-	})
-	if err == nil && len(moved) == 0 {
-		moved, err = c.movedRefs()
 	}
-	switch {
+	for name := range c.refs {
+		if _, there := refs[name]; !there {
+			moved = append(moved, name)
+		}
+	}
+	switch slices.Sort(moved); {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case err != nil:
 		return &MovedError{Refs: []string{fmt.Sprintf("refs that can no longer be read (%v)", err)}}
 	case len(moved) > 0:
-		return &MovedError{Refs: slices.Sorted(maps.Keys(moved))}
+		return &MovedError{Refs: moved}
 	}
 	return nil
 }
 
-// movedRefs reads the refs with go-git. Of a SHA-256 id it keeps 160 bits, which tell ids apart as well.
-func (c *Checkout) movedRefs() (map[string]bool, error) {
-	refs, err := dotgit.New(osfs.New(c.path("git"))).Refs()
-	moved := map[string]bool{}
-	for name := range c.refs {
-		moved[name] = true
-	}
-	for _, ref := range refs {
-		name := ref.Name().String()
-		made, known := c.refs[name]
-		if moved[name] = true; known && *ref == *plumbing.NewReferenceFromStrings(name, made) {
-			delete(moved, name)
+// refsNow reads the checkout's refs without git, which would obey a config that the agent may have written.
+// A link or a pipe in place of a ref, and a commondir, which would send git to other refs, are listed too.
+func (c *Checkout) refsNow(ctx context.Context, root *os.Root) (map[string]string, error) {
+	refs, loose := map[string]string{}, map[string]mode{}
+	_, err := readFile(root, "git/packed-refs", func(_ int64, content io.Reader) error {
+		lines := bufio.NewScanner(content)
+		for lines.Scan() {
+			if line := lines.Text(); !strings.HasPrefix(line, "#") && !strings.HasPrefix(line, "^") { // a header, or a tag's commit
+				id, name, _ := strings.Cut(line, " ")
+				refs[name] = id
+			}
+		}
+		return lines.Err()
+	})
+	err = cmp.Or(err, walk(ctx, c.path("git"), func(path string, found stamp) bool {
+		isRef := path == "HEAD" || realpath.Within("refs", path)
+		if isRef && found.mode&modeType != modeDir || path == "commondir" || path == "packed-refs" && !found.mode.regular() {
+			loose[path] = found.mode
+		}
+		return isRef
+	}))
+	for name, m := range loose {
+		if refs[name] = "not a file"; m.regular() {
+			file, readErr := readVersion(root, "git/"+name)
+			refs[name], err = strings.TrimSpace(string(file.Data)), cmp.Or(err, readErr)
 		}
 	}
-	return moved, err
+	return refs, err
 }
