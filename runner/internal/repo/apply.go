@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // ApplyOptions says how a patch is applied.
@@ -32,10 +34,13 @@ func (r *Repo) Apply(ctx context.Context, file string, logs UndoLogs, options Ap
 	if err != nil {
 		return done, err
 	}
+	var uncommitted []delta
+	var group errgroup.Group
+	group.Go(func() (err error) { uncommitted, err = s.deltas(ctx, s.Head, s.Tree); return err })
+	group.Go(func() error { _, err := s.list(ctx, s.Tree); return err }) // The merge will need it.
 	outcomes, whole, err := s.mergePart(ctx, file, options.Paths)
-	uncommitted, compareErr := s.deltas(ctx, cmp.Or(s.Head, r.format.emptyTree()), s.Tree, "--no-renames")
-	s.git = s.git.streaming()
-	if err = cmp.Or(err, compareErr); err == nil {
+	if err = cmp.Or(err, group.Wait()); err == nil {
+		s.git = s.git.streaming()
 		err = s.convert(ctx, w, outcomes)
 	}
 	s.Close() // Now, so that a kill leaves less behind.
@@ -84,7 +89,7 @@ func (s *Snapshot) mergePart(ctx context.Context, file string, chosen []string) 
 
 // part returns base with the changes that built makes to some paths. Either name of a renamed file stands for both.
 func (s *Snapshot) part(ctx context.Context, base, built string, chosen []string) (string, error) {
-	deltas, err := s.deltas(ctx, base, built, "--find-renames")
+	deltas, err := s.rawDeltas(ctx, base, built, "--find-renames")
 	files, listErr := s.list(ctx, base)
 	if err := cmp.Or(err, listErr); err != nil {
 		return "", err
@@ -109,5 +114,5 @@ func (s *Snapshot) part(ctx context.Context, base, built string, chosen []string
 			return "", fmt.Errorf("the patch turns the file %q into a folder; name that path instead", d.source())
 		}
 	}
-	return s.build(ctx, files)
+	return s.storeTree(files)
 }

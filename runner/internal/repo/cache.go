@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	keptPerRepo = 3                   // checkouts kept for the next runs
-	keptFor     = 14 * 24 * time.Hour // since the last of them
+	keptPerRepo = 12                  // enough for the proofs of four builders; only as many are made as are open at once
+	keptFor     = 14 * 24 * time.Hour // since a checkout was last used
 	scratchFor  = 3 * 24 * time.Hour  // longer than any run, so only a killed one's files get this old
 )
 

@@ -21,7 +21,7 @@ type capture struct {
 	prefix   string // the repository's folder in the snapshot: "" or "a/b/"
 	source   source
 	base     string // of the change, if the snapshot is of one
-	head     string // found here, if the source is the files
+	head     string // found here, if it is not given
 
 	private git // bound to no files
 	git     git // bound to the user's files and the copy of the index
@@ -145,7 +145,7 @@ func (c *capture) survey(ctx context.Context) (changed, nested []string, err err
 		unwatched, err = c.readIndex(ctx)
 		return err
 	})
-	if !c.foreign() {
+	if c.head == "" && !c.foreign() {
 		c.head, err = c.repo.commit(ctx, "HEAD")
 	}
 	if err == nil && c.base != "" && c.prefix == "" {

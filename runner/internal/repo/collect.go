@@ -35,7 +35,7 @@ type collection struct {
 // Omitted and Ignored. Git never runs on the checkout itself: the files are
 // judged by their stamps, and copied to where only the user's own rules apply.
 func (c *Checkout) Collect(ctx context.Context) (string, error) {
-	tree, err := (&collection{Checkout: c, base: listing{}, result: listing{}, touched: map[string]stamp{}, omitted: map[string]string{}}).run(ctx)
+	tree, err := (&collection{Checkout: c, base: make(listing, len(c.files)), result: make(listing, len(c.files)), touched: map[string]stamp{}, omitted: map[string]string{}}).run(ctx)
 	if err != nil {
 		return "", fmt.Errorf("collect the work in %q: %w", c.Work, err)
 	}
@@ -65,7 +65,7 @@ func (c *collection) run(ctx context.Context) (tree string, err error) {
 	if c.tree != "" && maps.Equal(c.base, c.result) {
 		return c.tree, nil
 	}
-	return c.snapshot.build(ctx, c.result)
+	return c.snapshot.storeTree(c.result)
 }
 
 // scan sorts the files into those that are as they were and those that may not be.

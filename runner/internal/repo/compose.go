@@ -1,64 +1,16 @@
 package repo
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"maps"
 )
-
-// Versions returns, by path, a value that changes with a file's content and mode.
-func (s *Snapshot) Versions(ctx context.Context, tree string) (map[string]string, error) {
-	files, err := s.list(ctx, tree)
-	versions := make(map[string]string, len(files))
-	for file, e := range files {
-		versions[file] = fmt.Sprint(e.mode, e.id)
-	}
-	return versions, err
-}
-
-// Unmasked returns the first megabytes of files with their secrets, to be edited and given to Compose. No model may see them.
-func (s *Snapshot) Unmasked(ctx context.Context, tree string, paths []string) (map[string][]byte, error) {
-	files, err := s.list(ctx, tree)
-	if err != nil {
-		return nil, err
-	}
-	var wanted []entry
-	for _, file := range paths {
-		if e := files[file]; e.mode.storable() && !s.secret(file, e) && s.sparse[file] != e {
-			wanted = append(wanted, e)
-		}
-	}
-	blobs, contents := map[string][]byte{}, map[string][]byte{}
-	err = s.eachBlob(ctx, wanted, 4<<20, func(id string, data []byte) error {
-		blobs[id] = data
-		return nil
-	})
-	for _, file := range paths {
-		contents[file] = blobs[files[file].id]
-	}
-	return contents, err
-}
-
-// Differing lists the files of a tree that another has changed or deleted.
-func (s *Snapshot) Differing(ctx context.Context, tree, other string) (files []string, err error) {
-	deltas, err := s.deltas(ctx, tree, other, "--no-renames")
-	for _, d := range deltas {
-		if d.old.mode != 0 {
-			files = append(files, d.path)
-		}
-	}
-	return files, err
-}
 
 // Compose returns a tree with some files replaced: by the given content or,
 // where that is nil, by the version in other, which may lack them.
 func (s *Snapshot) Compose(ctx context.Context, tree, other string, edits map[string][]byte) (string, error) {
 	if len(edits) == 0 {
 		return tree, nil
-	}
-	ours, err := s.list(ctx, tree)
-	if err != nil {
-		return "", err
 	}
 	theirs, err := s.list(ctx, other)
 	if err != nil {
@@ -71,17 +23,43 @@ func (s *Snapshot) Compose(ctx context.Context, tree, other string, edits map[st
 			if !e.mode.regular() {
 				e.mode = modeFile
 			}
-			if e.id, err = s.store(content); err != nil {
+			if e.id, err = s.storeBlob(content); err != nil {
 				return "", err
 			}
 		}
-		edited.put(file, e)
+		edited[file] = e
 	}
-	files, dirs := maps.Clone(ours), folders(edited)
-	maps.DeleteFunc(files, func(file string, _ entry) bool {
-		_, isEdited := edits[file]
-		return isEdited || edited.clashes(file, dirs)
-	})
-	maps.Copy(files, edited)
-	return s.build(ctx, files)
+	return s.replace(ctx, tree, edited)
+}
+
+// With returns a tree with these files in it.
+func (s *Snapshot) With(ctx context.Context, tree string, files []TextFile) (string, error) {
+	added := listing{}
+	for _, file := range files {
+		id, err := s.storeBlob([]byte(file.Text))
+		if err := cmp.Or(checkPath(file.Path), err); err != nil {
+			return "", err
+		}
+		if added[file.Path] = (entry{modeFile, id}); file.Executable {
+			added[file.Path] = entry{modeExecutable, id}
+		}
+	}
+	return s.replace(ctx, tree, added)
+}
+
+// replace puts files into a tree, in place of whatever is in their way. A zero entry deletes one.
+func (s *Snapshot) replace(ctx context.Context, tree string, edits listing) (string, error) {
+	files, err := s.list(ctx, tree)
+	if err != nil {
+		return "", err
+	}
+	files, written := maps.Clone(files), listing{}
+	for file, e := range edits {
+		delete(files, file)
+		written.put(file, e)
+	}
+	dirs := folders(written)
+	maps.DeleteFunc(files, func(file string, _ entry) bool { return written.clashes(file, dirs) })
+	maps.Copy(files, written)
+	return s.storeTree(files)
 }

@@ -22,7 +22,7 @@ type concealment struct {
 func (c *Checkout) conceal(ctx context.Context, tree string, files listing) (err error) {
 	s := c.snapshot
 	c.concealment = concealment{substitutes: map[string]scan{}, uncommitted: listing{}, earlier: map[string]string{}}
-	if c.placeholder, err = s.store([]byte("seconder withholds the content of this secret file.\n")); err != nil {
+	if c.placeholder, err = s.storeBlob([]byte("seconder withholds the content of this secret file.\n")); err != nil {
 		return err
 	}
 	users, err := s.list(ctx, s.Tree)
@@ -65,7 +65,7 @@ func (c *Checkout) conceal(ctx context.Context, tree string, files listing) (err
 		}
 	}
 	found, err := s.scan(ctx, suspects)
-	maps.Copy(c.substitutes, found)
+	maps.Copy(c.substitutes, found[0])
 	return err
 }
 
@@ -79,7 +79,7 @@ func (c *Checkout) masks(path string) bool {
 func (c *Checkout) concealEarlier(ctx context.Context, files listing) error {
 	found, err := c.snapshot.scan(ctx, files)
 	for path, e := range files {
-		if result, holdsSecrets := found[path]; holdsSecrets {
+		if result, holdsSecrets := found[0][path]; holdsSecrets {
 			c.earlier[e.id] = c.shownAs(result)
 		} else if c.snapshot.repo.secretKind(path) != secret.None {
 			c.earlier[e.id] = e.id

@@ -14,8 +14,6 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"seconder/internal/realpath"
 )
 
@@ -113,25 +111,6 @@ func (c Change) Within(dir string) bool {
 	return dir == "." || realpath.Within(dir, c.Path) || realpath.Within(dir, c.OldPath)
 }
 
-// compare is deltas for commits too, whose submodules must be opened up first.
-func (s *Snapshot) compare(ctx context.Context, from, to string, options ...string) ([]delta, error) {
-	trees := []string{from, to}
-	for i, tree := range trees {
-		trees[i] = cmp.Or(tree, s.repo.format.emptyTree())
-		if len(s.nested) == 0 || tree == s.Tree {
-			continue
-		}
-		files, err := s.list(ctx, tree)
-		if err == nil {
-			trees[i], err = s.build(ctx, files)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return s.deltas(ctx, trees[0], trees[1], options...)
-}
-
 func (s *Snapshot) kind(d delta, ignored bool) Kind {
 	switch {
 	case s.withholds(d):
@@ -164,11 +143,8 @@ func (s *Snapshot) patches(ctx context.Context, before, after listing, options .
 	if len(before)+len(after) == 0 {
 		return nil, nil
 	}
-	var from, to string
-	var group errgroup.Group
-	group.Go(func() (err error) { from, err = s.buildMasked(ctx, before); return err })
-	group.Go(func() (err error) { to, err = s.buildMasked(ctx, after); return err })
-	if err := group.Wait(); err != nil {
+	from, to, err := s.maskedTrees(ctx, before, after)
+	if err != nil {
 		return nil, err
 	}
 	err = s.git.stream(ctx, nil, func(out *bufio.Reader) error {

@@ -1,9 +1,13 @@
 package repo
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/gob"
 	"errors"
+	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,6 +16,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/google/renameio/v2/maybe"
 	"golang.org/x/sync/errgroup"
 
 	"seconder/internal/wipe"
@@ -123,4 +128,51 @@ func writeFiles(dir string, files map[string][]byte) error {
 		}
 	}
 	return nil
+}
+
+// create writes a private file, which appears only once it is whole.
+func create(file string, write func(io.Writer) error) error {
+	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(filepath.Dir(file), "tmp_")
+	if err != nil {
+		return err
+	}
+	err = cmp.Or(write(draft), draft.Close())
+	if err == nil {
+		err = os.Rename(draft.Name(), file)
+	}
+	if err != nil {
+		os.Remove(draft.Name())
+	}
+	return err
+}
+
+// createFrom is create for content that is read.
+func createFrom(file string, content io.Reader) error {
+	return create(file, func(out io.Writer) error {
+		_, err := io.Copy(out, content)
+		return err
+	})
+}
+
+// save writes a value in gob, which unlike JSON keeps paths and contents byte for byte.
+func save[T any](file string, value T) error {
+	var data bytes.Buffer
+	if err := gob.NewEncoder(&data).Encode(value); err != nil {
+		return err
+	}
+	return maybe.WriteFile(file, data.Bytes(), 0o600)
+}
+
+func load[T any](file string) (value T, err error) {
+	data, err := os.ReadFile(file)
+	if err == nil {
+		err = gob.NewDecoder(bytes.NewReader(data)).Decode(&value)
+	}
+	if err != nil {
+		return value, fmt.Errorf("read %q: %w", file, err)
+	}
+	return value, nil
 }

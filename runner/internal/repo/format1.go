@@ -41,14 +41,14 @@ func (s *Snapshot) loadFormat1Patch(ctx context.Context, file string) (base, bui
 	})
 	maps.Copy(before, rest)
 	maps.Copy(after, rest)
-	base, err = s.build(ctx, before)
-	built, builtErr := s.build(ctx, after)
+	base, err = s.storeTree(before)
+	built, builtErr := s.storeTree(after)
 	return base, built, cmp.Or(err, builtErr)
 }
 
 // add stores a version, if it is a file, and puts it into a listing.
 func (s *Snapshot) add(files listing, path string, v version) error {
-	id, err := s.store(v.Data)
+	id, err := s.storeBlob(v.Data)
 	files.put(path, entry{v.Mode.stored(), id})
 	return err
 }

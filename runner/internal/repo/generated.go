@@ -88,14 +88,14 @@ func (s *Snapshot) attribute(ctx context.Context, files listing, name string, pa
 
 // condense replaces a lock file's diff with that of its condensed versions, if that is shorter.
 func (s *Snapshot) condense(ctx context.Context, c *Change) error {
-	blobs, err := s.blobs(ctx, []entry{c.old, c.new})
+	texts, err := s.contents(ctx, listing{"old": c.old, "new": c.new}, unlimited)
 	if err != nil {
 		return err
 	}
-	short, note := lockfile.Condense(string(blobs[c.old.id]), string(blobs[c.new.id]))
+	short, note := lockfile.Condense(string(texts["old"]), string(texts["new"]))
 	var sides [2]listing
 	for i, text := range short {
-		id, err := s.store([]byte(text))
+		id, err := s.storeBlob([]byte(text))
 		if err != nil {
 			return err
 		}

@@ -164,3 +164,13 @@ func exitCode(err error) int {
 	}
 	return -1
 }
+
+// streaming returns a git that passes large blobs along in pieces. It must not diff them: it would call them binary.
+func (g git) streaming() git {
+	return g.with("core.bigFileThreshold=4m", "core.packedGitWindowSize=8m", "core.packedGitLimit=32m")
+}
+
+// toFile writes what git prints into a file.
+func (g git) toFile(ctx context.Context, file string, args ...string) error {
+	return g.stream(ctx, nil, func(out *bufio.Reader) error { return createFrom(file, out) }, args...)
+}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -56,9 +55,10 @@ func (c *Checkout) makeGit() error {
 // readRefs keeps those of the user's refs that point into the history.
 func (c *Checkout) readRefs(ctx context.Context) (err error) {
 	s := c.snapshot
-	if c.refs, err = s.userRefs(ctx); err != nil {
+	if c.refs, err = s.refs.get(s.span, func() (map[string]string, error) { return s.userRefs(ctx) }); err != nil {
 		return err
 	}
+	c.refs = maps.Clone(c.refs)
 	var others []entry // annotated tags, and commits that HEAD does not reach
 	for name, id := range c.refs {
 		if strings.HasPrefix(name, "refs/tags/") && !c.history.holds(id) {
@@ -126,7 +126,7 @@ func (c *Checkout) fillGit(ctx context.Context) error {
 	// Some commands, such as archive and write-tree, ignore those refs and need an object for each file of HEAD.
 	for path := range c.substitutes {
 		if id := c.files[path].id; shown[id] != "" {
-			standIn, err := os.ReadFile(filepath.Join(s.objects(), shown[id][:2], shown[id][2:]))
+			standIn, err := os.ReadFile(s.objectFile(shown[id]))
 			if err != nil {
 				return err
 			}

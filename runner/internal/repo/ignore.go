@@ -17,13 +17,9 @@ func (c *collection) dropIgnored(ctx context.Context) ([]string, error) {
 	}
 	files := c.base.named(".gitignore")
 	maps.DeleteFunc(files, func(file string, e entry) bool { return !e.mode.regular() || c.snapshot.sparse[file] == e })
-	blobs, err := c.snapshot.blobs(ctx, slices.Collect(maps.Values(files)))
+	usersRules, err := c.snapshot.contents(ctx, files, unlimited)
 	if err != nil {
 		return nil, err
-	}
-	usersRules := map[string][]byte{}
-	for file, e := range files {
-		usersRules[file] = blobs[e.id]
 	}
 	ignored, err := c.snapshot.ignored(ctx, usersRules, added)
 	if err != nil {

@@ -41,7 +41,7 @@ func (s *Snapshot) storePointer(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return s.store(pointer)
+	return s.storeBlob(pointer)
 }
 
 // resolvePointer replaces a file that was just written, if it is an LFS

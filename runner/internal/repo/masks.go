@@ -1,8 +1,6 @@
 package repo
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"maps"
@@ -32,32 +30,41 @@ type scanKey struct {
 
 func (r *Repo) secretKind(path string) secret.Kind { return secret.KindOf(path, r.Exempt) }
 
-// scan returns, by path, those of the files that hold secrets. It passes over blobs that a partial clone lacks.
-func (s *Snapshot) scan(ctx context.Context, files listing) (map[string]scan, error) {
-	keys, unread := map[string]scanKey{}, map[string][]scanKey{}
-	for path, e := range files {
-		key := scanKey{e.id, s.repo.secretKind(path), s.repo.Exempt.Covers(path)}
-		if _, known := s.scans.Load(key); e.mode.regular() {
-			if keys[path] = key; !known && !slices.Contains(unread[e.id], key) {
+// scan returns, for each listing, those of its files that hold secrets. It passes over blobs that a partial clone lacks.
+func (s *Snapshot) scan(ctx context.Context, listings ...listing) ([]map[string]scan, error) {
+	s.scanning.Lock()
+	defer s.scanning.Unlock()
+	keyOf := func(path string, e entry) scanKey {
+		return scanKey{e.id, s.repo.secretKind(path), s.repo.Exempt.Covers(path)}
+	}
+	unread := map[string][]scanKey{}
+	for _, files := range listings {
+		for path, e := range files {
+			key := keyOf(path, e)
+			if _, known := s.scans[key]; !known && e.mode.regular() && !slices.Contains(unread[e.id], key) {
 				unread[e.id] = append(unread[e.id], key)
 			}
 		}
 	}
-	if err := s.scanBlobs(ctx, unread); err != nil {
-		return nil, err
-	}
-	found := map[string]scan{}
-	for path, key := range keys {
-		if result, known := s.scans.Load(key); known && result.(scan).id != "" {
-			found[path] = result.(scan)
+	err := s.scanBlobs(ctx, unread)
+	found := make([]map[string]scan, len(listings))
+	for i, files := range listings {
+		found[i] = map[string]scan{}
+		for path, e := range files {
+			if result := s.scans[keyOf(path, e)]; e.mode.regular() && result.id != "" {
+				found[i][path] = result
+			}
 		}
 	}
-	return found, nil
+	return found, err
 }
 
 // scanBlobs fills s.scans for these keys, which are given by id.
 func (s *Snapshot) scanBlobs(ctx context.Context, keys map[string][]scanKey) error {
 	sizes, err := s.describeObjects(ctx, "%(objectsize)", slices.Collect(maps.Keys(keys)))
+	if err != nil {
+		return err
+	}
 	var blobs []entry
 	for id, text := range sizes {
 		if size, _ := strconv.Atoi(text); size <= maxScanned {
@@ -65,19 +72,18 @@ func (s *Snapshot) scanBlobs(ctx context.Context, keys map[string][]scanKey) err
 			continue
 		}
 		for _, key := range keys[id] {
-			if key.kind != secret.None && err == nil {
-				var placeholder string
-				placeholder, err = s.store(s.placeholderText(Env, id))
-				s.scans.Store(key, scan{id: placeholder, hidden: true})
+			if key.kind != secret.None {
+				placeholder, err := s.storeBlob(s.placeholderText(Env, id))
+				if err != nil {
+					return err
+				}
+				s.scans[key] = scan{id: placeholder, hidden: true}
 			}
 		}
 	}
-	if err != nil {
-		return err
-	}
 	return s.eachBlob(ctx, blobs, maxScanned, func(id string, data []byte) (err error) {
 		// Without its NULs, UTF-16 reads as ASCII.
-		text, binary := string(data), bytes.IndexByte(data[:min(len(data), 8000)], 0) >= 0 // as git judges
+		text, binary := string(data), isBinary(data)
 		if binary {
 			text = strings.ReplaceAll(text, "\x00", "")
 		}
@@ -91,61 +97,31 @@ func (s *Snapshot) scanBlobs(ctx context.Context, keys map[string][]scanKey) err
 				result = scan{id, true, tokens} // A diff shows no binary file, unless it is made text and masked first.
 			case masked != text:
 				result.tokens = tokens
-				if result.id, err = s.store([]byte(masked)); err != nil {
+				if result.id, err = s.storeBlob([]byte(masked)); err != nil {
 					return err
 				}
 			}
-			s.scans.Store(key, result)
+			s.scans[key] = result
 		}
 		return nil
 	})
 }
 
-// masked returns the files with masks in place of their secrets.
-func (s *Snapshot) masked(ctx context.Context, files listing) (listing, error) {
-	found, err := s.scan(ctx, files)
-	files = maps.Clone(files)
+// withMasks returns the files with the blobs that a scan has found for them.
+func (l listing) withMasks(found map[string]scan) listing {
+	files := maps.Clone(l)
 	for path, result := range found {
 		files[path] = entry{files[path].mode, result.id}
 	}
-	return files, err
+	return files
 }
 
-func (s *Snapshot) buildMasked(ctx context.Context, files listing) (string, error) {
-	files, err := s.masked(ctx, files)
-	if err != nil {
-		return "", err
-	}
-	return s.build(ctx, files)
-}
-
-// maskedSuffix names the copy of a patch with masks for its secrets. The patch itself must keep them, or it would not apply.
-const maskedSuffix = ".masked"
-
-// saveMaskedPatch writes that copy, if the files of the patch hold any secret.
-func (s *Snapshot) saveMaskedPatch(ctx context.Context, deltas []delta, file string) error {
-	before, after := listing{}, listing{}
-	for _, d := range deltas {
-		before.put(d.path, d.old)
-		after.put(d.path, d.new)
-	}
-	old, oldErr := s.scan(ctx, before)
-	found, err := s.scan(ctx, after)
-	if err := cmp.Or(oldErr, err); err != nil || len(old)+len(found) == 0 {
-		return err
-	}
-	from, fromErr := s.buildMasked(ctx, before)
-	to, err := s.buildMasked(ctx, after)
-	return cmp.Or(fromErr, err, s.git.stream(ctx, nil, func(out *bufio.Reader) error { return create(file+maskedSuffix, out) },
-		"diff-tree", "-r", "--patch", "--find-renames", from, to))
-}
-
-// MaskedPatch returns the file that a report may show of a saved patch.
-func MaskedPatch(file string) string {
-	if found, _ := lstat(file + maskedSuffix); found.mode != 0 {
-		return file + maskedSuffix
-	}
-	return file
+// maskedTrees stores both sides of a change with masks in place of their secrets.
+func (s *Snapshot) maskedTrees(ctx context.Context, before, after listing) (from, to string, err error) {
+	found, err := s.scan(ctx, before, after)
+	from, fromErr := s.storeTree(before.withMasks(found[0]))
+	to, toErr := s.storeTree(after.withMasks(found[1]))
+	return from, to, cmp.Or(err, fromErr, toErr)
 }
 
 // withholds reports whether no model may see any of a changed file: an env file,
@@ -194,7 +170,7 @@ func (c *collection) unmask(ctx context.Context) error {
 				c.omit(path, "it would put a masked secret where a model could read it")
 				continue
 			}
-			restored, err := s.store([]byte(text))
+			restored, err := s.storeBlob([]byte(text))
 			if err != nil {
 				return err
 			}

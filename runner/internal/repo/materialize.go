@@ -21,20 +21,17 @@ import (
 // manifest says that it is the right one, and nothing has touched it since.
 func (c *Checkout) materialize(ctx context.Context, tree string) error {
 	var files listing
+	var userTimes map[string]int64
 	var group errgroup.Group
 	group.Go(func() (err error) {
 		if files, err = c.snapshot.list(ctx, tree); err != nil {
 			return err
 		}
+		if !c.options.ReadOnly && len(c.files) > 0 {
+			userTimes = c.snapshot.userTimes(tree, files)
+		}
 		return c.conceal(ctx, tree, files)
 	})
-	var stale map[string]bool
-	if !c.options.ReadOnly {
-		group.Go(func() error {
-			stale = c.stale()
-			return nil
-		})
-	}
 	intact, dirs, err := c.sweep(ctx)
 	if err := cmp.Or(group.Wait(), err); err != nil {
 		return err
@@ -43,7 +40,9 @@ func (c *Checkout) materialize(ctx context.Context, tree string) error {
 	conversion := c.conversionOf(attributes)
 	for path, p := range intact {
 		_, concealed := c.substitutes[path]
-		if conversion == c.conversion && files[path] == p.entry && !stale[path] && !concealed && !c.hides(path, p.entry) && c.keepsForm(path, p) {
+		// A build tool that goes by times would take the user's build output, which it can see, for that of an older file.
+		stale := userTimes[path] > p.stamp.mtime
+		if conversion == c.conversion && files[path] == p.entry && !stale && !concealed && !c.hides(path, p.entry) && c.keepsForm(path, p) {
 			continue
 		}
 		if err := os.Remove(filepath.Join(c.Work, path)); err != nil {
@@ -69,21 +68,20 @@ func (c *Checkout) materialize(ctx context.Context, tree string) error {
 	return c.write(ctx, missing, attributes)
 }
 
-// stale finds the kept files that are older than the user's. A build tool that
-// goes by times would take the user's build output, which it can see, for theirs.
-func (c *Checkout) stale() map[string]bool {
-	stale := map[string]bool{}
-	top, err := os.Open(c.snapshot.repo.Top)
-	if err != nil {
-		return nil
-	}
-	defer top.Close()
-	for path, p := range c.files {
-		if users, _ := lstatIn(top, path); users.mtime > p.stamp.mtime {
-			stale[path] = true
+// userTimes returns when the user last wrote each file of a tree. Checkouts that are made at once share the answer.
+func (s *Snapshot) userTimes(tree string, files listing) map[string]int64 {
+	times, _, _ := s.editTimes.Do(tree, func() (any, error) {
+		times := make(map[string]int64, len(files))
+		if top, err := os.Open(s.repo.Top); err == nil {
+			defer top.Close()
+			for path := range files {
+				found, _ := lstatIn(top, path)
+				times[path] = found.mtime
+			}
 		}
-	}
-	return stale
+		return times, nil
+	})
+	return times.(map[string]int64)
 }
 
 // sweep deletes everything that is not as the manifest has it, and returns what is left.

@@ -44,9 +44,6 @@ type outcome struct {
 	before, after fileState // in the form of the user's files, once Apply has converted it
 }
 
-// source is where the file is before the change.
-func (d delta) source() string { return cmp.Or(d.from, d.path) }
-
 // conflicts returns a *ConflictError if any outcome is not clean.
 func conflicts(outcomes []outcome) error {
 	var deltas []delta
@@ -74,7 +71,7 @@ func (s *Snapshot) Merge(ctx context.Context, file string) (string, error) {
 	for _, o := range outcomes {
 		s.noteOwn(o.path, o.new)
 	}
-	return s.build(ctx, files)
+	return s.storeTree(files)
 }
 
 // Rebase returns onto with the difference of two trees merged into it. A file
@@ -100,7 +97,7 @@ func (s *Snapshot) Rebase(ctx context.Context, from, to, onto string) (string, e
 			return to, nil // A file has become a folder, or the reverse.
 		}
 	}
-	return s.build(ctx, files)
+	return s.storeTree(files)
 }
 
 var errOldGit = errors.New("merging that needs git 2.38 or later")
@@ -109,7 +106,7 @@ var errOldGit = errors.New("merging that needs git 2.38 or later")
 // for each file that this changes or should have, and the files that result.
 // With errOldGit those are valid too, and every file that both sides changed is refused.
 func (s *Snapshot) merge(ctx context.Context, base, ours, theirs string) ([]outcome, listing, error) {
-	deltas, err := s.deltas(ctx, base, theirs, "--find-renames")
+	deltas, err := s.rawDeltas(ctx, base, theirs, "--find-renames")
 	files, listErr := s.list(ctx, ours)
 	if err := cmp.Or(err, listErr); err != nil {
 		return nil, nil, err
@@ -200,7 +197,7 @@ func (s *Snapshot) mergeTrees(ctx context.Context, base, ours, theirs string) ([
 		stages[words[2][0]-'0'] = entry{parseMode(words[0]), words[1]}
 		collided[path] = stages
 	}
-	deltas, err := s.deltas(ctx, ours, fields[0], "--find-renames")
+	deltas, err := s.rawDeltas(ctx, ours, fields[0], "--find-renames")
 	var outcomes []outcome
 	for _, d := range deltas {
 		o := outcome{delta: d}

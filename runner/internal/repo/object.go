@@ -12,10 +12,12 @@ import (
 	"fmt"
 	"hash"
 	"io"
-	"os"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // Limits on what is held in memory or put into a patch.
@@ -54,38 +56,56 @@ func (f objectFormat) emptyTree() string {
 	return id
 }
 
-// store adds a blob to the snapshot's own objects.
-func (s *Snapshot) store(data []byte) (string, error) {
-	id := s.repo.format.blobID(data)
-	dir := filepath.Join(s.objects(), id[:2])
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return "", err
+// storeBlob adds a blob to the snapshot's own objects.
+func (s *Snapshot) storeBlob(data []byte) (string, error) { return s.storeObject("blob", data) }
+
+// zlibWriters are reused, since each takes most of a megabyte. An object lives no longer than the run, so they do not compress.
+var zlibWriters sync.Pool
+
+func (s *Snapshot) storeObject(kind string, data []byte) (string, error) {
+	id, _ := s.repo.format.id(kind, int64(len(data)), bytes.NewReader(data))
+	if _, known := s.stored.Load(id); known {
+		return id, nil
 	}
-	file, err := os.CreateTemp(dir, "tmp_obj_")
-	if err != nil {
-		return "", err
+	w, ok := zlibWriters.Get().(*zlib.Writer)
+	if !ok {
+		w, _ = zlib.NewWriterLevel(nil, zlib.NoCompression)
 	}
-	// The object lives no longer than the run, so its size does not matter.
-	packed, _ := zlib.NewWriterLevel(file, zlib.NoCompression)
-	fmt.Fprintf(packed, "blob %d\x00", len(data))
-	_, err = packed.Write(data)
-	if err := cmp.Or(err, packed.Close(), file.Close()); err != nil {
-		return "", err
+	defer zlibWriters.Put(w)
+	err := create(s.objectFile(id), func(file io.Writer) error {
+		w.Reset(file)
+		fmt.Fprintf(w, "%s %d\x00", kind, len(data))
+		_, err := w.Write(data)
+		return cmp.Or(err, w.Close())
+	})
+	if err == nil {
+		s.stored.Store(id, true)
 	}
-	return id, os.Rename(file.Name(), filepath.Join(dir, id[2:]))
+	return id, err
 }
 
-// blobs reads the content of files in one process, by id.
-func (s *Snapshot) blobs(ctx context.Context, files []entry) (map[string][]byte, error) {
+// objectFile is where an object is, if the snapshot has stored it outside a pack.
+func (s *Snapshot) objectFile(id string) string { return filepath.Join(s.objects(), id[:2], id[2:]) }
+
+// contents reads files in one process, each up to a limit, and returns them by path.
+func (s *Snapshot) contents(ctx context.Context, files listing, limit int) (map[string][]byte, error) {
 	blobs, total := map[string][]byte{}, 0
-	return blobs, s.eachBlob(ctx, files, maxBlobs+1, func(id string, data []byte) error {
+	err := s.eachBlob(ctx, slices.Collect(maps.Values(files)), limit, func(id string, data []byte) error {
 		if total += len(data); total > maxBlobs {
 			return fmt.Errorf("the files of this change hold more than %d MB; split it", maxBlobs>>20)
 		}
 		blobs[id] = data
 		return nil
 	})
+	contents := map[string][]byte{}
+	for path, e := range files {
+		contents[path] = blobs[e.id]
+	}
+	return contents, err
 }
+
+// unlimited is the limit at which contents reads whole files or fails.
+const unlimited = maxBlobs + 1
 
 // eachBlob calls do once with each content among the files, or with its first limit bytes.
 func (s *Snapshot) eachBlob(ctx context.Context, files []entry, limit int, do func(id string, data []byte) error) error {

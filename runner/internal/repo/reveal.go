@@ -35,7 +35,7 @@ func (s *Snapshot) revealText(ctx context.Context, changes []Change) error {
 		if text, ok := asText(data, source[id]); ok && len(data) > maxFileDiff {
 			readable[id] = tooLarge
 		} else if ok {
-			readable[id], err = s.store(text)
+			readable[id], err = s.storeBlob(text)
 		}
 		return err
 	})

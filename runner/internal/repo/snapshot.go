@@ -3,12 +3,12 @@ package repo
 import (
 	"context"
 	"fmt"
-	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"sync"
+
+	"golang.org/x/sync/singleflight"
 
 	"seconder/internal/wipe"
 )
@@ -35,10 +35,17 @@ type Snapshot struct {
 	rerun      []string        // notebooks that differ from Tree only by outputs that their filter strips
 	behind     []string        // submodules that are checked out at a commit of neither the base nor Tree
 
-	mu       sync.Mutex
-	listings map[string]listing
-	scans    sync.Map // a scan for each scanKey
-	own      sync.Map // the entries of the secret files that a builder wrote, and may see again
+	mu sync.Mutex // guards the fields above while the snapshot is taken; then they stay as they are
+
+	listings    memo[string, listing]
+	comparisons memo[[4]string, []delta]
+	refs        memo[Span, map[string]string]
+	editTimes   singleflight.Group
+	stored      sync.Map // the ids of objects that need not be stored again
+	own         sync.Map // the entries of the secret files that a builder wrote, and may see again
+
+	scanning sync.Mutex
+	scans    map[scanKey]scan
 }
 
 // Snapshot records the user's files. The caller closes it.
@@ -66,7 +73,7 @@ func (r *Repo) snapshot(ctx context.Context, span Span) (*Snapshot, error) {
 	}
 	s := &Snapshot{
 		repo: r, span: span, dir: dir, submodules: listing{}, committed: listing{}, withheld: map[string]Kind{},
-		listings: map[string]listing{},
+		scans: map[scanKey]scan{},
 	}
 	top := &capture{snapshot: s, repo: r, source: span.source, base: span.Base, head: span.Head}
 	if err = os.MkdirAll(filepath.Join(s.objects(), "pack"), 0o700); err == nil {
@@ -92,25 +99,17 @@ func (s *Snapshot) withholdCommitted(ctx context.Context) error {
 		return nil
 	}
 	deltas, err := s.compare(ctx, s.span.Base, s.Tree)
+	placeholders := listing{}
 	for _, d := range deltas {
-		if s.repo.isEnv(d.path) && d.new.mode.storable() && d.new.id != d.old.id && s.withheld[d.new.id] == "" && s.sparse[d.path] != d.new {
-			s.committed[d.path] = d.new
+		if e := d.new; err == nil && s.repo.isEnv(d.path) && e.mode.storable() && e.id != d.old.id && s.withheld[e.id] == "" && s.sparse[d.path] != e {
+			s.committed[d.path] = e
+			e.id, err = s.placeholder(Env, e.id)
+			placeholders[d.path] = e
 		}
 	}
-	if err != nil || len(s.committed) == 0 {
-		return err
+	if err == nil && len(placeholders) > 0 {
+		s.Tree, err = s.replace(ctx, s.Tree, placeholders)
 	}
-	files, err := s.git.listTree(ctx, s.Tree)
-	if err != nil {
-		return err
-	}
-	for path, e := range s.committed {
-		if e.id, err = s.placeholder(Env, e.id); err != nil {
-			return err
-		}
-		files[path] = e
-	}
-	s.Tree, err = s.build(ctx, files)
 	return err
 }
 
@@ -119,81 +118,29 @@ func (s *Snapshot) objects() string { return filepath.Join(s.dir, "objects") }
 // Close deletes the snapshot's objects. Its checkouts must be released first.
 func (s *Snapshot) Close() error { return wipe.All(s.dir) }
 
-// Read returns files of a tree by path, masked. It leaves out absent, env and withheld
-// files, and those that a sparse checkout lacks.
-func (s *Snapshot) Read(ctx context.Context, tree string, paths []string) (map[string][]byte, error) {
-	files, err := s.list(ctx, tree)
-	if err != nil {
-		return nil, err
-	}
-	wanted := listing{}
-	paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
-		e := files[path]
-		return !e.mode.storable() || s.secret(path, e) || s.sparse[path] == e
-	})
-	for _, path := range paths {
-		wanted[path] = files[path]
-	}
-	if files, err = s.masked(ctx, wanted); err != nil {
-		return nil, err
-	}
-	blobs, err := s.blobs(ctx, slices.Collect(maps.Values(files)))
-	if err != nil {
-		return nil, err
-	}
-	contents := map[string][]byte{}
-	for _, path := range paths {
-		contents[path] = blobs[files[path].id]
-	}
-	return contents, nil
-}
-
-// maxLinks is how many links ReadThroughLinks follows for one path.
-const maxLinks = 8
-
-// ReadThroughLinks is Read, but gives for a link the file that it leads to. It
-// leaves out a link that leads out of the tree, or to a file that Read leaves out.
-func (s *Snapshot) ReadThroughLinks(ctx context.Context, tree string, paths []string) (map[string][]byte, error) {
-	files, err := s.list(ctx, tree)
-	if err != nil {
-		return nil, err
-	}
-	targets := make([]string, len(paths))
-	for i, file := range paths {
-		if targets[i], err = s.follow(ctx, files, file); err != nil {
-			return nil, err
-		}
-	}
-	found, err := s.Read(ctx, tree, targets)
-	contents := map[string][]byte{}
-	for i, file := range paths {
-		if data, ok := found[targets[i]]; ok {
-			contents[file] = data
-		}
-	}
-	return contents, err
-}
-
-// follow returns the path that a path leads to through the links among the files, or "".
-func (s *Snapshot) follow(ctx context.Context, files listing, file string) (string, error) {
-	for range maxLinks {
-		steps := append(slices.Collect(parents(file)), file)
-		i := slices.IndexFunc(steps, func(step string) bool { return files[step].mode == modeLink })
-		if i < 0 {
-			return file, nil
-		}
-		link := steps[i]
-		blobs, err := s.blobs(ctx, []entry{files[link]})
-		target := string(blobs[files[link].id])
-		if err != nil || path.IsAbs(target) {
-			return "", err
-		}
-		file = path.Join(path.Dir(link), target, file[len(link):])
-	}
-	return "", nil
-}
-
 // secret reports whether a file is an env file, or stands for one that is withheld.
 func (s *Snapshot) secret(path string, e entry) bool {
 	return s.repo.isEnv(path) || s.withheld[e.id] != ""
+}
+
+// CopyObjects gives the snapshot its own copy of the objects that only the user's index
+// keeps alive. They would be lost to a run if the user staged anew and git pruned them.
+func (s *Snapshot) CopyObjects(ctx context.Context) error {
+	head, err := s.flatten(ctx, s.Head)
+	if err != nil {
+		return err
+	}
+	deltas, err := s.rawDeltas(ctx, head, s.Tree, withFolders)
+	if err != nil || len(deltas) == 0 {
+		return err
+	}
+	var ids []string
+	for _, d := range append(slices.Clip(deltas), delta{new: entry{modeDir, s.Tree}}) {
+		if e := d.new; e.mode != 0 && e.mode != modeSubmodule && s.sparse[d.path] != e {
+			if own, _ := lstat(s.objectFile(e.id)); own.mode == 0 {
+				ids = append(ids, e.id)
+			}
+		}
+	}
+	return s.pack(ctx, ids, s.objects())
 }

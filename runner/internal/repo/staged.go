@@ -40,24 +40,3 @@ func (s *Snapshot) stagedApart(ctx context.Context) (apart []delta, files listin
 		return s.sameContent(cmp.Or(s.submodules[d.path], files[d.path]), d.new)
 	}), files, err
 }
-
-// CopyObjects gives the snapshot its own copy of the objects that only the user's index
-// keeps alive. They would be lost to a run if the user staged anew and git pruned them.
-func (s *Snapshot) CopyObjects(ctx context.Context) error {
-	deltas, err := s.compare(ctx, s.Head, s.Tree, "-t")
-	if err != nil || len(deltas) == 0 {
-		return err
-	}
-	var ids []byte
-	for _, d := range append(deltas, delta{new: entry{modeDir, s.Tree}}) {
-		if e := d.new; e.mode != 0 && e.mode != modeSubmodule && s.sparse[d.path] != e {
-			if own, _ := lstat(s.objects() + "/" + e.id[:2] + "/" + e.id[2:]); own.mode == 0 {
-				ids = append(ids, e.id+"\n"...)
-			}
-		}
-	}
-	if len(ids) > 0 {
-		_, err = s.git.run(ctx, ids, "pack-objects", "--quiet", "--window=0", "--compression=0", s.objects()+"/pack/pack")
-	}
-	return err
-}

@@ -20,7 +20,7 @@ type FileStat = artifacts.FileStat
 
 // Stat lists, in order of path, the files in which a tree differs from the snapshot.
 func (s *Snapshot) Stat(ctx context.Context, to string) ([]FileStat, error) {
-	deltas, err := s.deltas(ctx, s.Tree, to, "--no-renames")
+	deltas, err := s.deltas(ctx, s.Tree, to)
 	counts, countErr := s.git.countLines(ctx, "diff-tree", "-r", s.Tree, to)
 	stats := make([]FileStat, len(deltas))
 	for i, d := range deltas {

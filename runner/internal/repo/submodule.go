@@ -60,7 +60,7 @@ func (c *capture) open(ctx context.Context, dir string) (*capture, error) {
 			return inner, nil
 		}
 		// The base's commit of an outer submodule may never have been fetched; then this one counts as new.
-		before, _ := c.git.listTree(ctx, c.base, dir)
+		before, _ := c.git.listTree(ctx, c.base, "--", dir)
 		inner.base = cmp.Or(before[dir].id, repo.format.emptyTree())
 		if behind, err := inner.behind(ctx, recorded.id); err != nil || !behind {
 			return inner, err

@@ -47,7 +47,7 @@ func (t Target) Flags() (flags string) {
 
 // Span is a Target with its names resolved.
 type Span struct {
-	Base string // a commit, or the empty tree if the change has none before it
+	Base string // a commit, or the empty tree if the change has none before it; "" if the files alone are wanted
 	Head string // the commit that the change ends with or is made on; "" before the first
 
 	source           source
@@ -192,7 +192,7 @@ func (r *Repo) CheckFolder(ctx context.Context) error {
 // only the change's two ends, so that no other work, and nothing later, can be reached.
 func (s *Snapshot) userRefs(ctx context.Context) (map[string]string, error) {
 	refs, span := map[string]string{"HEAD": s.Head}, s.span
-	if span.Base == "" {
+	if span == (Span{}) {
 		span.headRef = s.repo.fullName(ctx, "HEAD")
 	}
 	if span.source != fromFiles {

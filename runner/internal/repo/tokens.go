@@ -27,7 +27,8 @@ func (s *Snapshot) AddedTokens(ctx context.Context, base, tree string, changes [
 			changed.put(change.Path, files[change.Path])
 		}
 	}
-	found, scanErr := s.scan(ctx, changed)
+	scans, scanErr := s.scan(ctx, changed)
+	found := scans[0]
 	if err != nil || scanErr != nil || len(found) == 0 {
 		return nil, cmp.Or(err, scanErr)
 	}
@@ -57,7 +58,7 @@ func (s *Snapshot) knownTokens(ctx context.Context, base string, changes []Chang
 		before.put(path, files[path])
 	}
 	earlier, scanErr := s.scan(ctx, before)
-	for _, result := range earlier {
+	for _, result := range earlier[0] {
 		for _, token := range result.tokens {
 			known[token.Value] = true
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/hex"
 	"fmt"
 	"maps"
 	"os"
@@ -13,9 +14,9 @@ import (
 	"strings"
 )
 
-// listTree lists a tree or a commit, or only the given paths of it.
-func (g git) listTree(ctx context.Context, tree string, paths ...string) (listing, error) {
-	lines, err := g.fields(ctx, nil, append([]string{"--literal-pathspecs", "ls-tree", "-r", "-z", "--full-tree", "--end-of-options", tree}, paths...)...)
+// listTree runs git ls-tree -r. Its arguments are a tree or a commit, and perhaps paths.
+func (g git) listTree(ctx context.Context, args ...string) (listing, error) {
+	lines, err := g.fields(ctx, nil, append([]string{"--literal-pathspecs", "ls-tree", "-r", "-z", "--full-tree"}, args...)...)
 	files := make(listing, len(lines))
 	for _, line := range lines {
 		meta, file, _ := strings.Cut(line, "\t") // mode, type, id
@@ -27,34 +28,46 @@ func (g git) listTree(ctx context.Context, tree string, paths ...string) (listin
 // list returns the files of a tree or a commit, with those of its submodules in
 // their places, as in the snapshot. The result is shared and must not be changed.
 func (s *Snapshot) list(ctx context.Context, tree string) (listing, error) {
-	s.mu.Lock()
-	files, known := s.listings[tree]
-	s.mu.Unlock()
-	if known {
-		return files, nil
-	}
-	files, err := s.git.listTree(ctx, cmp.Or(tree, s.repo.format.emptyTree()))
-	if err != nil {
-		return nil, err
-	}
-	for _, dir := range s.nested {
-		if files[dir].mode != modeSubmodule {
-			continue
+	return s.listings.get(tree, func() (listing, error) {
+		if tree == s.Tree {
+			return s.listOwn(ctx)
 		}
-		// If that commit was never fetched, the link stays and all files count as new.
-		if inner, err := s.git.listTree(ctx, files[dir].id); err == nil {
-			delete(files, dir)
-			for file, e := range inner {
-				files[dir+"/"+file] = e
+		// Most trees differ little from the snapshot's, and git finds that faster than it lists them.
+		deltas, err := s.deltas(ctx, tree, s.Tree)
+		files, listErr := s.list(ctx, s.Tree)
+		if err := cmp.Or(err, listErr); err != nil || len(deltas) == 0 {
+			return files, err
+		}
+		files = maps.Clone(files)
+		for _, d := range deltas {
+			files.put(d.path, d.old)
+		}
+		for _, dir := range s.nested {
+			if files[dir].mode != modeSubmodule {
+				continue
 			}
-		} else if ctx.Err() != nil {
-			return nil, err
+			// If that commit was never fetched, the link stays and all files count as new.
+			if inner, err := s.git.listTree(ctx, files[dir].id); err == nil {
+				delete(files, dir)
+				for file, e := range inner {
+					files[dir+"/"+file] = e
+				}
+			}
+		}
+		return files, context.Cause(ctx)
+	})
+}
+
+// listOwn lists the snapshot's tree, and notes its folders, which then need not be stored again.
+func (s *Snapshot) listOwn(ctx context.Context) (listing, error) {
+	files, err := s.git.listTree(ctx, "-t", s.Tree)
+	for path, e := range files {
+		if e.mode == modeDir {
+			s.stored.Store(e.id, true)
+			delete(files, path)
 		}
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.listings[tree] = files
-	return files, nil
+	return files, err
 }
 
 // workspace makes an empty work tree with an index of the files. Calling done deletes both.
@@ -71,14 +84,31 @@ func (s *Snapshot) workspace(files listing) (g git, done func(), err error) {
 	return s.git.on(filepath.Join(dir, "tree"), filepath.Join(dir, "index")), func() { os.RemoveAll(dir) }, err
 }
 
-// build writes a listing as a tree.
-func (s *Snapshot) build(ctx context.Context, files listing) (string, error) {
-	g, done, err := s.workspace(files)
-	if err != nil {
-		return "", err
+// storeTree writes a listing as a tree.
+func (s *Snapshot) storeTree(files listing) (string, error) {
+	return s.storeFolder(files, slices.Sorted(maps.Keys(files)), "")
+}
+
+// storeFolder writes the tree of the paths, which all start with the prefix. Whole paths sort as git sorts a tree's names.
+func (s *Snapshot) storeFolder(files listing, paths []string, prefix string) (_ string, err error) {
+	var tree []byte
+	for len(paths) > 0 {
+		e, count := files[paths[0]], 1
+		name, _, isFolder := strings.Cut(paths[0][len(prefix):], "/")
+		if isFolder {
+			if files[prefix+name].mode != 0 {
+				return "", fmt.Errorf("%q would be both a file and a folder", prefix+name)
+			}
+			count, _ = slices.BinarySearch(paths, prefix+name+string('/'+1))
+			e.mode = modeDir
+			if e.id, err = s.storeFolder(files, paths[:count], prefix+name+"/"); err != nil {
+				return "", err
+			}
+		}
+		tree, _ = hex.AppendDecode(fmt.Appendf(tree, "%o %s\x00", e.mode, name), []byte(e.id))
+		paths = paths[count:]
 	}
-	defer done()
-	return g.line(ctx, "write-tree", "--missing-ok")
+	return s.storeObject("tree", tree)
 }
 
 // export writes files into dir as git checks them out, under the given
@@ -132,10 +162,36 @@ type delta struct {
 // diffTree lists what differs between two trees, also in a submodule that .gitmodules tells git to ignore.
 var diffTree = []string{"diff-tree", "-r", "-z", "--raw", "--ignore-submodules=none"}
 
-// deltas compares two trees.
-func (s *Snapshot) deltas(ctx context.Context, from, to string, options ...string) ([]delta, error) {
-	fields, err := s.git.fields(ctx, nil, slices.Concat(diffTree, options, []string{"--end-of-options", from, to})...)
-	return parseDeltas(fields), err
+// rawDeltas compares two trees or commits, of which "" is the empty one. The result is shared and must not be changed.
+func (s *Snapshot) rawDeltas(ctx context.Context, from, to, option string) ([]delta, error) {
+	if from == to {
+		return nil, nil
+	}
+	empty := s.repo.format.emptyTree()
+	args := [...]string{option, "--end-of-options", cmp.Or(from, empty), cmp.Or(to, empty)}
+	return s.comparisons.get(args, func() ([]delta, error) {
+		fields, err := s.git.fields(ctx, nil, slices.Concat(diffTree, args[:])...)
+		return parseDeltas(fields), err
+	})
+}
+
+// withFolders is the option of rawDeltas that also lists the folders that differ.
+const withFolders = "-t"
+
+// deltas lists the files that differ between two trees, with no renames.
+func (s *Snapshot) deltas(ctx context.Context, from, to string) ([]delta, error) {
+	deltas, err := s.rawDeltas(ctx, from, to, withFolders)
+	return slices.DeleteFunc(slices.Clone(deltas), func(d delta) bool { return cmp.Or(d.old, d.new).mode == modeDir }), err
+}
+
+// sides returns the files of the deltas as they were and as they are.
+func sides(deltas []delta) (before, after listing) {
+	before, after = listing{}, listing{}
+	for _, d := range deltas {
+		before.put(d.source(), d.old)
+		after.put(d.path, d.new)
+	}
+	return before, after
 }
 
 // parseDeltas reads git's raw diff format.
@@ -157,4 +213,39 @@ func parseDeltas(fields []string) []delta {
 		deltas = append(deltas, d)
 	}
 	return deltas
+}
+
+// source is where the file is before the change.
+func (d delta) source() string { return cmp.Or(d.from, d.path) }
+
+// paths lists the files that the deltas touch.
+func paths(deltas []delta) []string {
+	var list []string
+	for _, d := range deltas {
+		list = append(list, d.path, d.source())
+	}
+	slices.Sort(list)
+	return slices.Compact(list)
+}
+
+// flatten returns a commit's tree with the files of its submodules in their places, as in the snapshot.
+func (s *Snapshot) flatten(ctx context.Context, tree string) (string, error) {
+	if len(s.nested) == 0 || tree == s.Tree {
+		return tree, nil
+	}
+	files, err := s.list(ctx, tree)
+	if err != nil {
+		return "", err
+	}
+	return s.storeTree(files)
+}
+
+// compare is deltas for commits too.
+func (s *Snapshot) compare(ctx context.Context, from, to string) ([]delta, error) {
+	from, fromErr := s.flatten(ctx, from)
+	to, err := s.flatten(ctx, to)
+	if err := cmp.Or(fromErr, err); err != nil {
+		return nil, err
+	}
+	return s.deltas(ctx, from, to)
 }

@@ -1,7 +1,6 @@
 package repo
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -146,7 +145,7 @@ func (l UndoLogs) Rescue(dir string) (rescued []string, err error) {
 				}
 				content, err := os.Open(filepath.Join(folder, s.Before.ID))
 				if err == nil {
-					err = cmp.Or(create(file, content), content.Close())
+					err = cmp.Or(createFrom(file, content), content.Close())
 				}
 				if rescued = append(rescued, file); err != nil {
 					return nil, err
@@ -203,8 +202,7 @@ func (w *userFiles) without(ctx context.Context, s swap, now fileState) (fileSta
 	}
 	copyOf := func(f fileState) string { return filepath.Join(w.copies.Name(), f.ID) }
 	const name = "merged"
-	err := w.repo.git.stream(ctx, nil, func(out *bufio.Reader) error { return create(filepath.Join(w.copies.Name(), name), out) },
-		"merge-file", "--stdout", copyOf(now), copyOf(s.After), copyOf(s.Before))
+	err := w.repo.git.toFile(ctx, filepath.Join(w.copies.Name(), name), "merge-file", "--stdout", copyOf(now), copyOf(s.After), copyOf(s.Before))
 	if exitCode(err) > 0 { // A conflict, or a binary file.
 		return now, refused, nil
 	}

@@ -162,7 +162,7 @@ func (c *capture) withholdEnv(ctx context.Context) error {
 		}
 	}
 	for paths := range slices.Chunk(slices.Collect(maps.Keys(files)), maxArguments) {
-		committed, err := c.git.listTree(ctx, cmp.Or(c.head, s.repo.format.emptyTree()), paths...)
+		committed, err := c.git.listTree(ctx, append([]string{cmp.Or(c.head, s.repo.format.emptyTree()), "--"}, paths...)...)
 		if err != nil {
 			return err
 		}
@@ -180,7 +180,7 @@ func (c *capture) withholdEnv(ctx context.Context) error {
 
 // placeholder stores a blob that stands for withheld content.
 func (s *Snapshot) placeholder(kind Kind, contentID string) (string, error) {
-	id, err := s.store(s.placeholderText(kind, contentID))
+	id, err := s.storeBlob(s.placeholderText(kind, contentID))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.withheld[id] = kind
