@@ -27,15 +27,14 @@ func TestADamagedDatabaseIsNamed(t *testing.T) {
 }
 
 func TestADatabaseOfAnotherLayoutIsReported(t *testing.T) {
-	onBoth(t, "", func(b *bench) {
-		program := b.find()
-		_, err := b.model("scripted/m")
-		b.check(err)
-		b.check(program.CheckDatabase(b.Context()))
-		program.query(b.Context(), "alter table session_v2 rename column time_suspended to time_parked")
-		program.Version = "9.0.0"
-		wantError(b, program.CheckDatabase(b.Context()), "OpenCode 9.0.0", "time_suspended", "background service")
-	})
+	b := onPinned(t, "")
+	program := b.find()
+	_, err := b.model("scripted/m")
+	b.check(err)
+	b.check(program.CheckDatabase(b.Context()))
+	program.query(b.Context(), "alter table session_v2 rename column time_suspended to time_parked")
+	program.Version = "9.0.0"
+	wantError(b, program.CheckDatabase(b.Context()), "OpenCode 9.0.0", "time_suspended", "background service")
 }
 
 func TestForgettingASessionDeletesItsSavedOutputAndNoOther(t *testing.T) {

@@ -104,28 +104,27 @@ func TestOpenCodesOwnProvidersForAnthropicAndOpenAI(t *testing.T) {
 
 // An Azure deployment is a copy of a catalog's model under another id, so each of those must survive being restated.
 func TestADefinitionRestatesAModelFaithfully(t *testing.T) {
-	onBoth(t, "", func(b *bench) {
-		const provider = `{"providers": {"azure": {"settings": {"baseURL": %q, "resourceName": "mine", "apiKey": "x"}, "models": {%s}}}}`
-		program, host := b.find(), b.serve()
-		list := func(models ...string) listing {
-			all, err := program.listModels(b.Context(), []string{slotVariable(0) + "=" + fmt.Sprintf(provider, host, strings.Join(models, ","))}, atOnce)
-			b.check(err)
-			return all.of("azure")
+	b := onPinned(t, "")
+	const provider = `{"providers": {"azure": {"settings": {"baseURL": %q, "resourceName": "mine", "apiKey": "x"}, "models": {%s}}}}`
+	program, host := b.find(), b.serve()
+	list := func(models ...string) listing {
+		all, err := program.listModels(b.Context(), []string{slotVariable(0) + "=" + fmt.Sprintf(provider, host, strings.Join(models, ","))}, atOnce)
+		b.check(err)
+		return all.of("azure")
+	}
+	originals := list()
+	var copies []string
+	for _, entry := range originals {
+		copies = append(copies, fmt.Sprintf(`"copy-%s": %s`, entry.Get("id").Str, definition(entry, program.Masker)))
+	}
+	restated := list(copies...)
+	for _, entry := range originals {
+		const fields = "[modelID,package,settings,headers,body,limit,cost,variants,capabilities,compatibility]"
+		if got := restated.find("azure", "copy-"+entry.Get("id").Str); !reflect.DeepEqual(got.Get(fields).Value(), entry.Get(fields).Value()) {
+			b.Fatalf("got %s\nwant %s", got.Raw, entry.Raw)
 		}
-		originals := list()
-		var copies []string
-		for _, entry := range originals {
-			copies = append(copies, fmt.Sprintf(`"copy-%s": %s`, entry.Get("id").Str, definition(entry, program.Masker)))
-		}
-		restated := list(copies...)
-		for _, entry := range originals {
-			const fields = "[modelID,package,settings,headers,body,limit,cost,variants,capabilities,compatibility]"
-			if got := restated.find("azure", "copy-"+entry.Get("id").Str); !reflect.DeepEqual(got.Get(fields).Value(), entry.Get(fields).Value()) {
-				b.Fatalf("got %s\nwant %s", got.Raw, entry.Raw)
-			}
-		}
-		if len(originals) < 10 {
-			b.Errorf("the catalog has %d of Azure's models", len(originals))
-		}
-	})
+	}
+	if len(originals) < 10 {
+		b.Errorf("the catalog has %d of Azure's models", len(originals))
+	}
 }

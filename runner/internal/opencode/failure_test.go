@@ -91,14 +91,14 @@ func TestWhatNoRetryCanMendEndsTheTurnAtOnce(t *testing.T) {
 		words  string
 	}{
 		{"fail 400 Your credit balance is too low", NoQuota, "add credit"},
-		{"fail 429 You exceeded your current quota", NoQuota, "add credit"}, // OpenCode would retry this for 90 s.
+		{"fail 429 You exceeded your current quota\nand retry-after 50", NoQuota, "add credit"}, // OpenCode would retry this.
 		{"fail 429 slow down\nand retry-after 600", Down, "attempt 2 would be in "},
-		{"fail 503 busy\nand retry-after 40", Down, "HTTP 503 (busy)"},
+		{"fail 503 busy\nand retry-after 59", Down, "HTTP 503 (busy)"},
 	} {
 		b.script(c.script)
 		turn := b.turn(artifacts.Reviewer, "scripted/m")
 		if turn.Silence = time.Minute; i == 3 {
-			turn.Patience = 30 * time.Second
+			turn.Patience = time.Second
 		}
 		_, err := b.find().Run(b.Context(), turn)
 		if wantCause(b, err, c.want, c.words); len(b.server.Requests()) != i+1 {

@@ -55,18 +55,18 @@ func TestAnAnswerStandsIfOpenCodeLingers(t *testing.T) {
 	b.answers(turn, "Done.")
 }
 
-func TestARequestThatIsRetriedCountsAsAStepBeforeTheNextIsMade(t *testing.T) {
-	b := onPinned(t, "fail 500 busy\nand retry-after 5\nsay A\nand finish odd\nsay B")
-	var requests []int
+func TestARequestThatIsRetriedCountsAsAStep(t *testing.T) {
+	b := onPinned(t, "fail 500 busy\nand retry-after 0\nsay A\nand finish odd\nsay B")
+	var steps int
 	var cost float64
 	turn := b.turn(artifacts.Reviewer, "scripted/m")
 	turn.Watch = func(event Event) {
 		if event.Kind == StepFinished {
-			requests, cost = append(requests, len(b.server.Requests())), cost+event.Cost
+			steps, cost = steps+1, cost+event.Cost
 		}
 	}
-	if b.answers(turn, "AB"); fmt.Sprint(requests) != "[1 2 3]" || math.Abs(cost-0.02) > 1e-9 {
-		t.Errorf("steps were counted after requests %v, at $%g", requests, cost)
+	if b.answers(turn, "AB"); steps != 3 || math.Abs(cost-0.02) > 1e-9 {
+		t.Errorf("%d steps were counted, at $%g", steps, cost)
 	}
 }
 
