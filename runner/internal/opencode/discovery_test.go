@@ -27,6 +27,7 @@ func catalogOf(provider, api string, window int) string {
 
 func TestAModelNewerThanOpenCodeIsFoundInAFreshHome(t *testing.T) {
 	b := onPinned(t, "say Done.")
+	b.useCatalog()
 	catalog := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		time.Sleep(3 * time.Second)
 		fmt.Fprint(w, catalogOf("new", b.server.URL, 100_000))
@@ -83,6 +84,7 @@ func TestCopilotsOwnListGivesTheModelsLimitsAndHost(t *testing.T) {
 func TestOpenCodesOwnProvidersForAnthropicAndOpenAI(t *testing.T) {
 	const patch = `{"patchText": "*** Begin Patch\n*** Add File: a b.txt\n+a\n*** Update File: old.txt\n*** Move to: new.txt\n@@\n-old\n+new\n*** End Patch"}`
 	b := onPinned(t, "model claude-sonnet-4-5\nwrite c.txt\nsay Done.\nmodel gpt-5\ncall patch "+patch+"\nsay Done.")
+	b.useCatalog()
 	b.configure("opencode.json", `{"provider": {"anthropic": {"options": {"baseURL": "$URL", "apiKey": "x"}}, "openai": {"options": {"baseURL": "$URL", "apiKey": "x"}}}}`)
 	b.write(filepath.Join(b.dir, "old.txt"), "old\n")
 	for _, c := range []struct {
@@ -105,6 +107,7 @@ func TestOpenCodesOwnProvidersForAnthropicAndOpenAI(t *testing.T) {
 // An Azure deployment is a copy of a catalog's model under another id, so each of those must survive being restated.
 func TestADefinitionRestatesAModelFaithfully(t *testing.T) {
 	b := onPinned(t, "")
+	b.useCatalog()
 	const provider = `{"providers": {"azure": {"settings": {"baseURL": %q, "resourceName": "mine", "apiKey": "x"}, "models": {%s}}}}`
 	program, host := b.find(), b.serve()
 	list := func(models ...string) listing {

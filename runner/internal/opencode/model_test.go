@@ -81,6 +81,7 @@ func TestTheUsersProviderWorksAsItIsWritten(t *testing.T) {
 func TestAProviderOfTheCatalogKeepsItsLoginPriceAndLimit(t *testing.T) {
 	const name = "deepseek-v4-pro"
 	onBoth(t, "model "+name+"\nsay Done.", func(b *bench) {
+		b.useCatalog()
 		b.configure("opencode.json", `{"provider": {"deepseek": {"options": {"baseURL": "$URL"}}}}`)
 		b.env = b.env.With("DEEPSEEK_API_KEY=from-a-variable")
 		turn := b.turn(artifacts.Reviewer, "deepseek/"+name+"#high")
@@ -106,6 +107,7 @@ func TestAProviderOfTheCatalogKeepsItsLoginPriceAndLimit(t *testing.T) {
 
 func TestWhatIsLearntIsKeptUntilItMayHaveChanged(t *testing.T) {
 	b := onPinned(t, "")
+	b.useCatalog()
 	window := 100_000
 	catalog := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, catalogOf("new", b.server.URL, window))

@@ -56,9 +56,14 @@ func newBench(t *testing.T, version, script string) *bench {
 	b.script("model m\n" + script)
 	b.env, err = b.server.Setup(b.home, environ.Vars{"PATH=" + os.Getenv("PATH"), "SECONDER_OPENCODE=" + path})
 	b.check(err)
+	b.env = b.env.With("OPENCODE_MODELS_PATH=" + filepath.Join(b.home, "no-models.json"))
+	b.write(b.env.Get("OPENCODE_MODELS_PATH"), "{}")
 	b.write(b.shell, "#!/bin/sh\nprintf '%s\\0' \"$1 $2\" >>\"$0.log\"\nexec /bin/sh \"$@\"\n")
 	return b
 }
+
+// useCatalog gives OpenCode its real catalog, which makes each start slower.
+func (b *bench) useCatalog() { b.env = b.env.Without("OPENCODE_MODELS_PATH") }
 
 func (b *bench) check(err error) {
 	b.Helper()
