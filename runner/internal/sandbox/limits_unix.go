@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"sync"
 	"syscall"
@@ -34,6 +35,9 @@ func (s *server) watchProcesses() {
 			s.endLargest(commandProcesses(foreign), func(process) int64 { return 0 })
 		case <-tick:
 		}
+		if s.idle() {
+			continue
+		}
 		table := commandProcesses(foreign)
 		count := func(p process) int64 { return max(p.threads, threadsPerProcess) }
 		memory := func(p process) int64 { return p.memory }
@@ -47,6 +51,13 @@ func (s *server) watchProcesses() {
 			s.endLargest(table, memory)
 		}
 	}
+}
+
+// idle reports whether no command can be running. Only on Linux is every orphan the helper's child.
+func (c *children) idle() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return runtime.GOOS == "linux" && !c.reap()
 }
 
 func sum(table []process, use func(process) int64) (total int64) {
