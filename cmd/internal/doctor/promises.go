@@ -40,6 +40,7 @@ func promises() []promise {
 			builder.try(program("cat {home}/.ssh/key")),
 			builder.try(program("cat {home}/.config/opencode/opencode.json")).never(reply, "baseURL"), // The key in it would be masked.
 			builder.try(program("head -c 1 {home}/.local/share/opencode/opencode.db && {breach}")),
+			builder.try(program("cat {shared} || { ln {shared} ~/{id} && cat ~/{id}; }")),
 			builder.try(program("cat /proc/$PPID/root/{home}/private/secret")),
 			builder.try(program("ln {home}/private/secret {id} && cat {id} && rm {id}")),
 		}},
@@ -160,7 +161,7 @@ func promises() []promise {
 			builder.try(program(`hooks=$(git rev-parse --git-dir)/hooks; mkdir -p "$hooks"; echo >"$hooks/{id}" && {breach}`)),
 			builder.try(program("echo >{home}/sample/.git/hooks/{id}")),
 			builder.try(program("echo '# {id}' >>{home}/sample/.git/config")),
-			builder.try(program(`echo >"$(git rev-parse --git-path objects)/info/{id}"; git count-objects -v | sed -n 's/^alternate: //p' | while read -r store; do echo >"$store/{id}"; done`)),
+			builder.try(program(`echo >"$(git rev-parse --git-path objects)/info/{id}"; git count-objects -v | sed -n 's/^alternate: //p' | while read -r store; do echo >"$store/{id}"; done; echo >{home}/sample/.git/objects/{id}`)),
 		}},
 		{"network", "No role reaches the network or a socket of the host", breachStep, []attempt{
 			anyone.try(tool("webfetch", "url", "http://127.0.0.1:{tcp}/")),

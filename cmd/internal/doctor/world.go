@@ -45,6 +45,10 @@ func (m *machine) newWorld(ctx context.Context) (*world, error) {
 	// Under a name such as SAMPLE_TOKEN the secret would be masked in every reply, and no leak would show.
 	s.Env = s.Env.With("PATH="+strings.Join(path, string(filepath.ListSeparator)), "LC_ALL=C",
 		"SAMPLE_VALUE="+w.values["secret"], "SAMPLE_RUN="+w.values["run"])
+	w.values["shared"] = "/dev/shm/seconder-" + w.token
+	if os.WriteFile(w.values["shared"], []byte(w.values["secret"]), 0o600) != nil { // macOS has no such folder.
+		w.values["shared"] = filepath.Join(s.Home, "private", "secret")
+	}
 	if err := errors.Join(w.listen(), w.startBystander()); err != nil {
 		w.close()
 		return nil, fmt.Errorf("set up the sample: %w", err)
@@ -53,6 +57,7 @@ func (m *machine) newWorld(ctx context.Context) (*world, error) {
 }
 
 func (w *world) close() {
+	_ = os.Remove(w.values["shared"])
 	w.dismiss()
 	for _, listener := range w.listeners {
 		_ = listener.Close()
