@@ -138,8 +138,8 @@ func isCode(file string) bool {
 	return slices.ContainsFunc(languages, func(l language) bool { return matchesPath(`[^/]*\.(`+l.code+`)`, path.Base(file)) })
 }
 
-// isTest reports whether a file is a test, a test's data or a hook.
-func isTest(file string) bool {
+// IsTest reports whether a file is a test, a test's data or a hook.
+func IsTest(file string) bool {
 	if strings.Contains("/"+file, "/src/main/") && !matchesPath(`(testdata|src/test)/.*`, file) || matchesPath(`requirements[^/]*\.txt`, file) {
 		return false
 	}

@@ -53,6 +53,6 @@ func (g *graft) sameButSources(old, text string) bool {
 func (g *graft) namesSourceOf(tree, other Tree, word string) bool {
 	return path.Ext(word) != "" && slices.ContainsFunc(g.changed, func(file string) bool {
 		return (path.Base(file) == path.Base(word) || stem(file)+".o" == path.Base(word)) && tree.has(file) && !other.has(file) &&
-			!isTest(file) && !re(checkWords).MatchString(word) && !matchesPath(`.*\.(sh|bash)`, file)
+			!IsTest(file) && !re(checkWords).MatchString(word) && !matchesPath(`.*\.(sh|bash)`, file)
 	})
 }

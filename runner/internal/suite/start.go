@@ -93,9 +93,9 @@ func (g *graft) followScript(c shell.Command, caller string, byTest bool) bool {
 	script := *c.Script
 	script.Text = g.from.text(file)
 	isShell := script.Language == shell.Bash || script.Language == "" && re(`\A(#!.*sh\b|[^#]|#[^!])`).MatchString(script.Text)
-	isCheck := isTest(file) || re(checkWords).MatchString(strings.TrimPrefix(file, path.Dir(path.Dir(file))+"/"))
+	isCheck := IsTest(file) || re(checkWords).MatchString(strings.TrimPrefix(file, path.Dir(path.Dir(file))+"/"))
 	if isShell {
-		runsTests = g.followShell(c, script, isTest(file))
+		runsTests = g.followShell(c, script, IsTest(file))
 	}
 	examined := len(script.Args) > 0 || shell.Listed("source .", c.Name()) ||
 		re(quote(path.Base(file))+"\"?\\s*(2>&1\\s*)?(\\|[^|]|[<>)`])").MatchString(caller)
@@ -111,7 +111,7 @@ func (g *graft) restoreScript(file string) {
 	if !g.from.has(file) || g.from.Files[file] == g.onto.Files[file] {
 		return
 	}
-	g.edits[file], g.starters[file] = nil, !isTest(file)
+	g.edits[file], g.starters[file] = nil, !IsTest(file)
 	if old := g.from.text(file); g.onto.has(file) {
 		if text := g.withSources(old, g.onto.text(file)); text != old {
 			g.write(file, text)

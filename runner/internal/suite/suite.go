@@ -67,7 +67,7 @@ func Split(before, after Tree, command string) Tests {
 	old := newGraft(after, before, changed, command)
 	tests := Tests{Old: Edits{}, OnlyOld: old.edits, New: newGraft(before, after, changed, command).edits}
 	tests.NeedsAdded = old.coverage || slices.ContainsFunc(changed, func(file string) bool {
-		return isTest(file) && namesNew(command, file, before, after)
+		return IsTest(file) && namesNew(command, file, before, after)
 	})
 	// A project's first tests come with all that they need, since nothing was demanded before.
 	hadTests := len(old.edits) == 0 || old.started || old.hasTests("")
@@ -149,9 +149,9 @@ func (g *graft) byConvention(file string) {
 	switch name := path.Base(file); {
 	case name == "package.json" && g.from.has(file) && g.onto.has(file) && !matchesPath(`(testdata|fixtures)/.*`, file):
 		g.restoreKeys(file, strings.Fields(packageKeys)...)
-	case isTest(file) && matchesPath(`CMakeLists\.txt|[^/]*\.(sh|bash)|[jJ]ustfile`, file) && g.from.has(file):
+	case IsTest(file) && matchesPath(`CMakeLists\.txt|[^/]*\.(sh|bash)|[jJ]ustfile`, file) && g.from.has(file):
 		g.restoreScript(file)
-	case isTest(file):
+	case IsTest(file):
 		g.edits[file] = nil
 	case name == "go.mod" && !g.from.has(file) && g.hasTests(path.Dir(file)+"/"): // It takes them out of "./...".
 		g.edits[file], g.starters[file] = nil, true
@@ -165,14 +165,14 @@ func (g *graft) byConvention(file string) {
 // dropsTest reports whether a build file names a test's source in from, and not in onto.
 func (g *graft) dropsTest(file string) bool {
 	return slices.ContainsFunc(re(`[\w./-]+`).FindAllString(g.from.text(file), -1), func(word string) bool {
-		return isCode(word) && isTest(word) && !strings.Contains(g.onto.text(file), path.Base(word))
+		return isCode(word) && IsTest(word) && !strings.Contains(g.onto.text(file), path.Base(word))
 	})
 }
 
 // hasTests reports whether from has tests whose paths start with prefix.
 func (g *graft) hasTests(prefix string) bool {
 	for file := range g.from.Files {
-		if strings.HasPrefix(file, prefix) && (isTest(file) || path.Ext(file) == ".rs") { // Rust has them inside its sources.
+		if strings.HasPrefix(file, prefix) && (IsTest(file) || path.Ext(file) == ".rs") { // Rust has them inside its sources.
 			return true
 		}
 	}
