@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"seconder/artifacts"
 	"seconder/runner/internal/repo"
@@ -47,6 +48,8 @@ func (r Runner) CheckChange(ctx context.Context, config *settings.Config, target
 		return Approval{}, err
 	}
 	repository.Exempt = config.Policy.Run.EnvExempt
+	runs := sync.OnceValues(func() ([]artifacts.Record, error) { return r.runsOf(repository.Top) })
+	go func() { _, _ = runs() }() // They are read while git is at work.
 	span, err := findSpan(ctx, repository, Job{Role: artifacts.Inspector, Target: target})
 	if err != nil {
 		return Approval{}, err
@@ -62,7 +65,7 @@ func (r Runner) CheckChange(ctx context.Context, config *settings.Config, target
 		return Approval{}, fmt.Errorf("%w: a commit would hold a change to %q that is not the one in your files; "+
 			"git add it, git restore it (a submodule: git submodule update), or inspect and check --staged", ErrNoApproval, paths[0])
 	}
-	records, err := r.runsOf(repository.Top)
+	records, err := runs()
 	if err != nil {
 		return Approval{}, err
 	}

@@ -44,12 +44,11 @@ func findSpan(ctx context.Context, repository *repo.Repo, job Job) (repo.Span, e
 
 // takeSnapshot records what a run works on, in a way that nothing the user does meanwhile can spoil.
 func takeSnapshot(ctx context.Context, in input) (snapshot *repo.Snapshot, err error) {
-	if in.job.Role == artifacts.Inspector {
-		snapshot, err = in.repository.SnapshotOf(ctx, in.span)
-	} else {
-		snapshot, err = in.repository.Snapshot(ctx)
+	span := in.span
+	if in.job.Role != artifacts.Inspector {
+		span.Base = "" // It works on the files, not on a change.
 	}
-	if err != nil {
+	if snapshot, err = in.repository.SnapshotOf(ctx, span); err != nil {
 		return nil, err
 	}
 	if err := snapshot.CopyObjects(ctx); err != nil {

@@ -48,7 +48,7 @@ func (r *Repo) Apply(ctx context.Context, file string, logs UndoLogs, options Ap
 		return done, err
 	}
 	w.refuseBlocked(outcomes)
-	conflict := conflicts(outcomes)
+	conflict := conflictError(outcomes)
 	if conflict != nil && !options.Markers {
 		return done, conflict
 	}

@@ -116,12 +116,7 @@ func (c *capture) load(ctx context.Context) (_, nested []string, err error) {
 		return nil, nil, err
 	}
 	c.index, _, err = c.git.listIndex(ctx)
-	for path, e := range c.index {
-		if e.mode == modeSubmodule && c.lstat(path).mode&modeType == modeDir && c.lstat(path+"/.git").mode != 0 {
-			nested = append(nested, path)
-		}
-	}
-	return nil, nested, err
+	return nil, c.repo.checkedOut(c.index), err
 }
 
 // survey finds the files that may differ from the index, and the repositories within this one.
@@ -184,16 +179,11 @@ func (c *capture) survey(ctx context.Context) (changed, nested []string, err err
 		}
 	}
 	for path, e := range c.index {
-		if e.mode != modeSubmodule || c.sparse[path].mode != 0 {
-			continue
-		}
-		if c.lstat(path).mode&modeType != modeDir {
+		if e.mode == modeSubmodule && c.sparse[path].mode == 0 && c.lstat(path).mode&modeType != modeDir {
 			changed = append(changed, path)
-		} else if c.lstat(path+"/.git").mode != 0 {
-			nested = append(nested, path)
 		}
 	}
-	return changed, nested, nil
+	return changed, append(nested, c.repo.checkedOut(c.index)...), nil
 }
 
 // readIndex fills c.index. It returns the entries whose files git would not

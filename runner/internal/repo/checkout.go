@@ -139,9 +139,9 @@ func (c *Checkout) Release() error {
 	return c.snapshot.repo.keep(c.dir)
 }
 
-// removeUnmasked keeps the user's uncommitted tokens out of the cache folder.
+// removeUnmasked keeps the user's uncommitted tokens out of the cache folder. Its files may never have been searched for any.
 func (c *Checkout) removeUnmasked() error {
-	if !c.options.RealTokens || !c.snapshot.repo.Masker.Used() {
+	if !c.options.RealTokens {
 		return nil
 	}
 	root, err := os.OpenRoot(c.Work)

@@ -2,7 +2,6 @@ package repo
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -117,8 +116,8 @@ func TestVerifyNamesWhatMoved(t *testing.T) {
 			w.equal("HEAD", w.in(c.Work, "git rev-parse HEAD"), s.Head)
 			w.in(c.Work, script)
 			var got string
-			if moved, ok := errors.AsType[*MovedError](c.Verify(t.Context())); ok {
-				got = strings.Join(moved.Refs, " ")
+			if err := c.Verify(t.Context()); err != nil {
+				got = strings.NewReplacer("the agent moved ", "", " in its checkout", "", ",", "").Replace(err.Error())
 			}
 			w.equal(script, got, want)
 			w.check(c.Release())

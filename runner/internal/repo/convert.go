@@ -112,9 +112,6 @@ func (w *userFiles) withEndsOf(oldID, id string) (string, error) {
 	return w.add(int64(len(data)), bytes.NewReader(data))
 }
 
-// isBinary decides as git does.
-func isBinary(data []byte) bool { return bytes.IndexByte(data[:min(len(data), 8000)], 0) >= 0 }
-
 // checkedOut keeps copies of files as git would write them under the attributes of a tree.
 func (s *Snapshot) checkedOut(ctx context.Context, w *userFiles, files, tree listing) (map[string]fileState, error) {
 	states := map[string]fileState{}
@@ -182,3 +179,5 @@ func withExecutable(perm, before, after mode) mode {
 	}
 	return perm &^ 0o111
 }
+
+func toLF(data []byte) []byte { return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")) }

@@ -126,16 +126,21 @@ func (s *Snapshot) kind(d delta, ignored bool) Kind {
 }
 
 func (d delta) change(kind Kind) Change {
-	c := Change{Path: d.path, OldPath: d.from, Status: "modified", Kind: kind, old: d.old, new: d.new}
-	switch {
-	case d.from != "":
+	c := Change{Path: d.path, OldPath: d.from, Status: status(d.old.mode, d.new.mode), Kind: kind, old: d.old, new: d.new}
+	if d.from != "" {
 		c.Status = "renamed"
-	case d.old.mode == 0:
-		c.Status = "added"
-	case d.new.mode == 0:
-		c.Status = "deleted"
 	}
 	return c
+}
+
+func status(before, after mode) string {
+	switch {
+	case before == 0:
+		return "added"
+	case after == 0:
+		return "deleted"
+	}
+	return "modified"
 }
 
 // patches returns the changes between two listings, with their text.
@@ -233,4 +238,29 @@ func readChange(out *bufio.Reader, d delta, limit int) (Change, error) {
 	// Git looks for a NUL only near the start of a file.
 	change.Diff = strings.ReplaceAll(text.String(), "\x00", "␀")
 	return change, nil
+}
+
+// ignoredByConfig returns the changed files that the Ignore patterns match.
+func (s *Snapshot) ignoredByConfig(ctx context.Context, deltas []delta) (map[string]bool, error) {
+	if len(s.repo.Ignore) == 0 || len(deltas) == 0 {
+		return nil, nil
+	}
+	files, args := listing{}, []string{"ls-files", "-z", "--cached", "--ignored"}
+	for _, d := range deltas {
+		files[d.path] = cmp.Or(d.new, d.old)
+	}
+	for _, pattern := range s.repo.Ignore {
+		args = append(args, "--exclude="+pattern)
+	}
+	g, done, err := s.workspace(files)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	paths, err := g.fields(ctx, nil, args...)
+	ignored := map[string]bool{}
+	for _, path := range paths {
+		ignored[path] = true
+	}
+	return ignored, err
 }

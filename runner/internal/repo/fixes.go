@@ -96,40 +96,26 @@ func noBugs(commits int, shallow bool) error {
 	return fmt.Errorf("no past bug to score on: among the commits of this branch (%d read), no small fix changes source lines of an earlier small commit; %s", commits, remedy)
 }
 
-type changedFile struct {
-	old, path string
-	lines     int
-}
-
-func fits(files []changedFile, mostFiles, mostLines int) bool {
+func fits(files []lineCount, mostFiles, mostLines int) bool {
 	for _, file := range files {
-		mostLines -= file.lines
+		if file.added != nil {
+			mostLines -= *file.added + *file.deleted
+		}
 	}
 	return len(files) > 0 && len(files) <= mostFiles && mostLines >= 0
 }
 
 // changedFiles lists what a commit changes, and nothing for a merge.
-func (g git) changedFiles(ctx context.Context, commit string) (files []changedFile, err error) {
-	fields, err := g.fields(ctx, nil, "diff-tree", "-z", "-r", "-M", "--root", "--no-commit-id", "--numstat", commit)
-	for ; len(fields) > 0; fields = fields[1:] {
-		stat := strings.SplitN(fields[0], "\t", 3)
-		added, _ := strconv.Atoi(stat[0]) // A binary file has no counts.
-		deleted, _ := strconv.Atoi(stat[1])
-		file := changedFile{stat[2], stat[2], added + deleted}
-		if file.path == "" { // A rename has its two names in fields of their own.
-			file.old, file.path, fields = fields[1], fields[2], fields[2:]
-		}
-		files = append(files, file)
-	}
-	return files, err
+func (g git) changedFiles(ctx context.Context, commit string) ([]lineCount, error) {
+	return g.countLines(ctx, "diff-tree", "-r", "-M", "--root", "--no-commit-id", commit)
 }
 
 // traceFix returns the commit and file that most of a fix's old lines come from, with that commit's title, or no Bug.
 // Tested says whether the fix must change a test, or must not.
 func (g git) traceFix(ctx context.Context, fix string, tested bool) (best Bug, title string, err error) {
 	files, err := g.changedFiles(ctx, fix)
-	hasTest := slices.ContainsFunc(files, func(f changedFile) bool { return secret.InTests(f.path) })
-	files = slices.DeleteFunc(files, func(f changedFile) bool { return !isProduct(f.old) })
+	hasTest := slices.ContainsFunc(files, func(f lineCount) bool { return secret.InTests(f.path) })
+	files = slices.DeleteFunc(files, func(f lineCount) bool { return !isProduct(f.old) })
 	if hasTest != tested || !fits(files, maxFixFiles, maxFixLines) {
 		return best, "", err
 	}

@@ -71,3 +71,9 @@ func TestAnLFSPointerDoesNotPassForItsFile(t *testing.T) {
 	w := newWorld(t, `printf 'version https://git-lfs.github.com/spec/v1\noid sha256:%064d\nsize 1\n' 0 | tee photo main.go >script; echo 'run this' >>script`)
 	w.uncommitted(w.snapshot(), "added main.go (filtered), added photo (binary), added script")
 }
+
+func TestAHugeFileWithNULsIsLargeOnlyIfItIsText(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, committed+`fill() { printf '\0'; head -c 17000000 /dev/zero | tr '\0' "$1"; }; fill a >text; fill '\1' >data; cp data source.c; echo >>source.c`)
+	w.uncommitted(w.snapshot(), "added data (binary), added source.c (large), added text (large)")
+}

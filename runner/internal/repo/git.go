@@ -53,30 +53,6 @@ func (r *Repo) privateGit(dir string, format objectFormat, objects string, store
 	return g.reading(stores), err
 }
 
-// meaning returns a config with the user's settings that give files their meaning, and then more.
-func (r *Repo) meaning(format objectFormat, more string) []byte {
-	config := "[core]\nrepositoryFormatVersion = 0\n"
-	if format != "sha1" {
-		config = "[extensions]\nobjectFormat = " + string(format) + "\n[core]\nrepositoryFormatVersion = 1\n"
-	}
-	for _, key := range []string{"autocrlf", "eol", "filemode", "symlinks", "ignorecase", "precomposeunicode"} {
-		if value, set := r.config["core."+key]; set {
-			config += fmt.Sprintf("%s = %q\n", key, value)
-		}
-	}
-	return []byte(config + more)
-}
-
-func (r *Repo) excludes() []byte {
-	return append(r.rules("core.excludesfile", "ignore"), readRules(filepath.Join(r.commonDir, "info", "exclude"))...)
-}
-
-func (r *Repo) globalAttributes() []byte { return r.rules("core.attributesfile", "attributes") }
-
-func (r *Repo) ownAttributes() []byte {
-	return readRules(filepath.Join(r.commonDir, "info", "attributes"))
-}
-
 // reading returns a git that also reads these object stores.
 func (g git) reading(stores []string) git {
 	quoted := make([]string, len(stores))
@@ -174,3 +150,5 @@ func (g git) streaming() git {
 func (g git) toFile(ctx context.Context, file string, args ...string) error {
 	return g.stream(ctx, nil, func(out *bufio.Reader) error { return createFrom(file, out) }, args...)
 }
+
+func asLines(texts []string) []byte { return []byte(strings.Join(texts, "\n") + "\n") }

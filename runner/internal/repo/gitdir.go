@@ -170,3 +170,33 @@ func (c *Checkout) indexEntries() map[string]placed {
 }
 
 func (c *Checkout) gitFile() []byte { return []byte("gitdir: " + c.path("git") + "\n") }
+
+// userRefs returns the refs of a checkout, as their files would hold them. Beside the
+// user's files, these are all branches and tags. Beside the index or a commit, they are
+// only the change's two ends, so that no other work, and nothing later, can be reached.
+func (s *Snapshot) userRefs(ctx context.Context) (map[string]string, error) {
+	refs, span := map[string]string{"HEAD": s.Head}, s.span
+	if span == (Span{}) {
+		span.headRef = s.repo.fullName(ctx, "HEAD")
+	}
+	if span.source != fromFiles {
+		refs[span.baseRef], refs[span.headRef] = span.Base, s.Head
+		delete(refs, "")
+	} else {
+		out, err := s.repo.git.line(ctx, "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags")
+		if err != nil {
+			return nil, err
+		}
+		for line := range strings.Lines(out) {
+			id, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+			refs[name] = id
+		}
+	}
+	if strings.HasPrefix(span.headRef, "refs/heads/") && refs[span.headRef] == s.Head {
+		refs["HEAD"] = "ref: " + span.headRef
+	}
+	if s.Head == "" {
+		delete(refs, span.headRef)
+	}
+	return refs, nil
+}

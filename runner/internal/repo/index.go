@@ -114,3 +114,13 @@ func (g git) addFiles(ctx context.Context, paths []string) error {
 	_, err := g.fields(ctx, paths, "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
 	return err
 }
+
+// attribute returns, by path, the values of an attribute.
+func (g git) attribute(ctx context.Context, name string, paths []string) (map[string]string, error) {
+	fields, err := g.fields(ctx, paths, "check-attr", "-z", "--stdin", name)
+	values := map[string]string{}
+	for answer := range slices.Chunk(fields, 3) { // path, attribute, value
+		values[answer[0]] = answer[2]
+	}
+	return values, err
+}

@@ -65,3 +65,22 @@ func TestLinesKeepTheirEnds(t *testing.T) {
 		}
 	}
 }
+
+func TestTreesAreStoredAndListedAsGitDoes(t *testing.T) {
+	t.Parallel()
+	random := rand.New(rand.NewPCG(5, 6))
+	w := newWorld(t, "touch a0 a+ d0 'd '; commit")
+	for range 8 {
+		w.sh(randomEdits(random) + "git add -A; git commit -q --allow-empty -m next\n" + randomEdits(random))
+		s := w.snapshot()
+		files, err := s.list(t.Context(), s.Head)
+		w.check(err)
+		tree, err := s.storeTree(files)
+		w.check(err)
+		w.equal("HEAD's tree", tree, w.sh("git rev-parse HEAD^{tree}"))
+	}
+	s := w.snapshot()
+	file := entry{modeFile, s.repo.format.blobID(nil)}
+	_, err := s.storeTree(listing{"a": file, "a-": file, "a/b": file})
+	w.failsWith(err, "both a file and a folder")
+}

@@ -143,39 +143,9 @@ func (s *Snapshot) isOwn(e entry) bool {
 	return own
 }
 
-// unmask puts the secrets back into the files that the builder touched.
-func (c *collection) unmask(ctx context.Context) error {
-	s := c.snapshot
-	if !s.repo.Masker.Used() {
-		return nil
-	}
-	var blobs []entry
-	paths := map[string][]string{} // by id
-	for path, found := range c.touched {
-		// A large file is held in memory only if it was given with masks.
-		if e := c.result[path]; e.mode.regular() && (found.size <= maxScanned || c.files[path].form == masked) {
-			blobs, paths[e.id] = append(blobs, e), append(paths[e.id], path)
-		}
-	}
-	return s.eachBlob(ctx, blobs, maxFile, func(id string, data []byte) error {
-		given := string(data)
-		for _, path := range paths[id] {
-			kind := s.repo.secretKind(path)
-			text, safe := s.repo.Masker.Restore(kind, given)
-			if text == given {
-				continue
-			}
-			// A secret file that the builder made, or was given as it is, is not masked for it later either.
-			if !safe || kind != secret.None && c.files[path].form != masked {
-				c.omit(path, "it would put a masked secret where a model could read it")
-				continue
-			}
-			restored, err := s.storeBlob([]byte(text))
-			if err != nil {
-				return err
-			}
-			c.result[path] = entry{c.result[path].mode, restored}
-		}
-		return nil
-	})
+func (r *Repo) isEnv(path string) bool { return secret.IsEnv(path, r.Exempt) }
+
+// secret reports whether a file is an env file, or stands for one that is withheld.
+func (s *Snapshot) secret(path string, e entry) bool {
+	return s.repo.isEnv(path) || s.withheld[e.id] != ""
 }

@@ -236,3 +236,12 @@ func TestAddedTokensAreThoseThatTheBaseLacks(t *testing.T) {
 	w.check(err)
 	w.equal("tokens", starred(fmt.Sprint(added)), "[{a.txt 12 AWS access key *} {key.go 2 private key *} {wide 1 AWS access key *}]")
 }
+
+func TestAProofLeavesNoUncommittedTokenInTheCache(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, committed+tokens+"echo $new >>a.txt")
+	c := w.checkout(w.snapshot(), CheckoutOptions{RealTokens: true})
+	w.in(c.Work, tokens+"grep -q $new a.txt")
+	w.check(c.Release())
+	w.equal("kept files with the token", w.sh(tokens+"grep -rl $new ~/.cache/seconder/kept || true"), "")
+}

@@ -44,18 +44,23 @@ type outcome struct {
 	before, after fileState // in the form of the user's files, once Apply has converted it
 }
 
-// conflicts returns a *ConflictError if any outcome is not clean.
-func conflicts(outcomes []outcome) error {
+// conflicts lists the paths of the outcomes that are not clean.
+func conflicts(outcomes []outcome) []string {
 	var deltas []delta
 	for _, o := range outcomes {
 		if o.result != clean {
 			deltas = append(deltas, o.delta)
 		}
 	}
-	if len(deltas) == 0 {
-		return nil
+	return paths(deltas)
+}
+
+// conflictError returns a *ConflictError if any outcome is not clean.
+func conflictError(outcomes []outcome) error {
+	if paths := conflicts(outcomes); len(paths) > 0 {
+		return &ConflictError{paths}
 	}
-	return &ConflictError{Paths: paths(deltas)}
+	return nil
 }
 
 // Merge returns the snapshot's tree with a saved patch merged into it, or a *ConflictError.
@@ -65,7 +70,7 @@ func (s *Snapshot) Merge(ctx context.Context, file string) (string, error) {
 		return "", err
 	}
 	outcomes, files, err := s.merge(ctx, base, s.Tree, built)
-	if err := cmp.Or(err, conflicts(outcomes)); err != nil {
+	if err := cmp.Or(err, conflictError(outcomes)); err != nil {
 		return "", err
 	}
 	for _, o := range outcomes {
@@ -88,14 +93,13 @@ func (s *Snapshot) Rebase(ctx context.Context, from, to, onto string) (string, e
 	if err := cmp.Or(err, listErr); err != nil {
 		return "", err
 	}
-	if conflict, ok := errors.AsType[*ConflictError](conflicts(outcomes)); ok {
-		for _, path := range conflict.Paths {
-			files.put(path, theirs[path])
-		}
-		dirs := folders(files)
-		if slices.ContainsFunc(conflict.Paths, func(path string) bool { return files[path].mode != 0 && files.clashes(path, dirs) }) {
-			return to, nil // A file has become a folder, or the reverse.
-		}
+	collided := conflicts(outcomes)
+	for _, path := range collided {
+		files.put(path, theirs[path])
+	}
+	dirs := folders(files)
+	if slices.ContainsFunc(collided, func(path string) bool { return files[path].mode != 0 && files.clashes(path, dirs) }) {
+		return to, nil // A file has become a folder, or the reverse.
 	}
 	return s.storeTree(files)
 }

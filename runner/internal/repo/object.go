@@ -13,6 +13,7 @@ import (
 	"hash"
 	"io"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -149,3 +150,31 @@ func (s *Snapshot) streamBlobs(ctx context.Context, files []entry, read func(id 
 		return nil
 	}, "cat-file", "--batch", "--buffer")
 }
+
+// describeObjects returns one of git cat-file's facts for each of the objects that exists, by id.
+func (s *Snapshot) describeObjects(ctx context.Context, fact string, ids []string) (map[string]string, error) {
+	facts := make(map[string]string, len(ids))
+	if len(ids) == 0 {
+		return facts, nil
+	}
+	out, err := s.git.run(ctx, asLines(ids), "cat-file", "--buffer", "--batch-check=%(objectname) "+fact)
+	for line := range strings.Lines(string(out)) {
+		if id, value, _ := strings.Cut(strings.TrimSpace(line), " "); value != "missing" {
+			facts[id] = value
+		}
+	}
+	return facts, err
+}
+
+// pack copies objects into the store at dir. It keeps the deltas that they have among themselves, and seeks no others.
+func (s *Snapshot) pack(ctx context.Context, ids []string, dir string) error {
+	if err := os.MkdirAll(filepath.Join(dir, "pack"), 0o700); err != nil || len(ids) == 0 {
+		return err
+	}
+	g := s.git.reading(append([]string{s.objects()}, s.stores...)).with("pack.compression=0")
+	g.env = g.env.With("GIT_OBJECT_DIRECTORY=" + dir)
+	_, err := g.run(ctx, asLines(ids), "pack-objects", "--quiet", "--window=0", "--delta-base-offset", filepath.Join(dir, "pack", "pack"))
+	return err
+}
+
+func (s *Snapshot) objects() string { return filepath.Join(s.dir, "objects") }

@@ -16,7 +16,6 @@
 package repo
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -29,8 +28,10 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/singleflight"
 
 	"seconder/internal/environ"
+	"seconder/internal/realpath"
 	"seconder/internal/secret"
 )
 
@@ -51,6 +52,8 @@ type Repo struct {
 	commonDir string
 	format    objectFormat
 	config    map[string]string
+
+	findIgnored singleflight.Group
 }
 
 // Open finds the repository whose work tree holds dir.
@@ -99,7 +102,13 @@ func (r *Repo) Committed(ctx context.Context, commit, path string) ([]byte, erro
 }
 
 // IgnoredDirs lists the folders, from Top, that hold only ignored files. It looks into submodules too.
+// That walks the whole work tree, so callers that ask at once share one answer.
 func (r *Repo) IgnoredDirs(ctx context.Context) ([]string, error) {
+	dirs, err, _ := r.findIgnored.Do("", func() (any, error) { return r.ignoredDirs(context.WithoutCancel(ctx)) })
+	return slices.Clone(dirs.([]string)), err
+}
+
+func (r *Repo) ignoredDirs(ctx context.Context) ([]string, error) {
 	paths, err := r.git.fields(ctx, nil, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 	if err != nil {
 		return nil, err
@@ -114,16 +123,10 @@ func (r *Repo) IgnoredDirs(ctx context.Context) ([]string, error) {
 		return dirs, nil
 	}
 	index, _, err := r.git.listIndex(ctx)
-	for path, e := range index {
-		if e.mode != modeSubmodule {
-			continue
-		}
+	for _, path := range r.checkedOut(index) {
 		inner := &Repo{Top: filepath.Join(r.Top, path), git: r.git}
-		if found, _ := lstat(filepath.Join(inner.Top, ".git")); found.mode == 0 {
-			continue
-		}
 		inner.git.dir = inner.Top
-		within, innerErr := inner.IgnoredDirs(ctx)
+		within, innerErr := inner.ignoredDirs(ctx)
 		for _, dir := range within {
 			dirs = append(dirs, path+"/"+dir)
 		}
@@ -133,29 +136,43 @@ func (r *Repo) IgnoredDirs(ctx context.Context) ([]string, error) {
 	return dirs, err
 }
 
-func (r *Repo) isEnv(path string) bool { return secret.IsEnv(path, r.Exempt) }
-
-// disabled reports whether the user's config sets a boolean to false.
-func (r *Repo) disabled(key string) bool {
-	value, set := r.config[key]
-	return set && slices.Contains([]string{"false", "no", "off", "0", ""}, strings.ToLower(value))
-}
-
-// rules returns one of the user's two files of ignore or attribute rules, as
-// they apply to every repository.
-func (r *Repo) rules(key, name string) []byte {
-	file := cmp.Or(r.config[key], filepath.Join(r.env.ConfigHome(), "git", name))
-	if rest, ok := strings.CutPrefix(file, "~/"); ok {
-		file = filepath.Join(r.env.Home(), rest)
-	} else if !filepath.IsAbs(file) {
-		file = filepath.Join(r.Top, file)
+// Holds reports whether path is inside the work tree or its git folders, also
+// by way of links, and also if it does not exist yet.
+func (r *Repo) Holds(path string) bool {
+	if !filepath.IsAbs(path) {
+		cwd, _ := os.Getwd()
+		path = cwd + string(filepath.Separator) + path
 	}
-	return readRules(file)
+	var own []os.FileInfo
+	for _, dir := range []string{r.Top, r.gitDir, r.commonDir} {
+		if info, err := os.Stat(dir); err == nil {
+			own = append(own, info)
+		}
+	}
+	for dir := realpath.Of(path); ; dir = filepath.Dir(dir) {
+		// Comparing files, not names, also sees through bind mounts and case.
+		info, err := os.Stat(dir)
+		if err == nil && slices.ContainsFunc(own, func(o os.FileInfo) bool { return os.SameFile(o, info) }) {
+			return true
+		}
+		if dir == filepath.Dir(dir) {
+			return false
+		}
+	}
 }
 
-// readRules reads a file so that another can be appended. Like git, it takes
-// one that cannot be read as empty.
-func readRules(file string) []byte {
-	data, _ := os.ReadFile(file)
-	return append(bytes.TrimPrefix(data, []byte("\ufeff")), '\n')
+// CheckFolder refuses a start from a folder that git ignores. Its files are in no
+// change of this repository, so a verdict would be about other work than the user means.
+func (r *Repo) CheckFolder(ctx context.Context) error {
+	if r.Prefix == "" {
+		return nil
+	}
+	_, err := r.git.run(ctx, nil, "check-ignore", "--quiet", "./"+r.Prefix)
+	if err == nil {
+		return fmt.Errorf("the repository in %q ignores this folder, so its files are no part of the change; "+
+			"run git init here if it is a workspace of its own, or run seconder from that repository", r.Top)
+	} else if exitCode(err) == 1 {
+		return nil
+	}
+	return err
 }

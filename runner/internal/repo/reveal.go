@@ -3,6 +3,7 @@ package repo
 import (
 	"bytes"
 	"context"
+	"io"
 	"path"
 	"unicode/utf8"
 
@@ -31,10 +32,19 @@ func (s *Snapshot) revealText(ctx context.Context, changes []Change) error {
 	}
 	const tooLarge = "large"
 	readable := map[string]string{} // the id of a blob that git takes for text, by the id of the file's
-	err := s.eachBlob(ctx, suspects, maxFileDiff+1, func(id string, data []byte) (err error) {
-		if text, ok := asText(data, source[id]); ok && len(data) > maxFileDiff {
-			readable[id] = tooLarge
-		} else if ok {
+	err := s.streamBlobs(ctx, suspects, func(id string, size int64, content io.Reader) error {
+		if size > maxFileDiff {
+			// The diffs are in memory by now, and this file must not join them.
+			var counts byteCounts
+			_, err := io.Copy(&counts, transform.NewReader(io.LimitReader(content, maxFileDiff), unicode.BOMOverride(transform.Nop)))
+			if source[id] || counts.isText() {
+				readable[id] = tooLarge
+			}
+			return err
+		}
+		data := make([]byte, size)
+		_, err := io.ReadFull(content, data)
+		if text, ok := asText(data, source[id]); ok && err == nil {
 			readable[id], err = s.storeBlob(text)
 		}
 		return err
@@ -82,17 +92,8 @@ func asText(data []byte, source bool) ([]byte, bool) {
 		}
 	}
 	data, _, _ = transform.Bytes(unicode.BOMOverride(decoder), data)
-	isControl := func(b byte) bool { return b < ' ' && (b < '\t' || b > '\r') && b != '\x1b' }
-	var printable, controls int
-	for _, b := range data {
-		if !isControl(b) {
-			printable++
-		} else if b != 0 {
-			controls++
-		}
-	}
-	looksLikeText := printable == len(data) || printable >= 10 && controls*50 <= printable
-	if isPointer(data) || !source && !bytes.HasPrefix(data, []byte("#!")) && !looksLikeText {
+	var counts byteCounts
+	if _, _ = counts.Write(data); isPointer(data) || !source && !counts.isText() {
 		return nil, false
 	}
 	text := make([]byte, 0, len(data))
@@ -107,3 +108,33 @@ func asText(data []byte, source bool) ([]byte, bool) {
 	}
 	return text, true
 }
+
+func isControl(b byte) bool { return b < ' ' && (b < '\t' || b > '\r') && b != '\x1b' }
+
+// byteCounts is a writer that tells text from other data.
+type byteCounts struct {
+	start                     []byte
+	printable, controls, nuls int
+}
+
+func (c *byteCounts) Write(data []byte) (int, error) {
+	c.start = append(c.start, data[:min(len(data), len("#!")-len(c.start))]...)
+	for _, b := range data {
+		switch {
+		case b == 0:
+			c.nuls++
+		case isControl(b):
+			c.controls++
+		default:
+			c.printable++
+		}
+	}
+	return len(data), nil
+}
+
+func (c *byteCounts) isText() bool {
+	return string(c.start) == "#!" || c.controls+c.nuls == 0 || c.printable >= 10 && c.controls*50 <= c.printable
+}
+
+// isBinary decides as git does.
+func isBinary(data []byte) bool { return bytes.IndexByte(data[:min(len(data), 8000)], 0) >= 0 }

@@ -113,15 +113,8 @@ func (s *Snapshot) withholdCommitted(ctx context.Context) error {
 	return err
 }
 
-func (s *Snapshot) objects() string { return filepath.Join(s.dir, "objects") }
-
 // Close deletes the snapshot's objects. Its checkouts must be released first.
 func (s *Snapshot) Close() error { return wipe.All(s.dir) }
-
-// secret reports whether a file is an env file, or stands for one that is withheld.
-func (s *Snapshot) secret(path string, e entry) bool {
-	return s.repo.isEnv(path) || s.withheld[e.id] != ""
-}
 
 // CopyObjects gives the snapshot its own copy of the objects that only the user's index
 // keeps alive. They would be lost to a run if the user staged anew and git pruned them.

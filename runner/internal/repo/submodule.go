@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"runtime"
 
 	"golang.org/x/sync/errgroup"
@@ -102,4 +103,18 @@ func (c *capture) behind(ctx context.Context, recorded string) (bool, error) {
 		err = fmt.Errorf("the submodule in %q has edits on an older commit than the change records; run git submodule update --merge", c.repo.Top)
 	}
 	return true, err
+}
+
+// checkedOut lists the submodules of an index that have a repository in their folder.
+func (r *Repo) checkedOut(index listing) (dirs []string) {
+	for path, e := range index {
+		if e.mode != modeSubmodule {
+			continue
+		}
+		dir, _ := lstat(filepath.Join(r.Top, path))
+		if git, _ := lstat(filepath.Join(r.Top, path, ".git")); dir.mode&modeType == modeDir && git.mode != 0 {
+			dirs = append(dirs, path)
+		}
+	}
+	return dirs
 }

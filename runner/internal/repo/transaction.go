@@ -3,7 +3,6 @@ package repo
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -124,14 +123,11 @@ func (w *userFiles) rollBack(ctx context.Context) (left []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if conflict, ok := errors.AsType[*ConflictError](conflicts(outcomes)); ok {
-		left = conflict.Paths
-	}
 	w.log.Pending = nil
 	if err := w.saveLog(w.log); err != nil {
 		return nil, err
 	}
-	return left, os.RemoveAll(w.lock.Path() + pendingSuffix)
+	return conflicts(outcomes), os.RemoveAll(w.lock.Path() + pendingSuffix)
 }
 
 // Recover rolls back every Apply and Undo that was killed, and returns a sentence about each.

@@ -110,7 +110,7 @@ func (r *Repo) Undo(ctx context.Context, logs UndoLogs) ([]FileStat, error) {
 		return nil, ErrNotApplied
 	}
 	outcomes, absent, err := w.reverse(ctx, applied)
-	if err := cmp.Or(err, conflicts(outcomes)); err != nil {
+	if err := cmp.Or(err, conflictError(outcomes)); err != nil {
 		return nil, err
 	}
 	swaps := toSwaps(outcomes)

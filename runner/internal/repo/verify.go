@@ -14,16 +14,7 @@ import (
 	"seconder/internal/realpath"
 )
 
-// MovedError says that HEAD or a ref of a checkout is not as it was made.
-type MovedError struct {
-	Refs []string // made, moved or deleted; ".git" if the checkout was given another repository
-}
-
-func (e *MovedError) Error() string {
-	return "the agent moved " + strings.Join(e.Refs, ", ") + " in its checkout"
-}
-
-// Verify returns a *MovedError unless HEAD and all refs are as they were made.
+// Verify returns an error unless HEAD and all refs are as they were made.
 func (c *Checkout) Verify(ctx context.Context) error {
 	root, err := os.OpenRoot(c.dir)
 	if err != nil {
@@ -49,9 +40,9 @@ func (c *Checkout) Verify(ctx context.Context) error {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case err != nil:
-		return &MovedError{Refs: []string{fmt.Sprintf("refs that can no longer be read (%v)", err)}}
+		return fmt.Errorf("the agent moved refs that can no longer be read (%w) in its checkout", err)
 	case len(moved) > 0:
-		return &MovedError{Refs: moved}
+		return fmt.Errorf("the agent moved %s in its checkout", strings.Join(moved, ", "))
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package repo
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -68,16 +67,11 @@ func (c *capture) filters(ctx context.Context, paths []string) (map[string]strin
 			configured[name[:strings.LastIndexByte(name, '.')]] = true
 		}
 	}
-	filters := map[string]string{}
 	if len(configured) == 0 || len(paths) == 0 {
-		return filters, nil
+		return nil, nil
 	}
-	fields, err := c.git.fields(ctx, paths, "check-attr", "-z", "--stdin", "filter")
-	for answer := range slices.Chunk(fields, 3) { // path, attribute, value
-		if configured[answer[2]] {
-			filters[answer[0]] = answer[2]
-		}
-	}
+	filters, err := c.git.attribute(ctx, "filter", paths)
+	maps.DeleteFunc(filters, func(_, filter string) bool { return !configured[filter] })
 	return filters, err
 }
 
@@ -136,8 +130,6 @@ func (c *capture) identify(ctx context.Context, path string, found stamp) (strin
 	defer file.Close()
 	return format.id("blob", found.size, file)
 }
-
-func toLF(data []byte) []byte { return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")) }
 
 // standIn returns the id of a placeholder for a file, unless the index holds that very content.
 func (c *capture) standIn(ctx context.Context, path string, found stamp, kind Kind) (string, error) {
