@@ -41,7 +41,7 @@ type Exempt []string
 // Covers reports whether the user has exempted a file.
 func (e Exempt) Covers(file string) bool { return matches(e, path.Base(file)) || matches(e, file) }
 
-// KindOf judges a slash-separated path. Case is ignored, as it is by the file
+// KindOf returns the kind of the file at a slash-separated path. Case is ignored, as it is by the file
 // systems of macOS and Windows.
 func KindOf(file string, exempt Exempt) Kind {
 	lower := strings.ToLower(file)
@@ -133,6 +133,7 @@ func IsFixture(file string) bool {
 }
 
 // InTests reports whether a word of the path, as in a_test.go, ATest.java or __fixtures__/a, marks it as a test's.
+// It guesses whether a secret is made up, and does not say which files a test runner reads.
 func InTests(file string) bool {
 	words := strings.FieldsFunc(file, func(r rune) bool { return strings.ContainsRune("/._-", r) })
 	return slices.ContainsFunc(words, func(word string) bool {

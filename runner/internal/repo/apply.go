@@ -80,15 +80,15 @@ func (s *Snapshot) mergePart(ctx context.Context, file string, chosen []string) 
 		return all, true, err
 	}
 	known := err == nil // The other paths may need a newer git.
-	part, err := s.part(ctx, base, built, chosen)
+	part, err := s.partOfPatch(ctx, base, built, chosen)
 	if err == nil {
 		outcomes, _, err = s.merge(ctx, base, s.Tree, part)
 	}
 	return outcomes, known && len(outcomes) == len(all), err
 }
 
-// part returns base with the changes that built makes to some paths. Either name of a renamed file stands for both.
-func (s *Snapshot) part(ctx context.Context, base, built string, chosen []string) (string, error) {
+// partOfPatch returns base with the changes that built makes to some paths. Either name of a renamed file stands for both.
+func (s *Snapshot) partOfPatch(ctx context.Context, base, built string, chosen []string) (string, error) {
 	deltas, err := s.rawDeltas(ctx, base, built, "--find-renames")
 	files, listErr := s.list(ctx, base)
 	if err := cmp.Or(err, listErr); err != nil {

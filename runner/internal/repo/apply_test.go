@@ -132,7 +132,7 @@ func TestAWriteThatFailsPutsTheOthersBack(t *testing.T) {
 	files, err := w.open().lockFiles(t.Context(), w.logs())
 	w.check(err)
 	defer files.close()
-	b, err := files.keep(files.root, "b.txt")
+	b, err := files.keepCopy(files.root, "b.txt")
 	w.check(err)
 	err = files.commit(t.Context(), []swap{{Path: "b.txt", Before: b}, {Path: "new/n", After: b}, {Path: "a.txt", Before: b}}, undoLog{})
 	w.failsWith(err, `"a.txt" was edited just now; no file was changed`)

@@ -19,26 +19,26 @@ const (
 	scratchFor  = 3 * 24 * time.Hour  // longer than any run, so only a killed one's files get this old
 )
 
-func cache(env environ.Vars) string { return filepath.Join(env.CacheHome(), "seconder") }
+func cacheFolder(env environ.Vars) string { return filepath.Join(env.CacheHome(), "seconder") }
 
-// scratch makes a private folder, which Reclaim deletes if its maker does not.
-func scratch(env environ.Vars) (string, error) {
-	dir := filepath.Join(cache(env), "snapshots")
+// scratchFolder makes a private folder, which Reclaim deletes if its maker does not.
+func scratchFolder(env environ.Vars) (string, error) {
+	dir := filepath.Join(cacheFolder(env), "snapshots")
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", fmt.Errorf("%w; set XDG_CACHE_HOME to a folder that you can write", err)
 	}
 	return os.MkdirTemp(dir, "")
 }
 
-// digest stands for a path in the name of a file.
-func digest(path string) string { return fmt.Sprintf("%.10x", sha256.Sum256([]byte(path))) }
+// pathDigest stands for a path in the name of a file.
+func pathDigest(path string) string { return fmt.Sprintf("%.10x", sha256.Sum256([]byte(path))) }
 
 // slots are the places of a repository's kept checkouts. A rename takes or
 // fills one, so runs need no lock.
 func (r *Repo) slots() []string {
 	slots := make([]string, keptPerRepo)
 	for i := range slots {
-		slots[i] = filepath.Join(cache(r.env), "kept", fmt.Sprintf("%s-%d", digest(r.commonDir), i))
+		slots[i] = filepath.Join(cacheFolder(r.env), "kept", fmt.Sprintf("%s-%d", pathDigest(r.commonDir), i))
 	}
 	return slots
 }
@@ -56,8 +56,8 @@ func (r *Repo) takeKept(dir string) error {
 	return os.Mkdir(dir, 0o700)
 }
 
-// keep moves dir into a free slot, or deletes it.
-func (r *Repo) keep(dir string) error {
+// keepCheckout moves dir into a free slot, or deletes it.
+func (r *Repo) keepCheckout(dir string) error {
 	for _, slot := range r.slots() {
 		if os.MkdirAll(filepath.Dir(slot), 0o700) == nil && os.Rename(dir, slot) == nil {
 			return nil
@@ -71,17 +71,17 @@ func (r *Repo) keep(dir string) error {
 func Reclaim(env environ.Vars) error {
 	var errs []error
 	for folder, age := range map[string]time.Duration{"kept": keptFor, "snapshots": scratchFor} {
-		entries, _ := os.ReadDir(filepath.Join(cache(env), folder))
+		entries, _ := os.ReadDir(filepath.Join(cacheFolder(env), folder))
 		for _, e := range entries {
 			if info, err := e.Info(); err != nil || time.Since(info.ModTime()) < age {
 				continue
 			}
-			trash, err := scratch(env)
+			trash, err := scratchFolder(env)
 			if err != nil {
 				return err
 			}
 			// Moved first, so that no run takes a checkout while it is being deleted.
-			_ = os.Rename(filepath.Join(cache(env), folder, e.Name()), filepath.Join(trash, "old"))
+			_ = os.Rename(filepath.Join(cacheFolder(env), folder, e.Name()), filepath.Join(trash, "old"))
 			errs = append(errs, wipe.All(trash))
 		}
 	}

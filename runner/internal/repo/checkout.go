@@ -47,9 +47,9 @@ type Checkout struct {
 	dir      string
 	options  CheckoutOptions
 	manifest
-	concealment
+	masking
 	tree    string // the id of manifest.files, or "" if it is not known
-	history history
+	history gitHistory
 	refs    map[string]string // as they were made
 	tags    []string          // the objects of the annotated ones
 }
@@ -59,15 +59,15 @@ const (
 	historyDir, extraDir, writableDir = "history", "git/extra", "writable"
 )
 
-// kept is all that stays in a checkout's folder between runs.
-var kept = []string{"work", manifestFile, historyDir, historyFile}
+// keptNames is all that stays in a checkout's folder between runs.
+var keptNames = []string{"work", manifestFile, historyDir, historyFile}
 
 // Checkout writes a tree into dir, replacing whatever is there. If dir is on the
 // file system of the cache folder, it starts from a checkout that an earlier run released.
 func (s *Snapshot) Checkout(ctx context.Context, dir string, options CheckoutOptions) (*Checkout, error) {
 	dir, err := filepath.Abs(dir)
 	if err == nil {
-		err = cmp.Or(s.repo.takeKept(dir), empty(dir, kept...))
+		err = cmp.Or(s.repo.takeKept(dir), emptyFolder(dir, keptNames...))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("make a checkout: %w", err)
@@ -99,7 +99,7 @@ func (c *Checkout) Switch(ctx context.Context, from, to string) error {
 		return err
 	}
 	files, err := c.snapshot.list(ctx, to)
-	if err := cmp.Or(err, c.conceal(ctx, to, files)); err != nil {
+	if err := cmp.Or(err, c.planMasking(ctx, to, files)); err != nil {
 		return err
 	}
 	root, err := os.OpenRoot(c.Work)
@@ -132,11 +132,11 @@ func (c *Checkout) Release() error {
 	if c.files == nil {
 		return nil
 	}
-	err := cmp.Or(c.save(c.path(manifestFile)), empty(c.dir, kept...), c.removeUnmasked())
+	err := cmp.Or(c.save(c.path(manifestFile)), emptyFolder(c.dir, keptNames...), c.removeUnmasked())
 	if c.files = nil; err != nil {
 		return wipe.All(c.dir)
 	}
-	return c.snapshot.repo.keep(c.dir)
+	return c.snapshot.repo.keepCheckout(c.dir)
 }
 
 // removeUnmasked keeps the user's uncommitted tokens out of the cache folder. Its files may never have been searched for any.

@@ -35,7 +35,7 @@ type collection struct {
 
 // Collect returns the tree of the checkout's files as they are now, and sets
 // Omitted and Ignored. Git never runs on the checkout itself: the files are
-// judged by their stamps, and copied to where only the user's own rules apply.
+// compared by their stamps, and copied to where only the user's own rules apply.
 func (c *Checkout) Collect(ctx context.Context) (string, error) {
 	tree, err := (&collection{Checkout: c, base: make(listing, len(c.files)), result: make(listing, len(c.files)), touched: map[string]stamp{}, omitted: map[string]string{}}).run(ctx)
 	if err != nil {
@@ -45,7 +45,7 @@ func (c *Checkout) Collect(ctx context.Context) (string, error) {
 }
 
 func (c *collection) run(ctx context.Context) (tree string, err error) {
-	if err := c.scan(ctx); err != nil {
+	if err := c.findTouched(ctx); err != nil {
 		return "", err
 	}
 	if c.root, err = os.OpenRoot(c.Work); err != nil {
@@ -56,8 +56,8 @@ func (c *collection) run(ctx context.Context) (tree string, err error) {
 	if err != nil {
 		return "", err
 	}
-	c.dropUnfit()
-	if err := c.store(ctx); err != nil {
+	c.dropUnstorable()
+	if err := c.storeTouched(ctx); err != nil {
 		return "", err
 	}
 	if err := c.unmask(ctx); err != nil {
@@ -70,10 +70,10 @@ func (c *collection) run(ctx context.Context) (tree string, err error) {
 	return c.snapshot.storeTree(c.result)
 }
 
-// scan sorts the files into those that are as they were and those that may not be.
-func (c *collection) scan(ctx context.Context) error {
+// findTouched sorts the files into those that are as they were and those that may not be.
+func (c *collection) findTouched(ctx context.Context) error {
 	for file, p := range c.files {
-		if c.base[file] = p.entry; p.form == hidden || p.mode == modeSubmodule {
+		if c.base[file] = p.entry; p.form == formHidden || p.mode == modeSubmodule {
 			c.result[file] = p.entry
 		}
 	}
@@ -91,8 +91,8 @@ func (c *collection) scan(ctx context.Context) error {
 	})
 }
 
-// dropUnfit leaves out what cannot be in a patch; where a file was, that stays.
-func (c *collection) dropUnfit() {
+// dropUnstorable leaves out what cannot be in a patch; where a file was, that stays.
+func (c *collection) dropUnstorable() {
 	// The smallest first, so that build output is what goes over the limit.
 	files := slices.SortedFunc(maps.Keys(c.touched), func(a, b string) int {
 		return cmp.Or(cmp.Compare(c.touched[a].size, c.touched[b].size), strings.Compare(a, b))
@@ -104,7 +104,7 @@ func (c *collection) dropUnfit() {
 			c.omit(file, "it belongs to another git repository")
 		case !found.mode.storable():
 			c.omit(file, "it is a pipe, a socket or a device")
-		case c.files[file].form == hidden || c.result.clashes(file, dirs):
+		case c.files[file].form == formHidden || c.result.clashes(file, dirs):
 			c.omit(file, "it would replace a secret file, a submodule or a file outside the sparse checkout")
 		case found.size > min(maxFile, room):
 			c.omit(file, fmt.Sprintf("it is too large (the limits are %d MB a file and %d MB in all)", maxFile>>20, maxWork>>20))
@@ -120,15 +120,15 @@ func (c *collection) omit(file, reason string) {
 	delete(c.touched, file)
 }
 
-// unlock makes a file readable, should the agent have made it otherwise.
-func (c *collection) unlock(file string) {
+// makeReadable makes a file readable, should the agent have made it otherwise.
+func (c *collection) makeReadable(file string) {
 	if m := c.touched[file].mode; m.regular() && m&0o400 == 0 {
 		_ = c.root.Chmod(file, fs.FileMode(m&0o777|0o400)) // If this fails, so does the read.
 	}
 }
 
-// store has git convert and store the touched files.
-func (c *collection) store(ctx context.Context) error {
+// storeTouched has git convert and store the touched files.
+func (c *collection) storeTouched(ctx context.Context) error {
 	if len(c.touched) == 0 {
 		return nil
 	}
@@ -136,10 +136,10 @@ func (c *collection) store(ctx context.Context) error {
 	// at a file's old blob to decide about its line ends.
 	index, names := c.base.named(".gitattributes"), map[string]string{}
 	for file := range c.touched {
-		names[file] = disarmed(file)
+		names[file] = neutralName(file)
 		index.put(names[file], c.base[file])
 	}
-	g, done, err := c.snapshot.workspace(index)
+	g, done, err := c.snapshot.tempWorkTree(index)
 	if err != nil {
 		return err
 	}
@@ -162,7 +162,7 @@ func (c *collection) store(ctx context.Context) error {
 			continue
 		}
 		c.result[file] = stored[name]
-		c.snapshot.noteOwn(file, stored[name])
+		c.snapshot.noteBuilderFile(file, stored[name])
 	}
 	return err
 }
@@ -176,19 +176,19 @@ func (c *collection) copyOut(names map[string]string, dir string) error {
 	}
 	defer out.Close()
 	for file, name := range names {
-		c.unlock(file)
+		c.makeReadable(file)
 		found, err := readFile(c.root, file, func(_ int64, content io.Reader) error {
 			return writeFile(out, name, c.touched[file].mode.stored(), content)
 		})
 		if err != nil || found&modeType != c.touched[file].mode&modeType {
 			return cmp.Or(err, fmt.Errorf("%q went while it was read; a process of the run is still at work", file))
 		}
-		p, meant := c.files[file], version{Mode: modeLink}
-		if p.form != resolved && p.form != inert {
+		p, meant := c.files[file], fileContent{Mode: modeLink}
+		if p.form != formLFSContent && p.form != formLinkAsFile {
 			continue
 		}
 		if _, err := readFile(out, name, func(_ int64, content io.Reader) (err error) {
-			if p.form == resolved {
+			if p.form == formLFSContent {
 				meant.Mode = found.stored()
 				meant.Data, err = pointerTo(content)
 			} else {
@@ -237,7 +237,7 @@ func (c *collection) unmask(ctx context.Context) error {
 	paths := map[string][]string{} // by id
 	for path, found := range c.touched {
 		// A large file is held in memory only if it was given with masks.
-		if e := c.result[path]; e.mode.regular() && (found.size <= maxScanned || c.files[path].form == masked) {
+		if e := c.result[path]; e.mode.regular() && (found.size <= maxScanned || c.files[path].form == formMasked) {
 			blobs, paths[e.id] = append(blobs, e), append(paths[e.id], path)
 		}
 	}
@@ -250,7 +250,7 @@ func (c *collection) unmask(ctx context.Context) error {
 				continue
 			}
 			// A secret file that the builder made, or was given as it is, is not masked for it later either.
-			if !safe || kind != secret.None && c.files[path].form != masked {
+			if !safe || kind != secret.None && c.files[path].form != formMasked {
 				c.omit(path, "it would put a masked secret where a model could read it")
 				continue
 			}

@@ -10,8 +10,8 @@ import (
 	"strings"
 )
 
-// meaning returns a git config with the user's settings for line ends, modes and file names, and then more.
-func (r *Repo) meaning(format objectFormat, more string) []byte {
+// configFile returns a git config with the user's settings for line ends, modes and file names, and then more.
+func (r *Repo) configFile(format objectFormat, more string) []byte {
 	config := "[core]\nrepositoryFormatVersion = 0\n"
 	if format != "sha1" {
 		config = "[extensions]\nobjectFormat = " + string(format) + "\n[core]\nrepositoryFormatVersion = 1\n"

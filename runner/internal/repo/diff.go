@@ -61,12 +61,12 @@ func (s *Snapshot) Diff(ctx context.Context, from, to string, paths []string) ([
 	if err != nil {
 		return nil, err
 	}
-	for _, file := range s.rerun {
+	for _, file := range s.rerunNotebooks {
 		if from == s.span.Base && !slices.ContainsFunc(deltas, func(d delta) bool { return d.path == file }) {
 			deltas = append(deltas, delta{path: file, old: entry{mode: modeFile}, new: entry{mode: modeFile}})
 		}
 	}
-	changes, err := s.describe(ctx, cmp.Or(s.span.Base, from), slices.DeleteFunc(deltas, func(d delta) bool {
+	changes, err := s.changesOf(ctx, cmp.Or(s.span.Base, from), slices.DeleteFunc(deltas, func(d delta) bool {
 		return len(paths) > 0 && !slices.ContainsFunc(paths, func(p string) bool { return Change{Path: d.path}.Within(path.Clean(p)) })
 	}))
 	if exitCode(err) > 0 && s.repo.config["remote.origin.promisor"] != "" {
@@ -75,7 +75,7 @@ func (s *Snapshot) Diff(ctx context.Context, from, to string, paths []string) ([
 	return changes, err
 }
 
-func (s *Snapshot) describe(ctx context.Context, base string, deltas []delta) ([]Change, error) {
+func (s *Snapshot) changesOf(ctx context.Context, base string, deltas []delta) ([]Change, error) {
 	ignored, err := s.ignoredByConfig(ctx, deltas)
 	if err != nil {
 		return nil, err
@@ -91,11 +91,11 @@ func (s *Snapshot) describe(ctx context.Context, base string, deltas []delta) ([
 		before.put(d.path, d.old)
 		after.put(d.path, d.new)
 	}
-	shown, err := s.patches(ctx, before, after)
+	shown, err := s.textDiffs(ctx, before, after)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.revealText(ctx, shown); err != nil {
+	if err := s.diffBinaryAsText(ctx, shown); err != nil {
 		return nil, err
 	}
 	changes = append(changes, shown...)
@@ -119,8 +119,8 @@ func (s *Snapshot) kind(d delta, ignored bool) Kind {
 		return Ignored
 	case d.old == d.new:
 		return Outputs
-	case s.withheld[d.new.id] != "":
-		return s.withheld[d.new.id]
+	case s.placeholders[d.new.id] != "":
+		return s.placeholders[d.new.id]
 	}
 	return Text
 }
@@ -143,8 +143,8 @@ func status(before, after mode) string {
 	return "modified"
 }
 
-// patches returns the changes between two listings, with their text.
-func (s *Snapshot) patches(ctx context.Context, before, after listing, options ...string) (changes []Change, err error) {
+// textDiffs returns the changes between two listings, with their text.
+func (s *Snapshot) textDiffs(ctx context.Context, before, after listing, options ...string) (changes []Change, err error) {
 	if len(before)+len(after) == 0 {
 		return nil, nil
 	}
@@ -179,9 +179,9 @@ func (s *Snapshot) patches(ctx context.Context, before, after listing, options .
 	return changes, err
 }
 
-// patchesByPath is patches for rewritten versions of files whose renames are known already.
-func (s *Snapshot) patchesByPath(ctx context.Context, before, after listing, options ...string) (map[string]Change, error) {
-	changes, err := s.patches(ctx, before, after, append(options, "--no-renames")...)
+// textDiffsByPath is textDiffs for rewritten versions of files whose renames are known already.
+func (s *Snapshot) textDiffsByPath(ctx context.Context, before, after listing, options ...string) (map[string]Change, error) {
+	changes, err := s.textDiffs(ctx, before, after, append(options, "--no-renames")...)
 	byPath := make(map[string]Change, len(changes))
 	for _, c := range changes {
 		byPath[c.Path] = c
@@ -252,7 +252,7 @@ func (s *Snapshot) ignoredByConfig(ctx context.Context, deltas []delta) (map[str
 	for _, pattern := range s.repo.Ignore {
 		args = append(args, "--exclude="+pattern)
 	}
-	g, done, err := s.workspace(files)
+	g, done, err := s.tempWorkTree(files)
 	if err != nil {
 		return nil, err
 	}

@@ -17,8 +17,8 @@ import (
 	"seconder/internal/wipe"
 )
 
-// empty deletes all that a folder holds, except the named entries.
-func empty(dir string, except ...string) error {
+// emptyFolder deletes all that a folder holds, except the named entries.
+func emptyFolder(dir string, except ...string) error {
 	var doomed []string
 	err := walk(context.Background(), dir, func(name string, _ stamp) bool {
 		if !slices.Contains(except, name) {

@@ -10,17 +10,17 @@ import (
 	"strings"
 )
 
-// edit is a change to one file as format 1 stores it, with both contents.
-type edit struct {
+// format1Edit is a change to one file as format 1 stores it, with both contents.
+type format1Edit struct {
 	Path          string
 	From          string // the path before a rename
-	Before, After version
+	Before, After fileContent
 	Unique        bool // no other file had the content of Before, so one that has it now is this file, moved
 }
 
 // loadFormat1Patch is loadPatch for a list of edits. The snapshot's files stand in for those that it does not touch.
 func (s *Snapshot) loadFormat1Patch(ctx context.Context, file string) (base, built string, err error) {
-	edits, err := load[[]edit](file + ".blobs")
+	edits, err := load[[]format1Edit](file + ".blobs")
 	ours, listErr := s.list(ctx, s.Tree)
 	if err := cmp.Or(err, listErr); err != nil {
 		return "", "", err
@@ -28,7 +28,7 @@ func (s *Snapshot) loadFormat1Patch(ctx context.Context, file string) (base, bui
 	before, after, touched, moved := listing{}, listing{}, listing{}, map[string]bool{}
 	for _, e := range edits {
 		source := cmp.Or(e.From, e.Path)
-		if err := cmp.Or(checkPath(e.Path), checkPath(source), s.add(before, source, e.Before), s.add(after, e.Path, e.After)); err != nil {
+		if err := cmp.Or(checkPath(e.Path), checkPath(source), s.storeInto(before, source, e.Before), s.storeInto(after, e.Path, e.After)); err != nil {
 			return "", "", err
 		}
 		touched[e.Path], touched[source] = entry{mode: modeFile}, entry{mode: modeFile}
@@ -46,8 +46,8 @@ func (s *Snapshot) loadFormat1Patch(ctx context.Context, file string) (base, bui
 	return base, built, cmp.Or(err, builtErr)
 }
 
-// add stores a version, if it is a file, and puts it into a listing.
-func (s *Snapshot) add(files listing, path string, v version) error {
+// storeInto stores some content, if it is a file, and puts it into a listing.
+func (s *Snapshot) storeInto(files listing, path string, v fileContent) error {
 	id, err := s.storeBlob(v.Data)
 	files.put(path, entry{v.Mode.stored(), id})
 	return err
@@ -57,19 +57,19 @@ func (s *Snapshot) add(files listing, path string, v version) error {
 // has only the digest of its work tree, which is known if it is the origin or this one.
 func (l UndoLogs) migrate(format objectFormat, top string) error {
 	for _, file := range l.named("-") {
-		applied, err := load[[][]edit](file)
+		applied, err := load[[][]format1Edit](file)
 		if err != nil {
 			return err
 		}
 		var log undoLog
 		name := strings.TrimPrefix(file, l.Prefix+"-")
 		for _, top := range []string{l.Origin, top} {
-			if found, _ := lstat(top); digest(top) == name {
+			if found, _ := lstat(top); pathDigest(top) == name {
 				log.Top, log.Inode = top, found.inode
 			}
 		}
 		copies := map[string][]byte{}
-		keep := func(v version) (f fileState) {
+		keep := func(v fileContent) (f fileState) {
 			if v.Mode != 0 {
 				f = fileState{v.Mode, format.blobID(v.Data)}
 				copies[f.ID] = v.Data

@@ -8,8 +8,8 @@ import (
 func TestAFormat1PatchMergesWithoutItsObjects(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "seq 0 9 >a.txt; echo b | tee moved.txt >c.txt; echo f >d; echo unique >there.txt; commit")
-	file := func(text string) version { return version{modeFile, []byte(text)} }
-	w.check(save(w.patch+".blobs", []edit{
+	file := func(text string) fileContent { return fileContent{modeFile, []byte(text)} }
+	w.check(save(w.patch+".blobs", []format1Edit{
 		{Path: "a.txt", Before: file("1\n2\n3\n4\n5\n6\n7\n8\n9\n"), After: file("1\n2\n3\n4\n5\n6\n7\n8\n9\n10\n")},
 		{Path: "e.txt", From: "c.txt", Before: file("b\n"), After: file("b\n")},
 		{Path: "d", Before: file("f\n")},
@@ -30,7 +30,7 @@ func TestAFormat1PatchStaysInTheWorkTree(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, committed)
 	for _, path := range []string{"../new", ".git/hooks/new", filepath.Join(w.base, "new")} {
-		w.check(save(w.patch+".blobs", []edit{{Path: path, After: version{modeFile, nil}}}))
+		w.check(save(w.patch+".blobs", []format1Edit{{Path: path, After: fileContent{modeFile, nil}}}))
 		_, err := w.snapshot().Merge(t.Context(), w.patch)
 		w.failsWith(err, "not a path that git allows")
 	}

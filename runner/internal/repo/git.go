@@ -41,7 +41,7 @@ func (r *Repo) privateGit(dir string, format objectFormat, objects string, store
 	err := writeFiles(dir, map[string][]byte{
 		"HEAD":         []byte("ref: refs/heads/none\n"),
 		"refs/":        nil,
-		"config":       r.meaning(format, "[core]\nfsync = none\nlooseCompression = 1\nquotePath = false\n[checkout]\nworkers = 0\n"+javascriptDriver),
+		"config":       r.configFile(format, "[core]\nfsync = none\nlooseCompression = 1\nquotePath = false\n[checkout]\nworkers = 0\n"+javascriptDriver),
 		"info/exclude": r.excludes(),
 		// Only its content may make a file binary, or an attribute could hide a change from review.
 		"info/attributes": append(r.ownAttributes(), "* !diff\n"+diffDrivers()...),

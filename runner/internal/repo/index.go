@@ -18,7 +18,7 @@ import (
 
 // encodeIndex writes git's index format, version 3. Git could only learn the
 // files' sizes and times by reading them all, and they are known here.
-func encodeIndex(format objectFormat, files map[string]placed) []byte {
+func encodeIndex(format objectFormat, files map[string]checkoutFile) []byte {
 	const extended, skipWorktree, longName = 0x4000, 0x4000, 0xfff
 	be := binary.BigEndian
 	out := append(make([]byte, 0, 128*len(files)+64), "DIRC\x00\x00\x00\x03"...)
@@ -32,7 +32,7 @@ func encodeIndex(format objectFormat, files map[string]placed) []byte {
 		}
 		out, _ = hex.AppendDecode(out, []byte(file.id))
 		flags := uint16(min(len(path), longName))
-		if file.form == hidden || file.form == inert {
+		if file.form == formHidden || file.form == formLinkAsFile {
 			out = be.AppendUint16(be.AppendUint16(out, flags|extended), skipWorktree)
 		} else {
 			out = be.AppendUint16(out, flags)

@@ -48,32 +48,32 @@ func (s *Snapshot) storePointer(path string) (string, error) {
 // pointer, with the user's copy of its content, if they have one.
 func (c *Checkout) resolvePointer(path string, size int64) (form, error) {
 	if size < minPointer || size > maxPointer {
-		return plain, nil
+		return formPlain, nil
 	}
 	file := filepath.Join(c.Work, path)
 	pointer, err := os.ReadFile(file)
 	if err != nil || !isPointer(pointer) {
-		return plain, err
+		return formPlain, err
 	}
 	source := filepath.Join(c.snapshot.repo.Top, path)
 	if found, _ := lstat(source); !found.mode.regular() || !bytes.HasSuffix(pointer, fmt.Appendf(nil, "\nsize %d\n", found.size)) {
-		return plain, nil
+		return formPlain, nil
 	}
 	content, err := os.Open(source)
 	if err != nil {
-		return plain, err
+		return formPlain, err
 	}
 	defer content.Close()
 	out, err := os.Create(file)
 	if err != nil {
-		return plain, err
+		return formPlain, err
 	}
 	copied, err := pointerTo(io.TeeReader(content, out))
 	if err := cmp.Or(err, out.Close()); err != nil {
-		return plain, err
+		return formPlain, err
 	}
 	if !bytes.Equal(copied, pointer) {
-		return plain, os.WriteFile(file, pointer, 0)
+		return formPlain, os.WriteFile(file, pointer, 0)
 	}
-	return resolved, nil
+	return formLFSContent, nil
 }

@@ -14,8 +14,8 @@ import (
 // maxScanned bounds a file that is searched for secrets.
 const maxScanned = 16 << 20
 
-// A scan is what was found in a version of a file that holds secrets.
-type scan struct {
+// A scanResult is what was found in a version of a file that holds secrets.
+type scanResult struct {
 	id     string // of the blob that may be shown in its place
 	hidden bool   // it is binary or too large to be masked, and stays out of a checkout
 	tokens []secret.Token
@@ -31,7 +31,7 @@ type scanKey struct {
 func (r *Repo) secretKind(path string) secret.Kind { return secret.KindOf(path, r.Exempt) }
 
 // scan returns, for each listing, those of its files that hold secrets. It passes over blobs that a partial clone lacks.
-func (s *Snapshot) scan(ctx context.Context, listings ...listing) ([]map[string]scan, error) {
+func (s *Snapshot) scan(ctx context.Context, listings ...listing) ([]map[string]scanResult, error) {
 	s.scanning.Lock()
 	defer s.scanning.Unlock()
 	keyOf := func(path string, e entry) scanKey {
@@ -47,9 +47,9 @@ func (s *Snapshot) scan(ctx context.Context, listings ...listing) ([]map[string]
 		}
 	}
 	err := s.scanBlobs(ctx, unread)
-	found := make([]map[string]scan, len(listings))
+	found := make([]map[string]scanResult, len(listings))
 	for i, files := range listings {
-		found[i] = map[string]scan{}
+		found[i] = map[string]scanResult{}
 		for path, e := range files {
 			if result := s.scans[keyOf(path, e)]; e.mode.regular() && result.id != "" {
 				found[i][path] = result
@@ -77,7 +77,7 @@ func (s *Snapshot) scanBlobs(ctx context.Context, keys map[string][]scanKey) err
 				if err != nil {
 					return err
 				}
-				s.scans[key] = scan{id: placeholder, hidden: true}
+				s.scans[key] = scanResult{id: placeholder, hidden: true}
 			}
 		}
 	}
@@ -91,10 +91,10 @@ func (s *Snapshot) scanBlobs(ctx context.Context, keys map[string][]scanKey) err
 			if key.exempt {
 				s.repo.Masker.Allow(text)
 			}
-			var result scan
+			var result scanResult
 			switch masked, tokens := s.repo.Masker.File(key.kind, text); {
 			case binary && (key.kind != secret.None || masked != text):
-				result = scan{id, true, tokens} // A diff shows no binary file, unless it is made text and masked first.
+				result = scanResult{id, true, tokens} // A diff shows no binary file, unless it is made text and masked first.
 			case masked != text:
 				result.tokens = tokens
 				if result.id, err = s.storeBlob([]byte(masked)); err != nil {
@@ -108,7 +108,7 @@ func (s *Snapshot) scanBlobs(ctx context.Context, keys map[string][]scanKey) err
 }
 
 // withMasks returns the files with the blobs that a scan has found for them.
-func (l listing) withMasks(found map[string]scan) listing {
+func (l listing) withMasks(found map[string]scanResult) listing {
 	files := maps.Clone(l)
 	for path, result := range found {
 		files[path] = entry{files[path].mode, result.id}
@@ -128,18 +128,18 @@ func (s *Snapshot) maskedTrees(ctx context.Context, before, after listing) (from
 // or another secret file that the change adds, unless a builder wrote it.
 func (s *Snapshot) withholds(d delta) bool {
 	kind := s.repo.secretKind(d.path)
-	return kind == secret.Env || kind != secret.None && d.old.mode == 0 && !s.isOwn(d.new)
+	return kind == secret.Env || kind != secret.None && d.old.mode == 0 && !s.isBuilderFile(d.new)
 }
 
-// noteOwn remembers a secret file that a builder wrote, as opposed to one of the user's.
-func (s *Snapshot) noteOwn(file string, e entry) {
+// noteBuilderFile remembers a secret file that a builder wrote, as opposed to one of the user's.
+func (s *Snapshot) noteBuilderFile(file string, e entry) {
 	if s.repo.secretKind(file) != secret.None {
-		s.own.Store(e, true)
+		s.builderFiles.Store(e, true)
 	}
 }
 
-func (s *Snapshot) isOwn(e entry) bool {
-	_, own := s.own.Load(e)
+func (s *Snapshot) isBuilderFile(e entry) bool {
+	_, own := s.builderFiles.Load(e)
 	return own
 }
 
@@ -147,5 +147,5 @@ func (r *Repo) isEnv(path string) bool { return secret.IsEnv(path, r.Exempt) }
 
 // secret reports whether a file is an env file, or stands for one that is withheld.
 func (s *Snapshot) secret(path string, e entry) bool {
-	return s.repo.isEnv(path) || s.withheld[e.id] != ""
+	return s.repo.isEnv(path) || s.placeholders[e.id] != ""
 }

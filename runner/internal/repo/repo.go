@@ -1,18 +1,26 @@
-// Package repo holds all that seconder knows about git.
+// Package repo holds all that seconder knows about git. Start with Open, and Resolve for
+// the commits of a change. The rest is six jobs, each in the files that bear its name.
+// They hand each other only the ids of trees, and saved patches.
 //
-// Start with Open. A Snapshot records the user's files as a tree, in a store of
-// its own; a Checkout lays a tree out for an agent and collects what the agent
-// made of it; SavePatch keeps that work, and Apply merges it into the user's
-// files. Only Apply and Undo change those, and nothing changes the user's index,
-// refs or config.
+//	snapshot  records the user's files as a tree, in a store of its own, and reads and composes trees
+//	diff      says how two trees differ, in the form that a model is shown
+//	checkout  writes a tree out for an agent, with a git folder of its own
+//	collect   makes a tree of what the agent left there
+//	patch     saves that work, and merges it into another tree
+//	apply     writes a patch into the user's files, or takes it back
 //
-// Git touches files only under a private git folder that carries over what gives
-// them their meaning (excludes, line ends, modes) and names no program. So no
-// filter runs: LFS pointers are made and resolved here, and an uncommitted
-// change behind any other filter is withheld, like an env file.
+// The other files hold what those share: running git, its formats, masks, and careful
+// access to files. Only Apply and Undo change the user's files, and nothing changes
+// their index, refs or config.
 //
-// A snapshot's trees hold the user's secrets, env files apart. Whatever leaves the
-// package for a model (a diff, a file's text, a checkout) has masks in their place.
+// Git touches files only under a private git folder, which has the user's excludes and
+// settings for line ends and modes, and names no program. So no filter runs: LFS
+// pointers are made and resolved here.
+//
+// Secrets are kept from a model in three ways. An env file, like an uncommitted change
+// behind a filter, is withheld: the snapshot has a placeholder for it. The trees hold all
+// other secrets, which are masked in a diff, a file's text or a checkout. A file that
+// cannot be masked is hidden: it is left out of the checkout.
 package repo
 
 import (
@@ -123,7 +131,7 @@ func (r *Repo) ignoredDirs(ctx context.Context) ([]string, error) {
 		return dirs, nil
 	}
 	index, _, err := r.git.listIndex(ctx)
-	for _, path := range r.checkedOut(index) {
+	for _, path := range r.checkedOutSubmodules(index) {
 		inner := &Repo{Top: filepath.Join(r.Top, path), git: r.git}
 		inner.git.dir = inner.Top
 		within, innerErr := inner.ignoredDirs(ctx)

@@ -21,31 +21,31 @@ type Snapshot struct {
 	Head string // the commit of HEAD or the one that was asked for; "" before the first
 	Tree string // the same files give the same tree
 
-	repo       *Repo
-	span       Span
-	dir        string // scratch files and the snapshot's own objects
-	git        git
-	stores     []string        // the object stores of the repository and those within it
-	nested     []string        // the folders of the repositories within it, outermost first
-	submodules listing         // those that the index records, each at its present commit
-	sparse     listing         // files that a sparse checkout leaves out
-	withheld   map[string]Kind // the ids of placeholders
-	committed  listing         // env files that have a placeholder in Tree, although Head has them
-	indexed    []delta         // what is staged, if the snapshot is of a change to the files
-	rerun      []string        // notebooks that differ from Tree only by outputs that their filter strips
-	behind     []string        // submodules that are checked out at a commit of neither the base nor Tree
+	repo           *Repo
+	span           Span
+	dir            string // scratch files and the snapshot's own objects
+	git            git
+	stores         []string        // the object stores of the repository and those within it
+	nested         []string        // the folders of the repositories within it, outermost first
+	submodules     listing         // those that the index records, each at its present commit
+	sparse         listing         // files that a sparse checkout leaves out
+	placeholders   map[string]Kind // the ids of placeholders
+	committedEnv   listing         // env files that have a placeholder in Tree, although Head has them
+	staged         []delta         // what is staged, if the snapshot is of a change to the files
+	rerunNotebooks []string        // notebooks that differ from Tree only by outputs that their filter strips
+	behind         []string        // submodules that are checked out at a commit of neither the base nor Tree
 
 	mu sync.Mutex // guards the fields above while the snapshot is taken; then they stay as they are
 
-	listings    memo[string, listing]
-	comparisons memo[[4]string, []delta]
-	refs        memo[Span, map[string]string]
-	editTimes   singleflight.Group
-	stored      sync.Map // the ids of objects that need not be stored again
-	own         sync.Map // the entries of the secret files that a builder wrote, and may see again
+	listings     memo[string, listing]
+	comparisons  memo[[4]string, []delta]
+	refs         memo[Span, map[string]string]
+	editTimes    singleflight.Group
+	stored       sync.Map // the ids of objects that need not be stored again
+	builderFiles sync.Map // the entries of the secret files that a builder wrote, and may see again
 
 	scanning sync.Mutex
-	scans    map[scanKey]scan
+	scans    map[scanKey]scanResult
 }
 
 // Snapshot records the user's files. The caller closes it.
@@ -67,22 +67,22 @@ func (r *Repo) SnapshotOf(ctx context.Context, span Span) (s *Snapshot, err erro
 }
 
 func (r *Repo) snapshot(ctx context.Context, span Span) (*Snapshot, error) {
-	dir, err := scratch(r.env)
+	dir, err := scratchFolder(r.env)
 	if err != nil {
 		return nil, err
 	}
 	s := &Snapshot{
-		repo: r, span: span, dir: dir, submodules: listing{}, committed: listing{}, withheld: map[string]Kind{},
-		scans: map[scanKey]scan{},
+		repo: r, span: span, dir: dir, submodules: listing{}, committedEnv: listing{}, placeholders: map[string]Kind{},
+		scans: map[scanKey]scanResult{},
 	}
-	top := &capture{snapshot: s, repo: r, source: span.source, base: span.Base, head: span.Head}
+	top := &snapshotter{snapshot: s, repo: r, source: span.source, base: span.Base, head: span.Head}
 	if err = os.MkdirAll(filepath.Join(s.objects(), "pack"), 0o700); err == nil {
-		s.Tree, err = top.run(ctx)
+		s.Tree, err = top.take(ctx)
 	}
 	if err == nil {
 		slices.Sort(s.nested)
 		slices.Sort(s.stores)
-		s.Head, s.sparse, s.indexed, s.git = top.head, top.sparse, top.indexed, top.private.reading(s.stores)
+		s.Head, s.sparse, s.staged, s.git = top.head, top.sparse, top.staged, top.private.reading(s.stores)
 		err = s.withholdCommitted(ctx)
 	}
 	if err != nil {
@@ -101,8 +101,8 @@ func (s *Snapshot) withholdCommitted(ctx context.Context) error {
 	deltas, err := s.compare(ctx, s.span.Base, s.Tree)
 	placeholders := listing{}
 	for _, d := range deltas {
-		if e := d.new; err == nil && s.repo.isEnv(d.path) && e.mode.storable() && e.id != d.old.id && s.withheld[e.id] == "" && s.sparse[d.path] != e {
-			s.committed[d.path] = e
+		if e := d.new; err == nil && s.repo.isEnv(d.path) && e.mode.storable() && e.id != d.old.id && s.placeholders[e.id] == "" && s.sparse[d.path] != e {
+			s.committedEnv[d.path] = e
 			e.id, err = s.placeholder(Env, e.id)
 			placeholders[d.path] = e
 		}

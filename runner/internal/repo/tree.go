@@ -30,7 +30,7 @@ func (g git) listTree(ctx context.Context, args ...string) (listing, error) {
 func (s *Snapshot) list(ctx context.Context, tree string) (listing, error) {
 	return s.listings.get(tree, func() (listing, error) {
 		if tree == s.Tree {
-			return s.listOwn(ctx)
+			return s.listSnapshot(ctx)
 		}
 		// Most trees differ little from the snapshot's, and git finds that faster than it lists them.
 		deltas, err := s.deltas(ctx, tree, s.Tree)
@@ -58,8 +58,8 @@ func (s *Snapshot) list(ctx context.Context, tree string) (listing, error) {
 	})
 }
 
-// listOwn lists the snapshot's tree, and notes its folders, which then need not be stored again.
-func (s *Snapshot) listOwn(ctx context.Context) (listing, error) {
+// listSnapshot lists the snapshot's tree, and notes its folders, which then need not be stored again.
+func (s *Snapshot) listSnapshot(ctx context.Context) (listing, error) {
 	files, err := s.git.listTree(ctx, "-t", s.Tree)
 	for path, e := range files {
 		if e.mode == modeDir {
@@ -70,15 +70,15 @@ func (s *Snapshot) listOwn(ctx context.Context) (listing, error) {
 	return files, err
 }
 
-// workspace makes an empty work tree with an index of the files. Calling done deletes both.
-func (s *Snapshot) workspace(files listing) (g git, done func(), err error) {
+// tempWorkTree makes an empty work tree with an index of the files. Calling done deletes both.
+func (s *Snapshot) tempWorkTree(files listing) (g git, done func(), err error) {
 	dir, err := os.MkdirTemp(s.dir, "work")
 	if err != nil {
 		return git{}, nil, err
 	}
-	rows := make(map[string]placed, len(files))
+	rows := make(map[string]checkoutFile, len(files))
 	for file, e := range files {
-		rows[file] = placed{entry: e}
+		rows[file] = checkoutFile{entry: e}
 	}
 	err = writeFiles(dir, map[string][]byte{"tree/": nil, "index": encodeIndex(s.repo.format, rows)})
 	return s.git.on(filepath.Join(dir, "tree"), filepath.Join(dir, "index")), func() { os.RemoveAll(dir) }, err
@@ -127,7 +127,7 @@ func (s *Snapshot) export(ctx context.Context, files, attributes listing, dir st
 	index := listing{}
 	maps.Copy(index, attributes)
 	maps.Copy(index, files)
-	g, done, err := s.workspace(index)
+	g, done, err := s.tempWorkTree(index)
 	if err != nil {
 		return err
 	}
@@ -137,8 +137,8 @@ func (s *Snapshot) export(ctx context.Context, files, attributes listing, dir st
 	return err
 }
 
-// disarmed returns a name under which git converts a file without obeying it.
-func disarmed(file string) string {
+// neutralName renames a .gitattributes file, so that git converts it like any other and does not apply its rules.
+func neutralName(file string) string {
 	if strings.EqualFold(path.Base(file), ".gitattributes") {
 		return file + rand.Text()
 	}

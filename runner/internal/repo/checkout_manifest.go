@@ -10,15 +10,15 @@ import (
 type form byte
 
 const (
-	plain    form = iota
-	hidden        // not at all
-	inert         // a link, as a plain file that holds its target
-	resolved      // an LFS pointer, as the content that it names
-	masked        // with masks for its secrets
+	formPlain      form = iota
+	formHidden          // not at all
+	formLinkAsFile      // a link, as a plain file that holds its target
+	formLFSContent      // an LFS pointer, as the content that it names
+	formMasked          // with masks for its secrets
 )
 
-// placed is a file of the tree, and how it was left in a checkout.
-type placed struct {
+// checkoutFile is a file of the tree, and how it was left in a checkout.
+type checkoutFile struct {
 	entry
 	form  form
 	stamp stamp
@@ -26,7 +26,7 @@ type placed struct {
 
 // manifest is the runner's own account of a checkout, out of the agent's reach.
 type manifest struct {
-	files      map[string]placed
+	files      map[string]checkoutFile
 	conversion string // a digest of all that decides how git writes a blob out
 	saved      bool   // the file on disk says the same
 }
@@ -40,7 +40,7 @@ func (m *manifest) save(file string) error {
 	}
 	out := append(make([]byte, 0, 128*len(m.files)), manifestVersion+m.conversion+"\x00"...)
 	for path, p := range m.files {
-		if p.form == hidden || p.form == masked {
+		if p.form == formHidden || p.form == formMasked {
 			continue
 		}
 		for _, number := range [...]int64{int64(p.mode), int64(p.form), p.stamp.size, p.stamp.mtime, p.stamp.ctime, p.stamp.inode} {
@@ -56,7 +56,7 @@ func readManifest(file string) manifest {
 	data, _ := os.ReadFile(file)
 	lines := strings.Split(string(data), "\x00")
 	conversion, known := strings.CutPrefix(lines[0], manifestVersion)
-	m := manifest{files: make(map[string]placed, len(lines)), conversion: conversion, saved: known}
+	m := manifest{files: make(map[string]checkoutFile, len(lines)), conversion: conversion, saved: known}
 	for i := 1; known && i < len(lines)-1; i++ {
 		var numbers [6]int64
 		rest, word := lines[i], ""
@@ -65,7 +65,7 @@ func readManifest(file string) manifest {
 			numbers[n], _ = strconv.ParseInt(word, 16, 64)
 		}
 		id, path, _ := strings.Cut(rest, " ")
-		m.files[path] = placed{entry{mode(numbers[0]), id}, form(numbers[1]), stamp{0, numbers[2], numbers[3], numbers[4], numbers[5]}}
+		m.files[path] = checkoutFile{entry{mode(numbers[0]), id}, form(numbers[1]), stamp{0, numbers[2], numbers[3], numbers[4], numbers[5]}}
 	}
 	return m
 }

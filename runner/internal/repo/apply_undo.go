@@ -53,7 +53,7 @@ func (w *userFiles) openLog(logs UndoLogs) (err error) {
 	if err := logs.migrate(w.repo.format, w.repo.Top); err != nil {
 		return err
 	}
-	dir := logs.Prefix + "." + digest(w.repo.Top)
+	dir := logs.Prefix + "." + pathDigest(w.repo.Top)
 	for _, other := range logs.named(".") {
 		if log, err := load[undoLog](filepath.Join(other, logFile)); err == nil && log.moved() {
 			_ = os.Rename(other, dir) // It fails if this work tree has a log.
@@ -170,7 +170,7 @@ func (w *userFiles) reverse(ctx context.Context, swaps []swap) (outcomes []outco
 		}
 		o := &outcomes[places[s.Path]]
 		if now := o.after; o.result == clean {
-			if o.after, o.result, err = w.without(ctx, s, now); err != nil {
+			if o.after, o.result, err = w.revert(ctx, s, now); err != nil {
 				return nil, nil, err
 			} else if o.after == now {
 				absent = append(absent, s)
@@ -183,8 +183,8 @@ func (w *userFiles) reverse(ctx context.Context, swaps []swap) (outcomes []outco
 	return outcomes, absent, nil
 }
 
-// without returns a state of a file with one swap taken out of it.
-func (w *userFiles) without(ctx context.Context, s swap, now fileState) (fileState, result, error) {
+// revert returns a state of a file with one swap taken out of it.
+func (w *userFiles) revert(ctx context.Context, s swap, now fileState) (fileState, mergeResult, error) {
 	want := s.Before
 	if now.Mode.regular() && want.Mode.regular() {
 		if want.Mode = now.Mode; now.Mode == s.After.Mode {
@@ -197,7 +197,7 @@ func (w *userFiles) without(ctx context.Context, s swap, now fileState) (fileSta
 	case !now.Mode.regular() || !s.Before.Mode.regular() || !s.After.Mode.regular():
 		return now, refused, nil
 	}
-	if _, err := w.keep(w.root, s.Path); err != nil || s.Before.ID == s.After.ID {
+	if _, err := w.keepCopy(w.root, s.Path); err != nil || s.Before.ID == s.After.ID {
 		return fileState{want.Mode, now.ID}, clean, err
 	}
 	copyOf := func(f fileState) string { return filepath.Join(w.copies.Name(), f.ID) }
@@ -206,6 +206,6 @@ func (w *userFiles) without(ctx context.Context, s swap, now fileState) (fileSta
 	if exitCode(err) > 0 { // A conflict, or a binary file.
 		return now, refused, nil
 	}
-	merged, keepErr := w.keep(w.copies, name)
+	merged, keepErr := w.keepCopy(w.copies, name)
 	return fileState{want.Mode, merged.ID}, clean, cmp.Or(err, keepErr)
 }

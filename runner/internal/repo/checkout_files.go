@@ -30,7 +30,7 @@ func (c *Checkout) materialize(ctx context.Context, tree string) error {
 		if !c.options.ReadOnly && len(c.files) > 0 {
 			userTimes = c.snapshot.userTimes(tree, files)
 		}
-		return c.conceal(ctx, tree, files)
+		return c.planMasking(ctx, tree, files)
 	})
 	intact, dirs, err := c.sweep(ctx)
 	if err := cmp.Or(group.Wait(), err); err != nil {
@@ -39,10 +39,10 @@ func (c *Checkout) materialize(ctx context.Context, tree string) error {
 	attributes := files.named(".gitattributes")
 	conversion := c.conversionOf(attributes)
 	for path, p := range intact {
-		_, concealed := c.substitutes[path]
+		_, substituted := c.substitutes[path]
 		// A build tool that goes by times would take the user's build output, which it can see, for that of an older file.
 		stale := userTimes[path] > p.stamp.mtime
-		if conversion == c.conversion && files[path] == p.entry && !stale && !concealed && !c.hides(path, p.entry) && c.keepsForm(path, p) {
+		if conversion == c.conversion && files[path] == p.entry && !stale && !substituted && !c.hides(path, p.entry) && c.linkIsRight(path, p) {
 			continue
 		}
 		if err := os.Remove(filepath.Join(c.Work, path)); err != nil {
@@ -85,7 +85,7 @@ func (s *Snapshot) userTimes(tree string, files listing) map[string]int64 {
 }
 
 // sweep deletes everything that is not as the manifest has it, and returns what is left.
-func (c *Checkout) sweep(ctx context.Context) (intact map[string]placed, dirs []string, err error) {
+func (c *Checkout) sweep(ctx context.Context) (intact map[string]checkoutFile, dirs []string, err error) {
 	usual, err := c.usualFolder()
 	if err != nil {
 		return nil, nil, err
@@ -99,7 +99,7 @@ func (c *Checkout) sweep(ctx context.Context) (intact map[string]placed, dirs []
 			return nil, nil, err
 		}
 	}
-	intact = make(map[string]placed, len(c.files))
+	intact = make(map[string]checkoutFile, len(c.files))
 	known := folders(c.files)
 	var strays []string
 	err = walk(ctx, c.Work, func(path string, found stamp) bool {
@@ -133,26 +133,26 @@ func (c *Checkout) usualFolder() (mode, error) {
 
 func (c *Checkout) conversionOf(attributes listing) string {
 	r, sum := c.snapshot.repo, sha256.New()
-	fmt.Fprintf(sum, "%q %q %q", r.meaning(r.format, ""), r.globalAttributes(), r.ownAttributes())
+	fmt.Fprintf(sum, "%q %q %q", r.configFile(r.format, ""), r.globalAttributes(), r.ownAttributes())
 	for _, path := range slices.Sorted(maps.Keys(attributes)) {
 		fmt.Fprintf(sum, "%q %s", path, attributes[path].id)
 	}
 	return fmt.Sprintf("%x", sum.Sum(nil))
 }
 
-// keepsForm reports whether a link that is there is live or inert as it should be.
-func (c *Checkout) keepsForm(path string, p placed) bool {
+// linkIsRight reports whether a link that is there is a link or a plain file, as this checkout needs it.
+func (c *Checkout) linkIsRight(path string, p checkoutFile) bool {
 	if p.mode != modeLink {
 		return true
 	}
-	if p.form == inert {
+	if p.form == formLinkAsFile {
 		return c.options.ReadOnly
 	}
 	target, err := os.Readlink(filepath.Join(c.Work, path))
-	return err == nil && c.allows(path, target)
+	return err == nil && c.allowsLink(path, target)
 }
 
-func (c *Checkout) allows(link, target string) bool {
+func (c *Checkout) allowsLink(link, target string) bool {
 	return !c.options.ReadOnly && (!c.options.NoLinksOut || !realpath.LeadsOut(link, target))
 }
 
@@ -160,7 +160,7 @@ func (c *Checkout) allows(link, target string) bool {
 func (c *Checkout) write(ctx context.Context, files, attributes listing) error {
 	for path, e := range files {
 		if c.hides(path, e) {
-			c.files[path] = placed{entry: e, form: hidden}
+			c.files[path] = checkoutFile{entry: e, form: formHidden}
 			delete(files, path)
 		}
 	}
@@ -177,7 +177,7 @@ func (c *Checkout) write(ctx context.Context, files, attributes listing) error {
 	}
 	var newest int64
 	for path, e := range files {
-		p, err := c.finish(path, e)
+		p, err := c.applyForm(path, e)
 		if err != nil {
 			return err
 		}
@@ -186,31 +186,31 @@ func (c *Checkout) write(ctx context.Context, files, attributes listing) error {
 	return c.awaitTick(newest)
 }
 
-// finish gives a file that git has just written its form.
-func (c *Checkout) finish(path string, e entry) (p placed, err error) {
+// applyForm gives a file that git has just written its form.
+func (c *Checkout) applyForm(path string, e entry) (p checkoutFile, err error) {
 	file := filepath.Join(c.Work, path)
 	p.entry = e
 	if p.stamp, err = lstat(file); err != nil {
 		return p, err
 	}
-	switch _, concealed := c.substitutes[path]; {
-	case concealed:
-		p.form = masked
+	switch _, substituted := c.substitutes[path]; {
+	case substituted:
+		p.form = formMasked
 	case p.stamp.mode.regular():
 		p.form, err = c.resolvePointer(path, p.stamp.size)
 	case p.stamp.mode&modeType == modeLink:
 		var target string
-		if target, err = os.Readlink(file); err == nil && !c.allows(path, target) {
-			if p.form, err = inert, os.Remove(file); err == nil {
+		if target, err = os.Readlink(file); err == nil && !c.allowsLink(path, target) {
+			if p.form, err = formLinkAsFile, os.Remove(file); err == nil {
 				err = os.WriteFile(file, []byte(target), 0o666)
 			}
 		}
 	}
-	if err == nil && (p.form == masked || p.form == resolved) {
+	if err == nil && (p.form == formMasked || p.form == formLFSContent) {
 		// Git would reread a file as new as its index, and find that it is not the blob.
 		err = os.Chtimes(file, time.Time{}, time.Now().Add(-2*time.Second))
 	}
-	if err == nil && p.form != plain {
+	if err == nil && p.form != formPlain {
 		p.stamp, err = lstat(file)
 	}
 	return p, err

@@ -7,13 +7,13 @@ import (
 	"reflect"
 )
 
-// keepStripped leaves a notebook as the index has it, if it was only run again: its
+// keepRerunNotebooks leaves a notebook as the index has it, if it was only run again: its
 // filter, which is not started here, would strip all that differs.
-func (c *capture) keepStripped(ctx context.Context) error {
+func (c *snapshotter) keepRerunNotebooks(ctx context.Context) error {
 	s := c.snapshot
-	for path, e := range c.set {
+	for path, e := range c.edits {
 		s.mu.Lock()
-		filtered := s.withheld[e.id] == Filtered
+		filtered := s.placeholders[e.id] == Filtered
 		s.mu.Unlock()
 		if !filtered || !hasExtension(path, "ipynb") || e.mode != c.index[path].mode || c.lstat(path).size > maxFile {
 			continue
@@ -25,9 +25,9 @@ func (c *capture) keepStripped(ctx context.Context) error {
 		file, _ := os.ReadFile(c.file(path))
 		before, hadOutputs := cellsOf(stored)
 		if after, _ := cellsOf(file); before != nil && !hadOutputs && reflect.DeepEqual(before, after) {
-			delete(c.set, path)
+			delete(c.edits, path)
 			s.mu.Lock()
-			s.rerun = append(s.rerun, c.prefix+path)
+			s.rerunNotebooks = append(s.rerunNotebooks, c.prefix+path)
 			s.mu.Unlock()
 		}
 	}

@@ -15,7 +15,7 @@ const maxArguments = 200
 
 // withhold makes the entries of the changed files whose content git must not
 // store as it is: env files, filtered and huge ones. It returns the others.
-func (c *capture) withhold(ctx context.Context, changed []string) ([]string, error) {
+func (c *snapshotter) withhold(ctx context.Context, changed []string) ([]string, error) {
 	filters, err := c.filters(ctx, changed)
 	if err != nil {
 		return nil, err
@@ -39,13 +39,13 @@ func (c *capture) withhold(ctx context.Context, changed []string) ([]string, err
 		case !found.mode.storable():
 			e = entry{}
 		case isEnv:
-			e.id, err = c.identify(ctx, path, found)
+			e.id, err = c.blobID(ctx, path, found)
 		case filter == "lfs" && found.mode.regular():
 			e.id, err = c.snapshot.storePointer(c.file(path))
 		case filter != "" && found.mode.regular():
-			e.id, err = c.standIn(ctx, path, found, Filtered)
+			e.id, err = c.placeholderFor(ctx, path, found, Filtered)
 		case found.size > maxFile:
-			e.id, err = c.standIn(ctx, path, found, Large)
+			e.id, err = c.placeholderFor(ctx, path, found, Large)
 		default:
 			plain = append(plain, path)
 			continue
@@ -53,13 +53,13 @@ func (c *capture) withhold(ctx context.Context, changed []string) ([]string, err
 		if err != nil {
 			return nil, err
 		}
-		c.set[path] = e
+		c.edits[path] = e
 	}
 	return plain, c.withholdEnv(ctx)
 }
 
 // filters returns, for the files that have one, the filter that the user's git would run.
-func (c *capture) filters(ctx context.Context, paths []string) (map[string]string, error) {
+func (c *snapshotter) filters(ctx context.Context, paths []string) (map[string]string, error) {
 	configured := map[string]bool{}
 	for key, value := range c.repo.config {
 		name, ok := strings.CutPrefix(key, "filter.")
@@ -77,7 +77,7 @@ func (c *capture) filters(ctx context.Context, paths []string) (map[string]strin
 
 // untouched finds the files whose size and exact times are as the index has
 // them. Git rereads a file from the index's own second, and without its filter takes it for changed.
-func (c *capture) untouched(ctx context.Context, paths []string) (map[string]bool, error) {
+func (c *snapshotter) untouched(ctx context.Context, paths []string) (map[string]bool, error) {
 	same := map[string]bool{}
 	for paths := range slices.Chunk(paths, maxArguments) {
 		fields, err := c.git.fields(ctx, nil, append([]string{"--literal-pathspecs", "ls-files", "-z", "--debug", "--"}, paths...)...)
@@ -98,9 +98,9 @@ func (c *capture) untouched(ctx context.Context, paths []string) (map[string]boo
 	return same, nil
 }
 
-// identify returns the id that git would give a file, and stores nothing. A file that
+// blobID returns the id that git would give a file, and stores nothing. A file that
 // differs from the index by its line ends alone keeps the index's id.
-func (c *capture) identify(ctx context.Context, path string, found stamp) (string, error) {
+func (c *snapshotter) blobID(ctx context.Context, path string, found stamp) (string, error) {
 	format, known := c.snapshot.repo.format, c.index[path].id
 	switch {
 	case !found.mode.regular():
@@ -131,9 +131,9 @@ func (c *capture) identify(ctx context.Context, path string, found stamp) (strin
 	return format.id("blob", found.size, file)
 }
 
-// standIn returns the id of a placeholder for a file, unless the index holds that very content.
-func (c *capture) standIn(ctx context.Context, path string, found stamp, kind Kind) (string, error) {
-	id, err := c.identify(ctx, path, found)
+// placeholderFor returns the id of a placeholder for a file, unless the index holds that very content.
+func (c *snapshotter) placeholderFor(ctx context.Context, path string, found stamp, kind Kind) (string, error) {
+	id, err := c.blobID(ctx, path, found)
 	if err != nil || id == c.index[path].id {
 		return id, err
 	}
@@ -141,14 +141,14 @@ func (c *capture) standIn(ctx context.Context, path string, found stamp, kind Ki
 }
 
 // withholdEnv puts a placeholder for every env file that is not as HEAD has it.
-func (c *capture) withholdEnv(ctx context.Context) error {
+func (c *snapshotter) withholdEnv(ctx context.Context) error {
 	s, files := c.snapshot, listing{}
 	for path, e := range c.index {
 		if e.mode.storable() && s.repo.isEnv(c.prefix+path) {
 			files[path] = e
 		}
 	}
-	for path, e := range c.set {
+	for path, e := range c.edits {
 		if s.repo.isEnv(c.prefix + path) {
 			files.put(path, e)
 		}
@@ -163,7 +163,7 @@ func (c *capture) withholdEnv(ctx context.Context) error {
 				if e.id, err = s.placeholder(Env, e.id); err != nil {
 					return err
 				}
-				c.set[path] = e
+				c.edits[path] = e
 			}
 		}
 	}
@@ -175,7 +175,7 @@ func (s *Snapshot) placeholder(kind Kind, contentID string) (string, error) {
 	id, err := s.storeBlob(s.placeholderText(kind, contentID))
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.withheld[id] = kind
+	s.placeholders[id] = kind
 	return id, err
 }
 

@@ -28,8 +28,8 @@ func (c *collection) dropIgnored(ctx context.Context) ([]string, error) {
 	agentsRules, edited := maps.Clone(usersRules), false
 	for file, found := range c.touched {
 		if path.Base(file) == ".gitignore" && !ignored[file] && found.mode.regular() && found.size <= maxCommitted && !c.base.clashes(file, nil) {
-			c.unlock(file)
-			v, err := readVersion(c.root, file)
+			c.makeReadable(file)
+			v, err := readContent(c.root, file)
 			if err != nil {
 				return nil, err
 			}
@@ -58,7 +58,7 @@ func (c *collection) dropIgnored(ctx context.Context) ([]string, error) {
 
 // ignored returns the files that these .gitignore files and the user's excludes ignore.
 func (s *Snapshot) ignored(ctx context.Context, rules map[string][]byte, files []string) (map[string]bool, error) {
-	g, done, err := s.workspace(nil)
+	g, done, err := s.tempWorkTree(nil)
 	if err != nil {
 		return nil, err
 	}

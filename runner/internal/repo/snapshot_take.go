@@ -13,9 +13,9 @@ import (
 	"seconder/internal/realpath"
 )
 
-// capture takes the part of a snapshot that one repository holds, by bringing a
+// snapshotter takes the part of a snapshot that one repository holds, by bringing a
 // copy of its index up to date.
-type capture struct {
+type snapshotter struct {
 	snapshot *Snapshot
 	repo     *Repo
 	prefix   string // the repository's folder in the snapshot: "" or "a/b/"
@@ -26,34 +26,34 @@ type capture struct {
 	private git // bound to no files
 	git     git // bound to the user's files and the copy of the index
 	index   listing
-	indexed []delta // from HEAD to the index
+	staged  []delta // from HEAD to the index
 	sparse  listing // entries that a sparse checkout has no file for
-	set     listing // entries to put into the index as they are, or to delete
+	edits   listing // entries to put into the index as they are, or to delete
 }
 
-// run returns the tree of the repository's files.
-func (c *capture) run(ctx context.Context) (string, error) {
+// take returns the tree of the repository's files.
+func (c *snapshotter) take(ctx context.Context) (string, error) {
 	if err := c.prepare(); err != nil {
 		return "", err
 	}
-	survey := c.survey
+	find := c.findChanged
 	if c.source != fromFiles {
-		survey = c.load
+		find = c.readTree
 	}
-	changed, nested, err := survey(ctx)
+	changed, nested, err := find(ctx)
 	if err != nil {
 		return "", err
 	}
 	if changed, err = c.withhold(ctx, changed); err != nil {
 		return "", err
 	}
-	if err := c.keepStripped(ctx); err != nil {
+	if err := c.keepRerunNotebooks(ctx); err != nil {
 		return "", err
 	}
-	if err := c.descend(ctx, nested); err != nil {
+	if err := c.addNested(ctx, nested); err != nil {
 		return "", err
 	}
-	if err := c.git.setEntries(ctx, c.set, c.snapshot.repo.format); err != nil {
+	if err := c.git.setEntries(ctx, c.edits, c.snapshot.repo.format); err != nil {
 		return "", err
 	}
 	if err := c.git.addFiles(ctx, changed); err != nil {
@@ -62,18 +62,18 @@ func (c *capture) run(ctx context.Context) (string, error) {
 	return c.git.line(ctx, "write-tree", "--missing-ok")
 }
 
-// foreign reports whether the repository hashes with another function than the
+// hashDiffers reports whether the repository hashes with another function than the
 // snapshot, so that its index and objects are of no use.
-func (c *capture) foreign() bool { return c.repo.format != c.snapshot.repo.format }
+func (c *snapshotter) hashDiffers() bool { return c.repo.format != c.snapshot.repo.format }
 
-func (c *capture) prepare() error {
+func (c *snapshotter) prepare() error {
 	s := c.snapshot
 	dir, err := os.MkdirTemp(s.dir, "git")
 	if err != nil {
 		return err
 	}
 	var stores []string
-	if !c.foreign() {
+	if !c.hashDiffers() {
 		stores = []string{filepath.Join(c.repo.commonDir, "objects")}
 		index := filepath.Join(c.repo.gitDir, "index")
 		// In a hook, git commit names the index that it will commit, which -a and paths make anew.
@@ -90,16 +90,16 @@ func (c *capture) prepare() error {
 		}
 	}
 	c.private, err = c.repo.privateGit(dir, s.repo.format, s.objects(), stores...)
-	c.git, c.sparse, c.set = c.private.on(c.repo.Top, filepath.Join(dir, "index")), listing{}, listing{}
+	c.git, c.sparse, c.edits = c.private.on(c.repo.Top, filepath.Join(dir, "index")), listing{}, listing{}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.stores = append(s.stores, stores...)
 	return err
 }
 
-// load puts what is staged, or a commit, into the copy of the index. It finds no
+// readTree puts what is staged, or a commit, into the copy of the index. It finds no
 // changed file, and the submodules that are checked out.
-func (c *capture) load(ctx context.Context) (_, nested []string, err error) {
+func (c *snapshotter) readTree(ctx context.Context) (_, nested []string, err error) {
 	if c.repo.config["core.sparsecheckout"] != "" {
 		if _, err := c.readIndex(ctx); err != nil {
 			return nil, nil, err
@@ -116,11 +116,11 @@ func (c *capture) load(ctx context.Context) (_, nested []string, err error) {
 		return nil, nil, err
 	}
 	c.index, _, err = c.git.listIndex(ctx)
-	return nil, c.repo.checkedOut(c.index), err
+	return nil, c.repo.checkedOutSubmodules(c.index), err
 }
 
-// survey finds the files that may differ from the index, and the repositories within this one.
-func (c *capture) survey(ctx context.Context) (changed, nested []string, err error) {
+// findChanged finds the files that may differ from the index, and the repositories within this one.
+func (c *snapshotter) findChanged(ctx context.Context) (changed, nested []string, err error) {
 	var others []string
 	var modified []delta
 	var unwatched listing
@@ -140,14 +140,14 @@ func (c *capture) survey(ctx context.Context) (changed, nested []string, err err
 		unwatched, err = c.readIndex(ctx)
 		return err
 	})
-	if c.head == "" && !c.foreign() {
+	if c.head == "" && !c.hashDiffers() {
 		c.head, err = c.repo.commit(ctx, "HEAD")
 	}
 	if err == nil && c.base != "" && c.prefix == "" {
 		var fields []string
 		fields, err = c.git.fields(ctx, nil, "diff-index", "--cached", "-z", "--raw", "--diff-filter=u",
 			"--ita-invisible-in-index", "--ignore-submodules=none", cmp.Or(c.head, c.repo.format.emptyTree()), "--")
-		c.indexed = parseDeltas(fields)
+		c.staged = parseDeltas(fields)
 	}
 	if err := cmp.Or(group.Wait(), err); err != nil {
 		return nil, nil, err
@@ -160,12 +160,12 @@ func (c *capture) survey(ctx context.Context) (changed, nested []string, err err
 	}
 	for _, d := range modified {
 		if d.new.mode == 0 {
-			c.set[d.path] = entry{}
+			c.edits[d.path] = entry{}
 		} else if c.index[d.path].mode != modeSubmodule {
 			changed = append(changed, d.path)
 		}
 	}
-	own, err := filepath.EvalSymlinks(cache(c.repo.env)) // in the repository, if that is the home folder
+	own, err := filepath.EvalSymlinks(cacheFolder(c.repo.env)) // in the repository, if that is the home folder
 	if err != nil {
 		return nil, nil, err
 	}
@@ -183,12 +183,12 @@ func (c *capture) survey(ctx context.Context) (changed, nested []string, err err
 			changed = append(changed, path)
 		}
 	}
-	return changed, append(nested, c.repo.checkedOut(c.index)...), nil
+	return changed, append(nested, c.repo.checkedOutSubmodules(c.index)...), nil
 }
 
 // readIndex fills c.index. It returns the entries whose files git would not
 // compare: unmerged, assumed unchanged, or skipped although they are there.
-func (c *capture) readIndex(ctx context.Context) (listing, error) {
+func (c *snapshotter) readIndex(ctx context.Context) (listing, error) {
 	index, marks, err := c.git.listIndex(ctx)
 	c.index = index
 	unwatched := listing{}
@@ -202,9 +202,9 @@ func (c *capture) readIndex(ctx context.Context) (listing, error) {
 	return unwatched, err
 }
 
-func (c *capture) file(path string) string { return filepath.Join(c.repo.Top, path) }
+func (c *snapshotter) file(path string) string { return filepath.Join(c.repo.Top, path) }
 
-func (c *capture) lstat(path string) stamp {
+func (c *snapshotter) lstat(path string) stamp {
 	found, _ := lstat(c.file(path))
 	return found
 }

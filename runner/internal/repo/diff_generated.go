@@ -43,7 +43,7 @@ func (s *Snapshot) shortenLong(ctx context.Context, base string, changes []Chang
 			versions = append(versions, files[c.Path], c.new)
 		}
 	}
-	g, done, err := s.workspace(files.named(".gitattributes"))
+	g, done, err := s.tempWorkTree(files.named(".gitattributes"))
 	if err != nil {
 		return err
 	}
@@ -90,7 +90,7 @@ func (s *Snapshot) condense(ctx context.Context, c *Change) error {
 		}
 		sides[i] = listing{c.Path: {modeFile, id}}
 	}
-	condensed, err := s.patchesByPath(ctx, sides[0], sides[1], "--unified=1")
+	condensed, err := s.textDiffsByPath(ctx, sides[0], sides[1], "--unified=1")
 	header, _, _ := strings.Cut(c.Diff, "\n@@ ")
 	diff := header + "\n" + note
 	if _, hunks, ok := strings.Cut(condensed[c.Path].Diff, "\n@@ "); ok {

@@ -17,10 +17,10 @@ import (
 	"seconder/internal/secret"
 )
 
-// A bound says how much of a history is copied, beside the files of its newest commit.
-type bound struct{ objects, bytes int }
+// A historyLimit says how much of a history is copied, beside the files of its newest commit.
+type historyLimit struct{ objects, bytes int }
 
-// The first layer of a history has the whole bound, and the later ones share as much again.
+// The first layer of a history has the whole limit, and the later ones share as much again.
 const maxObjects, maxHistoryBytes, maxLayers = 100_000, 64 << 20, 8
 
 // A layer is one pack: what a commit reaches and the layers before it do not.
@@ -31,15 +31,15 @@ type layer struct {
 	Withheld []string // the blobs of secret files, which are left out too
 }
 
-// history is the copy of the user's objects that a checkout's git reads. Each
+// gitHistory is the copy of the user's objects that a checkout's git reads. Each
 // layer's tip is an ancestor of the next one's, so a kept history serves another
 // commit once the layers that this does not reach are deleted.
-type history struct {
+type gitHistory struct {
 	Rules  string // all else that decides what the layers hold
 	Layers []layer
 }
 
-func (h history) holds(commit string) bool {
+func (h gitHistory) holds(commit string) bool {
 	return slices.ContainsFunc(h.Layers, func(l layer) bool { return l.Commits[commit] })
 }
 
@@ -48,7 +48,7 @@ func (c *Checkout) layerDir(i int) string { return c.path(historyDir + "/" + str
 // updateHistory makes the checkout's history that of the snapshot's HEAD, and nothing more.
 func (c *Checkout) updateHistory(ctx context.Context) error {
 	s, h := c.snapshot, &c.history
-	kept, _ := load[history](c.path(historyFile)) // A damaged one is made anew.
+	kept, _ := load[gitHistory](c.path(historyFile)) // A damaged one is made anew.
 	// What a shallow or partial clone has fetched since may belong in any layer.
 	fetched, _ := fs.Glob(os.DirFS(s.repo.commonDir), "objects/pack/*.promisor")
 	h.Rules = fmt.Sprintf("%d %q %q %q", secret.NamesVersion, s.repo.Exempt, s.repo.shallow(), fetched)
@@ -59,7 +59,7 @@ func (c *Checkout) updateHistory(ctx context.Context) error {
 			break
 		}
 		if fork = s.Head; kept.Layers[len(kept.Layers)-1].Tip != s.Head {
-			if fork, _ = s.walker().line(ctx, "merge-base", l.Tip, s.Head); fork != l.Tip {
+			if fork, _ = s.logGit().line(ctx, "merge-base", l.Tip, s.Head); fork != l.Tip {
 				break
 			}
 		}
@@ -90,14 +90,14 @@ func (c *Checkout) dropLayers(keep int) error {
 	for i := range keep {
 		names = append(names, strconv.Itoa(i))
 	}
-	return cmp.Or(os.MkdirAll(c.path(historyDir), 0o700), empty(c.path(historyDir), names...))
+	return cmp.Or(os.MkdirAll(c.path(historyDir), 0o700), emptyFolder(c.path(historyDir), names...))
 }
 
 // addLayer adds what a commit reaches, or starts afresh if that does not join up with the layers there are.
 func (c *Checkout) addLayer(ctx context.Context, tip string) error {
-	h, most, revisions := &c.history, bound{maxObjects, maxHistoryBytes}, []string{tip}
+	h, most, revisions := &c.history, historyLimit{maxObjects, maxHistoryBytes}, []string{tip}
 	if n := len(h.Layers); n > 0 {
-		most, revisions = bound{maxObjects / maxLayers, maxHistoryBytes / maxLayers}, append(revisions, "^"+h.Layers[n-1].Tip)
+		most, revisions = historyLimit{maxObjects / maxLayers, maxHistoryBytes / maxLayers}, append(revisions, "^"+h.Layers[n-1].Tip)
 	}
 	l, objects, err := c.listLayer(ctx, most, revisions...)
 	if err != nil {
@@ -119,8 +119,8 @@ type commitObjects struct {
 	objects []string // the commit is the first
 }
 
-// listLayer lists the newest commits of a range that fit a bound, and their objects but for secret files.
-func (c *Checkout) listLayer(ctx context.Context, most bound, revisions ...string) (l layer, objects []string, err error) {
+// listLayer lists the newest commits of a range that fit a limit, and their objects but for secret files.
+func (c *Checkout) listLayer(ctx context.Context, most historyLimit, revisions ...string) (l layer, objects []string, err error) {
 	s := c.snapshot
 	commits, suspects, err := s.listCommits(ctx, most.objects, revisions)
 	if err != nil || len(commits) == 0 {
@@ -163,7 +163,7 @@ func (c *Checkout) listLayer(ctx context.Context, most bound, revisions ...strin
 // that many objects. The suspects are the objects that may be named as secret files.
 func (s *Snapshot) listCommits(ctx context.Context, most int, revisions []string) (commits []commitObjects, suspects []string, err error) {
 	enough, idLength := errors.New("enough"), len(s.repo.format.emptyTree())
-	err = s.walker().stream(ctx, nil, func(out *bufio.Reader) error {
+	err = s.logGit().stream(ctx, nil, func(out *bufio.Reader) error {
 		for previous := ""; ; {
 			line, err := out.ReadString('\n')
 			if errors.Is(err, io.EOF) {
@@ -199,8 +199,8 @@ func (s *Snapshot) listCommits(ctx context.Context, most int, revisions []string
 	return commits, suspects, err
 }
 
-// walker is a git that follows the user's commits as far as they go. It knows no remote, so it fetches nothing.
-func (s *Snapshot) walker() git {
+// logGit is a git for walking the user's commits, also in a shallow clone. It knows no remote, so it fetches nothing.
+func (s *Snapshot) logGit() git {
 	g := s.git
 	g.env = g.env.With("GIT_SHALLOW_FILE=" + filepath.Join(s.repo.commonDir, "shallow"))
 	return g

@@ -12,8 +12,8 @@ import (
 	"strings"
 )
 
-// version is one state of a file, with its content. The zero version is no file.
-type version struct {
+// fileContent is one state of a file, with its content. The zero value is no file.
+type fileContent struct {
 	Mode mode
 	Data []byte // of a link, its target
 }
@@ -57,8 +57,8 @@ func readFile(root *os.Root, file string, read func(size int64, content io.Reade
 	return m, read(info.Size(), io.LimitReader(in, info.Size()))
 }
 
-// readVersion is readFile for a file that may be held in memory.
-func readVersion(root *os.Root, file string) (v version, err error) {
+// readContent is readFile for a file that may be held in memory.
+func readContent(root *os.Root, file string) (v fileContent, err error) {
 	v.Mode, err = readFile(root, file, func(size int64, content io.Reader) (err error) {
 		if size > maxInMemory {
 			return fmt.Errorf("%q is larger than %d MB", file, maxInMemory>>20)
@@ -70,7 +70,7 @@ func readVersion(root *os.Root, file string) (v version, err error) {
 }
 
 // draftOf names the file that writeFile fills before it takes the place of this one.
-func draftOf(file string) string { return path.Join(path.Dir(file), ".seconder-"+digest(file)) }
+func draftOf(file string) string { return path.Join(path.Dir(file), ".seconder-"+pathDigest(file)) }
 
 // writeFile replaces a file in one step, so also without writing through a hard link.
 func writeFile(root *os.Root, file string, m mode, content io.Reader) error {

@@ -10,25 +10,25 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// descend puts the files of each nested repository in the place of its folder.
-func (c *capture) descend(ctx context.Context, dirs []string) error {
+// addNested puts the files of each nested repository in the place of its folder.
+func (c *snapshotter) addNested(ctx context.Context, dirs []string) error {
 	s := c.snapshot
 	var group errgroup.Group
 	group.SetLimit(runtime.NumCPU())
 	for _, dir := range dirs {
 		group.Go(func() error {
-			inner, err := c.open(ctx, dir)
+			inner, err := c.openNested(ctx, dir)
 			if err != nil || inner == nil {
 				return err
 			}
-			tree, err := inner.run(ctx)
+			tree, err := inner.take(ctx)
 			if err != nil {
 				return err
 			}
 			files, err := inner.git.listTree(ctx, tree)
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			s.nested, c.set[dir] = append(s.nested, c.prefix+dir), entry{}
+			s.nested, c.edits[dir] = append(s.nested, c.prefix+dir), entry{}
 			if e := c.index[dir]; e.mode == modeSubmodule && c.prefix == "" {
 				s.submodules[dir] = entry{modeSubmodule, cmp.Or(inner.head, e.id)}
 			}
@@ -36,7 +36,7 @@ func (c *capture) descend(ctx context.Context, dirs []string) error {
 				c.sparse[dir+"/"+path] = e
 			}
 			for path, e := range files {
-				c.set[dir+"/"+path] = e
+				c.edits[dir+"/"+path] = e
 			}
 			return err
 		})
@@ -44,8 +44,8 @@ func (c *capture) descend(ctx context.Context, dirs []string) error {
 	return group.Wait()
 }
 
-// open returns the capture of a nested repository, or nil if it gives no files.
-func (c *capture) open(ctx context.Context, dir string) (*capture, error) {
+// openNested returns the snapshotter of a nested repository, or nil if it gives no files.
+func (c *snapshotter) openNested(ctx context.Context, dir string) (*snapshotter, error) {
 	repo, err := Open(ctx, c.file(dir), c.repo.env)
 	switch {
 	case err != nil:
@@ -55,7 +55,7 @@ func (c *capture) open(ctx context.Context, dir string) (*capture, error) {
 	case repo.commonDir == c.repo.commonDir:
 		return nil, nil // Another worktree of this repository is no part of this one's change.
 	}
-	inner, recorded := &capture{snapshot: c.snapshot, repo: repo, prefix: c.prefix + dir + "/"}, c.index[dir]
+	inner, recorded := &snapshotter{snapshot: c.snapshot, repo: repo, prefix: c.prefix + dir + "/"}, c.index[dir]
 	if c.source == fromFiles {
 		if c.base == "" || recorded.mode != modeSubmodule {
 			return inner, nil
@@ -63,7 +63,7 @@ func (c *capture) open(ctx context.Context, dir string) (*capture, error) {
 		// The base's commit of an outer submodule may never have been fetched; then this one counts as new.
 		before, _ := c.git.listTree(ctx, c.base, "--", dir)
 		inner.base = cmp.Or(before[dir].id, repo.format.emptyTree())
-		if behind, err := inner.behind(ctx, recorded.id); err != nil || !behind {
+		if behind, err := inner.isBehind(ctx, recorded.id); err != nil || !behind {
 			return inner, err
 		}
 	}
@@ -75,9 +75,9 @@ func (c *capture) open(ctx context.Context, dir string) (*capture, error) {
 	return inner, nil
 }
 
-// behind reports whether the change records a new commit of this submodule, and its files
+// isBehind reports whether the change records a new commit of this submodule, and its files
 // were not updated to it. They then do not show the change, and the recorded commit does.
-func (c *capture) behind(ctx context.Context, recorded string) (bool, error) {
+func (c *snapshotter) isBehind(ctx context.Context, recorded string) (bool, error) {
 	if recorded == c.base {
 		return false, nil
 	}
@@ -105,8 +105,8 @@ func (c *capture) behind(ctx context.Context, recorded string) (bool, error) {
 	return true, err
 }
 
-// checkedOut lists the submodules of an index that have a repository in their folder.
-func (r *Repo) checkedOut(index listing) (dirs []string) {
+// checkedOutSubmodules lists the submodules of an index that have a repository in their folder.
+func (r *Repo) checkedOutSubmodules(index listing) (dirs []string) {
 	for path, e := range index {
 		if e.mode != modeSubmodule {
 			continue

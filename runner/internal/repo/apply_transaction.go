@@ -53,7 +53,7 @@ func toSwaps(outcomes []outcome) []swap {
 	return slices.Concat(first, writes, last)
 }
 
-func lockFolder(env environ.Vars) string { return filepath.Join(cache(env), "locks") }
+func lockFolder(env environ.Vars) string { return filepath.Join(cacheFolder(env), "locks") }
 
 // A file with this suffix, beside a work tree's lock, names the undo log of an unfinished transaction.
 const pendingSuffix = ".pending"

@@ -35,7 +35,7 @@ auto = 0
 func (c *Checkout) makeGit() error {
 	r := c.snapshot.repo
 	err := writeFiles(c.dir, map[string][]byte{
-		"git/config":       r.meaning(r.format, agentConfig),
+		"git/config":       r.configFile(r.format, agentConfig),
 		"git/refs/":        nil,
 		"git/info/exclude": r.excludes(),
 		// No file may meet the filters and diff drivers of a global config.
@@ -94,7 +94,7 @@ func (c *Checkout) fillGit(ctx context.Context) error {
 	if commit := s.span.Base; commit != "" && commit != s.repo.format.emptyTree() && !c.history.holds(commit) {
 		// The history stops short of the base, but git diff needs only its tree.
 		var err error
-		if base, objects, err = c.listLayer(ctx, bound{}, commit, "^"+s.Head+"^{tree}"); err != nil {
+		if base, objects, err = c.listLayer(ctx, historyLimit{}, commit, "^"+s.Head+"^{tree}"); err != nil {
 			return err
 		}
 	}
@@ -133,7 +133,7 @@ func (c *Checkout) fillGit(ctx context.Context) error {
 			files[extraDir+"/"+id[:2]+"/"+id[2:]] = standIn
 		}
 	}
-	err := cmp.Or(empty(c.path(writableDir)), writeFiles(c.dir, files), s.pack(ctx, slices.Concat(objects, c.tags, blobs), c.path(extraDir)))
+	err := cmp.Or(emptyFolder(c.path(writableDir)), writeFiles(c.dir, files), s.pack(ctx, slices.Concat(objects, c.tags, blobs), c.path(extraDir)))
 	if err != nil || !c.options.ReadOnly {
 		return err
 	}
@@ -141,7 +141,7 @@ func (c *Checkout) fillGit(ctx context.Context) error {
 	return os.Chtimes(c.path(writableDir+"/index"), time.Time{}, time.Now().Add(time.Second))
 }
 
-func (c *Checkout) indexEntries() map[string]placed {
+func (c *Checkout) indexEntries() map[string]checkoutFile {
 	submodules := c.snapshot.submodules
 	if len(submodules)+len(c.substitutes) == 0 {
 		return c.files
@@ -154,15 +154,15 @@ func (c *Checkout) indexEntries() map[string]placed {
 			files[path] = p
 		}
 	}
-	for path, e := range c.snapshot.committed {
-		files[path] = placed{entry: e, form: hidden}
+	for path, e := range c.snapshot.committedEnv {
+		files[path] = checkoutFile{entry: e, form: formHidden}
 	}
 	if len(submodules) > 0 {
 		// HEAD has a submodule as one entry, and git would take its files for new ones.
-		maps.DeleteFunc(files, func(path string, _ placed) bool { return submodules.clashes(path, nil) })
+		maps.DeleteFunc(files, func(path string, _ checkoutFile) bool { return submodules.clashes(path, nil) })
 		for dir := range folders(c.files) {
 			if e, ok := submodules[dir]; ok {
-				files[dir] = placed{entry: e}
+				files[dir] = checkoutFile{entry: e}
 			}
 		}
 	}

@@ -24,7 +24,7 @@ func (s *Snapshot) StagedOnly(ctx context.Context) ([]Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	changes, err := s.describe(ctx, s.Head, slices.DeleteFunc(apart, func(d delta) bool { return !s.sameContent(files[d.path], d.old) }))
+	changes, err := s.changesOf(ctx, s.Head, slices.DeleteFunc(apart, func(d delta) bool { return !s.sameContent(files[d.path], d.old) }))
 	for i := range changes {
 		changes[i].Status += " in the index alone"
 	}
@@ -33,10 +33,10 @@ func (s *Snapshot) StagedOnly(ctx context.Context) ([]Change, error) {
 
 // stagedApart returns the staged changes that the snapshot's files differ from, and those files.
 func (s *Snapshot) stagedApart(ctx context.Context) (apart []delta, files listing, err error) {
-	if len(s.indexed) > 0 {
+	if len(s.staged) > 0 {
 		files, err = s.list(ctx, s.Tree)
 	}
-	return slices.DeleteFunc(slices.Clone(s.indexed), func(d delta) bool {
+	return slices.DeleteFunc(slices.Clone(s.staged), func(d delta) bool {
 		return s.sameContent(cmp.Or(s.submodules[d.path], files[d.path]), d.new)
 	}), files, err
 }

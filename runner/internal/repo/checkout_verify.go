@@ -22,7 +22,7 @@ func (c *Checkout) Verify(ctx context.Context) error {
 	}
 	defer root.Close()
 	refs, err := c.refsNow(ctx, root)
-	if file, _ := readVersion(root, "work/.git"); !file.Mode.regular() || !bytes.Equal(file.Data, c.gitFile()) {
+	if file, _ := readContent(root, "work/.git"); !file.Mode.regular() || !bytes.Equal(file.Data, c.gitFile()) {
 		refs[".git"] = ""
 	}
 	var moved []string
@@ -70,7 +70,7 @@ func (c *Checkout) refsNow(ctx context.Context, root *os.Root) (map[string]strin
 	}))
 	for name, m := range loose {
 		if refs[name] = "not a file"; m.regular() {
-			file, readErr := readVersion(root, "git/"+name)
+			file, readErr := readContent(root, "git/"+name)
 			refs[name], err = strings.TrimSpace(string(file.Data)), cmp.Or(err, readErr)
 		}
 	}

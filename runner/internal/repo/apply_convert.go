@@ -18,37 +18,37 @@ func (s *Snapshot) convert(ctx context.Context, w *userFiles, outcomes []outcome
 	// Git's own checkout is needed for new files, and for encodings.
 	before, after := listing{}, listing{}
 	var asStored []entry
-	forms := make([]fileForm, len(outcomes))
+	relations := make([]relation, len(outcomes))
 	for i := range outcomes {
 		o := &outcomes[i]
 		if o.result == refused {
 			continue
 		}
 		if o.old.mode != 0 {
-			if o.before, err = w.keep(w.root, o.source()); err != nil {
+			if o.before, err = w.keepCopy(w.root, o.source()); err != nil {
 				return err
 			}
-			if forms[i] = w.formOf(o.before, o.old); forms[i] == otherForm {
+			if relations[i] = w.relationOf(o.before, o.old); relations[i] == convertedByGit {
 				before[o.source()] = o.old
 			}
 		}
-		if forms[i] == otherForm || !o.old.mode.regular() {
+		if relations[i] == convertedByGit || !o.old.mode.regular() {
 			after.put(o.path, o.new)
 		} else {
 			asStored = append(asStored, o.new)
 		}
 	}
 	if err := s.streamBlobs(ctx, asStored, func(_ string, size int64, content io.Reader) error {
-		_, err := w.add(size, content)
+		_, err := w.addCopy(size, content)
 		return err
 	}); err != nil {
 		return err
 	}
-	wouldBe, err := s.checkedOut(ctx, w, before, ours)
+	wouldBe, err := s.copiesAsCheckedOut(ctx, w, before, ours)
 	if err != nil {
 		return err
 	}
-	willBe, err := s.checkedOut(ctx, w, after, ours)
+	willBe, err := s.copiesAsCheckedOut(ctx, w, after, ours)
 	for i := 0; i < len(outcomes) && err == nil; i++ {
 		o := &outcomes[i]
 		expected, converted := wouldBe[o.source()]
@@ -63,7 +63,7 @@ func (s *Snapshot) convert(ctx context.Context, w *userFiles, outcomes []outcome
 			o.after = willBe[o.path]
 		case o.old.id == o.new.id:
 			o.after.ID = o.before.ID
-		case forms[i] == crlfForm && o.new.mode.regular():
+		case relations[i] == otherLineEnds && o.new.mode.regular():
 			o.after.ID, err = w.withEndsOf(o.before.ID, o.new.id)
 		}
 		if o.before.Mode.regular() && o.after.Mode.regular() {
@@ -73,47 +73,47 @@ func (s *Snapshot) convert(ctx context.Context, w *userFiles, outcomes []outcome
 	return err
 }
 
-// fileForm is how a user's file relates to the blob that git stores for it.
-type fileForm int
+// relation is how a user's file relates to the blob that git stores for it.
+type relation int
 
 const (
-	otherForm fileForm = iota
-	sameForm           // the blob itself, or what its LFS pointer stands for
-	crlfForm           // the blob, but for some line ends
+	convertedByGit relation = iota
+	sameAsBlob              // the blob itself, or what its LFS pointer stands for
+	otherLineEnds           // the blob, but for some line ends
 )
 
-func (w *userFiles) formOf(file fileState, stored entry) fileForm {
+func (w *userFiles) relationOf(file fileState, stored entry) relation {
 	if file.Mode&modeType != stored.mode&modeType {
-		return otherForm
+		return convertedByGit
 	} else if file.ID == stored.id {
-		return sameForm
+		return sameAsBlob
 	}
-	if v, err := readVersion(w.copies, file.ID); err == nil && w.repo.format.blobID(toLF(v.Data)) == stored.id {
-		return crlfForm
+	if v, err := readContent(w.copies, file.ID); err == nil && w.repo.format.blobID(toLF(v.Data)) == stored.id {
+		return otherLineEnds
 	}
 	var pointer []byte
 	if _, err := readFile(w.copies, file.ID, func(_ int64, content io.Reader) (err error) {
 		pointer, err = pointerTo(content)
 		return err
 	}); err == nil && w.repo.format.blobID(pointer) == stored.id {
-		return sameForm
+		return sameAsBlob
 	}
-	return otherForm
+	return convertedByGit
 }
 
 // withEndsOf gives one copy the line ends of another, unless it is binary or very large.
 func (w *userFiles) withEndsOf(oldID, id string) (string, error) {
-	old, err := readVersion(w.copies, oldID)
-	text, tooLarge := readVersion(w.copies, id)
+	old, err := readContent(w.copies, oldID)
+	text, tooLarge := readContent(w.copies, id)
 	if err != nil || tooLarge != nil || isBinary(text.Data) {
 		return id, err
 	}
 	data := withEndsOf(old.Data, text.Data)
-	return w.add(int64(len(data)), bytes.NewReader(data))
+	return w.addCopy(int64(len(data)), bytes.NewReader(data))
 }
 
-// checkedOut keeps copies of files as git would write them under the attributes of a tree.
-func (s *Snapshot) checkedOut(ctx context.Context, w *userFiles, files, tree listing) (map[string]fileState, error) {
+// copiesAsCheckedOut keeps copies of files as git would write them under the attributes of a tree.
+func (s *Snapshot) copiesAsCheckedOut(ctx context.Context, w *userFiles, files, tree listing) (map[string]fileState, error) {
 	states := map[string]fileState{}
 	dir, err := os.MkdirTemp(s.dir, "files")
 	if err != nil {
@@ -121,7 +121,7 @@ func (s *Snapshot) checkedOut(ctx context.Context, w *userFiles, files, tree lis
 	}
 	renamed, names := listing{}, map[string]string{}
 	for path, e := range files {
-		names[path] = disarmed(path)
+		names[path] = neutralName(path)
 		renamed[names[path]] = e
 	}
 	if err := s.export(ctx, renamed, tree.named(".gitattributes"), dir); err != nil {
@@ -133,7 +133,7 @@ func (s *Snapshot) checkedOut(ctx context.Context, w *userFiles, files, tree lis
 	}
 	defer root.Close()
 	for path, name := range names {
-		if states[path], err = w.keep(root, name); err != nil {
+		if states[path], err = w.keepCopy(root, name); err != nil {
 			return nil, err
 		}
 	}

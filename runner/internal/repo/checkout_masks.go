@@ -9,19 +9,19 @@ import (
 	"seconder/internal/secret"
 )
 
-// concealment says how a checkout of a tree keeps its secrets from a model.
-type concealment struct {
-	substitutes map[string]scan   // by path, for the files that are masked or hidden
-	uncommitted listing           // the files that differ from HEAD
-	earlier     map[string]string // by id, what git shows for the versions of changed files in HEAD and the base
-	placeholder string            // what it shows for any other version of a secret file
+// masking says how a checkout of a tree keeps its secrets from a model.
+type masking struct {
+	substitutes map[string]scanResult // by path, for the files that are masked or hidden
+	uncommitted listing               // the files that differ from HEAD
+	earlier     map[string]string     // by id, what git shows for the versions of changed files in HEAD and the base
+	placeholder string                // what it shows for any other version of a secret file
 }
 
-// conceal works the concealment of a tree out. It searches secret files, and
+// planMasking sets the masking for a tree. It searches secret files, and
 // those that differ from HEAD or the base.
-func (c *Checkout) conceal(ctx context.Context, tree string, files listing) (err error) {
+func (c *Checkout) planMasking(ctx context.Context, tree string, files listing) (err error) {
 	s := c.snapshot
-	c.concealment = concealment{substitutes: map[string]scan{}, uncommitted: listing{}, earlier: map[string]string{}}
+	c.masking = masking{substitutes: map[string]scanResult{}, uncommitted: listing{}, earlier: map[string]string{}}
 	if c.placeholder, err = s.storeBlob([]byte("seconder withholds the content of this secret file.\n")); err != nil {
 		return err
 	}
@@ -38,11 +38,11 @@ func (c *Checkout) conceal(ctx context.Context, tree string, files listing) (err
 				c.uncommitted.put(d.path, d.new)
 				inHead[d.path] = d.old
 			}
-			if added[d.path] = added[d.path] || d.old.mode == 0; c.masks(d.path) {
+			if added[d.path] = added[d.path] || d.old.mode == 0; c.mayMask(d.path) {
 				before.put(d.path, d.old)
 			}
 		}
-		if err := cmp.Or(err, c.concealEarlier(ctx, before)); err != nil {
+		if err := cmp.Or(err, c.maskOldSide(ctx, before)); err != nil {
 			return err
 		}
 	}
@@ -57,10 +57,10 @@ func (c *Checkout) conceal(ctx context.Context, tree string, files listing) (err
 		committed := !differs || old.mode != 0 && old == users[path] // whatever a builder has made of it since
 		neededToRun := secret.IsFixture(path) || c.options.RealTokens && kind != secret.Env && !isNew
 		switch {
-		case kind != secret.None && !c.options.ReadOnly && (isNew && s.isOwn(e) || committed && neededToRun):
+		case kind != secret.None && !c.options.ReadOnly && (isNew && s.isBuilderFile(e) || committed && neededToRun):
 		case kind == secret.Env || isNew && s.withholds(delta{path: path, new: e}):
-			c.substitutes[path] = scan{hidden: true}
-		case c.masks(path):
+			c.substitutes[path] = scanResult{hidden: true}
+		case c.mayMask(path):
 			suspects[path] = e
 		}
 	}
@@ -69,14 +69,14 @@ func (c *Checkout) conceal(ctx context.Context, tree string, files listing) (err
 	return err
 }
 
-// masks reports whether a file is masked if it holds secrets.
-func (c *Checkout) masks(path string) bool {
+// mayMask reports whether a file is masked if it holds secrets.
+func (c *Checkout) mayMask(path string) bool {
 	kind := c.snapshot.repo.secretKind(path)
 	return kind != secret.Env && (kind != secret.None || !c.options.RealTokens)
 }
 
-// concealEarlier masks the old side of a change as its new side is, or git would show each secret as changed.
-func (c *Checkout) concealEarlier(ctx context.Context, files listing) error {
+// maskOldSide masks the old side of a change as its new side is, or git would show each secret as changed.
+func (c *Checkout) maskOldSide(ctx context.Context, files listing) error {
 	found, err := c.snapshot.scan(ctx, files)
 	for path, e := range files {
 		if result, holdsSecrets := found[0][path]; holdsSecrets {
@@ -88,7 +88,7 @@ func (c *Checkout) concealEarlier(ctx context.Context, files listing) error {
 	return err
 }
 
-func (c *concealment) shownAs(result scan) string {
+func (c *masking) shownAs(result scanResult) string {
 	if result.hidden {
 		return c.placeholder
 	}
@@ -115,8 +115,8 @@ func (c *Checkout) replacements(withheld []string) (shown map[string]string, nee
 		}
 	}
 	for path, p := range c.files {
-		// Content that lies open in the checkout is no secret, even if an env file has it too.
-		if _, concealed := c.substitutes[path]; !concealed && p.mode.storable() && (shown[p.id] != "" || c.uncommitted[path].mode != 0) {
+		// Content that the checkout shows anyway is no secret, even if an env file has it too.
+		if _, substituted := c.substitutes[path]; !substituted && p.mode.storable() && (shown[p.id] != "" || c.uncommitted[path].mode != 0) {
 			shown[p.id] = p.id
 		}
 	}

@@ -36,9 +36,9 @@ type userFiles struct {
 	recovered string // what lockFiles rolled back, as a sentence
 }
 
-// lockFiles waits for the work tree, and opens its undo log, and rolls back what a killed process left half done.
+// lockFiles waits for the work tree, opens its undo log, and rolls back what a killed process left half done.
 func (r *Repo) lockFiles(ctx context.Context, logs UndoLogs) (w *userFiles, err error) {
-	w = &userFiles{repo: r, lock: flock.New(filepath.Join(lockFolder(r.env), digest(r.Top)))}
+	w = &userFiles{repo: r, lock: flock.New(filepath.Join(lockFolder(r.env), pathDigest(r.Top)))}
 	if err = os.MkdirAll(lockFolder(r.env), 0o700); err == nil {
 		_, err = w.lock.TryLockContext(ctx, 10*time.Millisecond)
 	}
@@ -67,8 +67,8 @@ func (w *userFiles) close() {
 	w.lock.Close()
 }
 
-// add keeps a copy of some content, and returns its id.
-func (w *userFiles) add(size int64, content io.Reader) (string, error) {
+// addCopy keeps a copy of some content, and returns its id.
+func (w *userFiles) addCopy(size int64, content io.Reader) (string, error) {
 	draft := rand.Text()
 	out, err := w.copies.OpenFile(draft, os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
@@ -81,9 +81,9 @@ func (w *userFiles) add(size int64, content io.Reader) (string, error) {
 	return id, w.copies.Rename(draft, id)
 }
 
-// keep returns the state of a file, and keeps a copy of it.
-func (w *userFiles) keep(root *os.Root, path string) (fileState, error) {
-	return stateOf(root, path, w.add)
+// keepCopy returns the state of a file, and keeps a copy of it.
+func (w *userFiles) keepCopy(root *os.Root, path string) (fileState, error) {
+	return stateOf(root, path, w.addCopy)
 }
 
 // state returns the state of one of the user's files.

@@ -17,9 +17,9 @@ const media = "png jpg jpeg gif webp ico bmp pdf wav mp3 mp4 ttf otf woff woff2"
 // alwaysText are the extensions and names, beside those of source files, of files that programs obey.
 const alwaysText = "html htm vue svelte xml json yml yaml toml mk gradle cmake makefile dockerfile"
 
-// revealText gives a diff to the files that are text although git calls their change binary:
+// diffBinaryAsText gives a diff to the files that are text although git calls their change binary:
 // those in UTF-16 or with NULs. One that replaced a binary file is shown as if it were new.
-func (s *Snapshot) revealText(ctx context.Context, changes []Change) error {
+func (s *Snapshot) diffBinaryAsText(ctx context.Context, changes []Change) error {
 	var suspects []entry
 	source := map[string]bool{}
 	for _, c := range changes {
@@ -67,7 +67,7 @@ func (s *Snapshot) revealText(ctx context.Context, changes []Change) error {
 			}
 		}
 	}
-	revealed, err := s.patchesByPath(ctx, before, after)
+	revealed, err := s.textDiffsByPath(ctx, before, after)
 	for i, c := range changes {
 		if r, ok := revealed[c.Path]; ok {
 			changes[i].Kind, changes[i].Diff = r.Kind, r.Diff

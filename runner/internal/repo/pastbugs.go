@@ -47,7 +47,7 @@ func (r *Repo) PastBugs(ctx context.Context, most int) (bugs []Bug, err error) {
 		return nil, err
 	}
 	defer s.Close()
-	g := s.walker()
+	g := s.logGit()
 	commits, err := g.fields(ctx, nil, "log", "-z", "--no-merges", "--format=%H %s", "-n", strconv.Itoa(searchedCommits), span.Head, "--")
 	if err != nil {
 		return nil, err

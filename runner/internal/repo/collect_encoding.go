@@ -51,7 +51,7 @@ func (c *collection) repairEncodings(ctx context.Context, names map[string]strin
 		for _, source := range sources {
 			if originals[source].mode.regular() {
 				data, readErr := os.ReadFile(filepath.Join(from, source))
-				if c.files[source].form == resolved { // Git has only its LFS pointer.
+				if c.files[source].form == formLFSContent { // Git has only its LFS pointer.
 					data, _ = os.ReadFile(filepath.Join(c.snapshot.repo.Top, source))
 				}
 				old, err = append(old, data...), cmp.Or(err, readErr)

@@ -40,7 +40,7 @@ func (s *Snapshot) addFunctions(ctx context.Context, changes []Change) error {
 			before[c.Path], after[c.Path] = c.old, c.new
 		}
 	}
-	wide, err := s.patchesByPath(ctx, before, after, "--function-context")
+	wide, err := s.textDiffsByPath(ctx, before, after, "--function-context")
 	for i, c := range changes {
 		if w := wide[c.Path]; w.Kind == Text {
 			changes[i].Wide = widen(c.Diff, w.Diff)

@@ -49,7 +49,7 @@ func (s *Snapshot) AddedTokens(ctx context.Context, base, tree string, changes [
 }
 
 // knownTokens returns a set with those of the found tokens that the base has.
-func (s *Snapshot) knownTokens(ctx context.Context, base string, changes []Change, found map[string]scan) (map[string]bool, error) {
+func (s *Snapshot) knownTokens(ctx context.Context, base string, changes []Change, found map[string]scanResult) (map[string]bool, error) {
 	const mostSought = 64 // Git reads the whole base for each; any others count as new.
 	files, err := s.list(ctx, base)
 	before, known := listing{}, map[string]bool{}

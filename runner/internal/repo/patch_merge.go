@@ -28,19 +28,19 @@ func (e *ConflictError) Error() string {
 	return "conflict in " + strings.Join(names, ", ")
 }
 
-// result is how the merge of one file went.
-type result int
+// mergeResult is how the merge of one file went.
+type mergeResult int
 
 const (
-	clean   result = iota
-	marked         // the content holds conflict markers
-	refused        // the conflict cannot be written into the file
+	clean   mergeResult = iota
+	marked              // the content holds conflict markers
+	refused             // the conflict cannot be written into the file
 )
 
 // outcome takes a file from our version to the merged one.
 type outcome struct {
 	delta
-	result        result
+	result        mergeResult
 	before, after fileState // in the form of the user's files, once Apply has converted it
 }
 
@@ -74,7 +74,7 @@ func (s *Snapshot) Merge(ctx context.Context, file string) (string, error) {
 		return "", err
 	}
 	for _, o := range outcomes {
-		s.noteOwn(o.path, o.new)
+		s.noteBuilderFile(o.path, o.new)
 	}
 	return s.storeTree(files)
 }
@@ -161,7 +161,7 @@ func (s *Snapshot) merge(ctx context.Context, base, ours, theirs string) ([]outc
 
 // sameContent reports whether our file is theirs, or a placeholder for it.
 func (s *Snapshot) sameContent(ours, theirs entry) bool {
-	if kind := s.withheld[ours.id]; kind != "" {
+	if kind := s.placeholders[ours.id]; kind != "" {
 		return ours == entry{theirs.mode, s.repo.format.blobID(s.placeholderText(kind, theirs.id))}
 	}
 	return ours == theirs
@@ -206,7 +206,7 @@ func (s *Snapshot) mergeTrees(ctx context.Context, base, ours, theirs string) ([
 	for _, d := range deltas {
 		o := outcome{delta: d}
 		if stages, ok := collided[d.path]; ok {
-			o.result = s.markable(ctx, stages[2], stages[3], d.new)
+			o.result = s.conflictResult(ctx, stages[2], stages[3], d.new)
 			delete(collided, d.path)
 		}
 		outcomes = append(outcomes, o)
@@ -222,8 +222,8 @@ func (s *Snapshot) mergeTrees(ctx context.Context, base, ours, theirs string) ([
 	return outcomes, err
 }
 
-// markable tells a conflict that git has marked in text from one between binary files, LFS pointers, links or names.
-func (s *Snapshot) markable(ctx context.Context, ours, theirs, merged entry) result {
+// conflictResult tells a conflict that git has marked in text from one between binary files, LFS pointers, links or names.
+func (s *Snapshot) conflictResult(ctx context.Context, ours, theirs, merged entry) mergeResult {
 	pointer := false
 	err := s.eachBlob(ctx, []entry{ours, theirs}, maxPointer, func(_ string, data []byte) error {
 		pointer = pointer || isPointer(data)
