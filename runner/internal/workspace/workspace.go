@@ -6,6 +6,8 @@ import (
 	"context"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"seconder/runner/internal/egress"
 	"seconder/runner/internal/repo"
 	"seconder/runner/internal/sandbox"
@@ -46,21 +48,23 @@ type Workspace struct {
 func (p *Pool) Open(ctx context.Context, name, tree string, access Access) (_ *Workspace, err error) {
 	spec := p.Sandbox
 	var network egress.Policy
+	var group errgroup.Group
 	if access.Execute {
 		network = p.Proxy.Policy
 		if spec.Egress, err = p.proxy(ctx); err != nil {
 			return nil, err
 		}
-		if spec.IgnoredDirs, err = p.Repository.IgnoredDirs(ctx); err != nil {
-			return nil, err
-		}
+		group.Go(func() (err error) { spec.IgnoredDirs, err = p.Repository.IgnoredDirs(ctx); return err })
 	}
 	checkout, err := p.Snapshot.Checkout(ctx, p.Folder.Path(name), repo.CheckoutOptions{
 		Tree: tree, ReadOnly: !access.Write, RealTokens: access.Tokens,
 		NoLinksOut: spec.Level == sandbox.Reduced, // At that level, nothing keeps the file tools from following a link.
 	})
-	if err != nil {
+	if listErr := group.Wait(); err != nil {
 		return nil, err
+	} else if listErr != nil {
+		_ = checkout.Release()
+		return nil, listErr
 	}
 	spec.Checkout, spec.Repository, spec.Scratch, spec.ReadOnly = checkout.Work, p.Repository.Top, p.Folder.Path(name+"-scratch"), !access.Write
 	spec.GitReadable, spec.GitWritable = checkout.GitReadable, checkout.GitWritable
