@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"strings"
 
 	"seconder/artifacts"
@@ -34,7 +35,10 @@ func exhibitsOf(f artifacts.Finding, lines int) (exhibits []exhibit) {
 	}
 	exhibits = append(exhibits, exhibit{"Its command and output", strings.TrimSpace("$ " + r.Command + "\n" + lastLines(r.Output, min(lines, 20)))})
 	if r.Fix != "" {
-		exhibits = append(exhibits, exhibit{"A fix that makes it pass", firstLines(r.Fix, lines)})
+		fix := slices.DeleteFunc(slices.Collect(strings.Lines(r.Fix)), func(line string) bool {
+			return strings.HasPrefix(line, "diff --git ") || strings.HasPrefix(line, "index ")
+		})
+		exhibits = append(exhibits, exhibit{"A fix that makes it pass", firstLines(strings.Join(fix, ""), lines)})
 	}
 	return exhibits
 }
