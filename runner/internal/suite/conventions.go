@@ -67,32 +67,28 @@ type part struct {
 	text     string // a regular expression for the part, or whose group named "part" is
 	brackets bool   // the part goes on until its brackets close, and is not looked for in comments and strings
 	isTest   bool   // it is a test, and not a way of starting them
-	ifGone   remedy
+
+	// A part that has no place left in the other version of its file is appended, between these two texts.
+	opening, closing string
+	placed           bool // it cannot be appended, so the whole file is taken
 }
-
-// A remedy says what to do about a part that has no place left in the other version of its file.
-type remedy int
-
-const (
-	appendIt remedy = iota
-	takeFile
-	sayUnclear
-)
 
 const restOfTable = `.*\n(?:[^\[\n].*\n|\n)*`
 
 var parts = []part{
 	{files: `[^/]*\.rs`, brackets: true, isTest: true,
 		text: `^[ \t]*(?:#\[.*\]\s*)*#!?\[(?:cfg\((?:all\()?test\b|(?:\w+::)?(?:rs)?test\b).*?\](?:\s*#\[.*\])*\s*[^{;]*[{;]|^#!\[cfg\(.*`},
-	{files: `[^/]*\.rs`, isTest: true, ifGone: sayUnclear, text: "^[ \t]*//[/!] *```.*\n(?:[ \t]*//[/!].*\n)*?[ \t]*//[/!] *```.*\n"},
-	{files: `[^/]*\.py`, isTest: true, ifGone: sayUnclear, text: `(?P<part>^[ \t]*>>> (?s:.*?))\s*?(?:\n[ \t]*\n|"""|''')`},
+	{files: `[^/]*\.rs`, isTest: true, opening: "#[cfg(doctest)]\nmod old_examples {\n", closing: "struct Examples;\n}\n",
+		text: "^[ \t]*//[/!] *```.*\n(?:[ \t]*//[/!].*\n)*?[ \t]*//[/!] *```.*\n"},
+	{files: `[^/]*\.py`, isTest: true, opening: "__test__ = {'old': r'''\n", closing: "'''}\n",
+		text: `(?P<part>^[ \t]*>>> (?s:.*?))\s*?(?:\n[ \t]*\n|"""|''')`},
 	{files: `pyproject\.toml|setup\.cfg`,
 		text: `^[ \t]*\[(?:tool[.:]"?(?:pytest|tox|coverage|poe|pdm\.scripts|hatch\.envs\..*scripts)|coverage:|tox:|testenv|.*pytest11)` + restOfTable +
 			`|^.*\b(?:addopts|testpaths|norecursedirs|python_(?:files|classes|functions))\s*=.*\n`},
-	{files: `Cargo\.toml`, ifGone: takeFile,
+	{files: `Cargo\.toml`, placed: true,
 		text: `^\[(?:\[test\]|profile\.test)` + restOfTable + `|^.*\b(?:test|doctest|harness|autotests)"?\s*=\s*false.*\n|^(?:default-)?members\s*=[^\]]*\]`},
 	{files: `go\.mod`, brackets: true, text: `^ignore\b.*`},
-	{files: `pom\.xml`, ifGone: takeFile,
+	{files: `pom\.xml`, placed: true,
 		text: `<plugin>(?:\s*<(?:groupId|version)>[^<]*</\w+>)*\s*<artifactId>\s*maven-(?:surefire|failsafe)(?s:.*?)</plugin>` +
 			`|<(?:skip\w*|maven\.test\.[\w.]+|(?:surefire|failsafe)\.[\w.]+|test|groups|excludedGroups|argLine|testFailureIgnore|test\w*Directory|packaging)\s*>[^<]*</[\w.]+\s*>` +
 			`|<test(?:Ex|In)cludes>(?s:.*?)</test(?:Ex|In)cludes>|<dependency>\s*<groupId>(?:org\.)?(?:junit|testng)(?s:.*?)</dependency>`},
@@ -100,7 +96,7 @@ var parts = []part{
 	{files: `CMakeLists\.txt|[^/]*\.cmake`,
 		text: `^[ \t]*(?i:add_test|enable_testing|set_tests_properties|\w+_discover_tests)\s*\([^)]*\).*\n|^[ \t]*\w+\s*\([^)]*(?:NDEBUG|BUILD_TYPE|BUILD_TESTING|CTest|DISABLED|WILL_FAIL)[^)]*\).*\n` +
 			`|^[ \t]*(?:add_subdirectory\s*\(\s*tests?\b|(?i:return\s*\(|if\s*\(\s*(?:false|0|off|no)\s*\))).*\n`},
-	{files: `vite\.config\.[cm]?[jt]s`, brackets: true, ifGone: takeFile, text: `\btest\s*:\s*\{`},
+	{files: `vite\.config\.[cm]?[jt]s`, brackets: true, placed: true, text: `\btest\s*:\s*\{`},
 }
 
 const (

@@ -15,15 +15,14 @@ func (g *graft) restoreParts(file string) {
 		text, gone := p.swap(g.text(file), theirs)
 		g.started = g.started || len(theirs) > 0
 		switch {
-		case gone != "" && p.isTest && (p.ifGone == sayUnclear || !g.onto.has(file)):
-			if !g.hasMoved(gone) {
-				g.unclear = slices.Compact(append(g.unclear, file))
-			}
-		case gone != "" && (p.ifGone == takeFile || !g.onto.has(file)):
+		case gone == "", (p.opening != "" || p.isTest && !g.onto.has(file)) && g.hasMoved(gone):
+		case p.isTest && !g.onto.has(file):
+			g.unclear = slices.Compact(append(g.unclear, file))
+		case p.placed || !g.onto.has(file):
 			g.edits[file], g.starters[file] = nil, true
 			return
-		case gone != "":
-			text += "\n" + gone
+		default: // Rust's //! is about the module around it, and may only come first.
+			text += "\n" + p.opening + strings.ReplaceAll(gone, "//!", "///") + p.closing
 		}
 		if g.onto.has(file) {
 			g.write(file, text)
@@ -48,7 +47,7 @@ func (p part) swap(text string, theirs []string) (swapped, gone string) {
 	placed := make([]string, len(ours))
 	for i, j := range pair(theirs, ours, func(part string) string { return re(`\W*\w*`).FindString(part) }) {
 		if j < 0 {
-			gone += theirs[i] + "\n"
+			gone += theirs[i] + "\n\n"
 		} else {
 			placed[j] = theirs[i]
 		}

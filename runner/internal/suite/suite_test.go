@@ -180,9 +180,16 @@ func TestNeitherANewFileNorANewFirstRuleStandsForATarget(t *testing.T) {
 	}
 }
 
+func TestADeletedDoctestIsRunAllTheSame(t *testing.T) {
+	got := string(Split(project.tree(), project.with(files{"calc.py": "def add(): pass\n"}).tree(), "pytest").Old["calc.py"])
+	if want := "def add(): pass\n\n__test__ = {'old': r'''\n    >>> add(1, 2)\n    3\n\n'''}\n"; got != want {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestTestsThatCannotBeToldApartAreNamed(t *testing.T) {
-	after := project.with(files{"sum.js": "3=>4", "src/lib.rs": gone, "calc.py": "def add(): pass\n"})
-	if got := Split(project.tree(), after.tree(), "true").Unclear; !strings.HasSuffix(got, ": calc.py, src/lib.rs, sum.js") {
+	after := project.with(files{"sum.js": "3=>4", "src/lib.rs": gone})
+	if got := Split(project.tree(), after.tree(), "true").Unclear; !strings.HasSuffix(got, ": src/lib.rs, sum.js") {
 		t.Errorf("got %q", got)
 	}
 }
