@@ -14,8 +14,8 @@ import (
 // A Decision is the gate's answer on a whole line.
 type Decision struct {
 	rules.Decision
-	Pipeline [][]string // a reviewer's allowed line, to be run with no shell
-	Excepted bool       // allow exceptions cover all that the line does
+	Steps    []shell.Step // a reviewer's allowed line, to be run with no shell
+	Excepted bool         // allow exceptions cover all that the line does
 }
 
 // Refuse returns the denial for a fault that kept the gate from deciding.

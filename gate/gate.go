@@ -66,7 +66,7 @@ func (g Gate) evaluate(ctx context.Context, line string, commands []shell.Comman
 	// 2. The role's rules, on the line's commands and on those of its scripts.
 	found := g.inspect(line, cover)
 	if found.objection.Effect == rules.Allow && cover.whole() && found.open == nil {
-		return Decision{Decision: cover.allowance(), Pipeline: found.pipeline, Excepted: cover.plain(line)}
+		return Decision{Decision: cover.allowance(), Steps: found.steps, Excepted: cover.plain(line)}
 	}
 
 	// 3. The required proxy, as far as rules can tell.
@@ -92,5 +92,5 @@ func (g Gate) evaluate(ctx context.Context, line string, commands []shell.Comman
 	if d.Effect != rules.Allow {
 		return Decision{Decision: d}
 	}
-	return Decision{Decision: d, Pipeline: found.pipeline}
+	return Decision{Decision: d, Steps: found.steps}
 }

@@ -115,11 +115,13 @@ func TestAReviewersPipelineComesBackOnlyWithAnAllow(t *testing.T) {
 	g.InRun = true
 	for line, programs := range map[string][]string{"git log": {"git"}, "git log | head -3": {"git", "head"}, "git show": nil, "git push": nil, "make": nil} {
 		d, got := g.Decide(t.Context(), line), []string(nil)
-		for _, args := range d.Pipeline {
-			got = append(got, args[0])
+		for _, step := range d.Steps {
+			for _, command := range step.Pipeline {
+				got = append(got, command.Args[0])
+			}
 		}
 		if !reflect.DeepEqual(got, programs) || (d.Effect == rules.Allow) != (programs != nil) {
-			t.Errorf("%s: got %s with %q", line, d, d.Pipeline)
+			t.Errorf("%s: got %s with %v", line, d, d.Steps)
 		}
 	}
 }

@@ -14,7 +14,7 @@ type inspection struct {
 	objection rules.Decision // the strictest; an Allow if there is none
 	open      []openCommand  // those that no exception covers
 	scripts   []script.Text  // of the open commands
-	pipeline  [][]string
+	steps     []shell.Step
 }
 
 // An openCommand is a command of the line with those of its scripts.
@@ -25,7 +25,8 @@ type openCommand struct {
 
 func (in *inspection) object(d rules.Decision) { in.objection = stricter(in.objection, d) }
 
-func (g Gate) scope() rules.Scope {
+// Scope is what the rules know of the Gate.
+func (g Gate) Scope() rules.Scope {
 	return rules.Scope{Role: g.Role, Place: g.Place, Loopback: g.Loopback, Reach: g.Reach, InRun: g.InRun, Env: g.Env, Exempt: g.Config.Run.EnvExempt}
 }
 
@@ -64,7 +65,7 @@ func (g Gate) review(line string, c cover) (in inspection) {
 		g.note(line, c.allowance())
 		return in
 	}
-	in.objection, in.pipeline = g.scope().Review(line)
+	in.objection, in.steps = g.Scope().Review(line)
 	g.note(line, in.objection)
 	for i, command := range c.commands {
 		if c.by[i] == nil {
@@ -85,7 +86,7 @@ func (g Gate) rule(c cover, i int) rules.Decision {
 
 // ruleOn asks the role. That a word cannot be resolved is no denial of the role's, so an exception lifts it.
 func (g Gate) ruleOn(command shell.Command, covered bool) rules.Decision {
-	d := g.scope().Decide(command)
+	d := g.Scope().Decide(command)
 	if d.Rule == rules.Unresolved {
 		if d = g.outcome(script.Problem{Kind: script.DynamicChild, Reason: d.Reason}); covered {
 			d.Effect = rules.Allow

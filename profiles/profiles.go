@@ -23,6 +23,7 @@ type Options struct {
 	// under the user's permissions, if it ever runs the session without the profile.
 	Agent  string
 	Shell  string // the program that is given every shell call
+	Plugin string // the folder of the runner's own plugin, if there is one
 	System string // the system prompt
 	Exempt secret.Exempt
 }
@@ -54,11 +55,15 @@ var removed = []string{
 
 // New returns the profile as indented JSON, for OPENCODE_CONFIG_CONTENT.
 func New(o Options) ([]byte, error) {
-	return compose(
-		setting{"shell", o.Shell},
-		setting{"agents", map[string]agent{o.Agent: {"primary", o.System, permissions(o)}}},
-		setting{"agents.title.disabled", true}, // It would send the prompt to a smaller model.
-	)
+	own := []setting{
+		{"shell", o.Shell},
+		{"agents", map[string]agent{o.Agent: {"primary", o.System, permissions(o)}}},
+		{"agents.title.disabled", true}, // It would send the prompt to a smaller model.
+	}
+	if o.Plugin != "" {
+		own = append(own, setting{"plugins.-1", o.Plugin}, setting{"policies.-1", rule{"integration.use", "plugin:" + o.Plugin, allow}})
+	}
+	return compose(own...)
 }
 
 // Idle is what all profiles share, for a start of OpenCode that runs no agent.

@@ -102,5 +102,5 @@ func (in input) reproducers() []agent.Agent {
 
 // Profile returns the OpenCode profile of a role, for an agent and a shell of these names.
 func Profile(role artifacts.Role, name, shell string, exempt secret.Exempt) ([]byte, error) {
-	return agentOf(role).Profile(name, shell, exempt)
+	return agentOf(role).Profile(name, shell, "", exempt)
 }

@@ -12,19 +12,19 @@ import (
 const gitWork = `status diff log show blame annotate grep shortlog whatchanged describe name-rev rev-parse rev-list merge-base cherry range-diff
 	ls-files ls-tree cat-file diff-tree diff-index diff-files show-ref show-branch for-each-ref count-objects fsck var version help
 	check-ignore check-attr check-ref-format check-mailmap verify-commit verify-tag verify-pack patch-id stripspace interpret-trailers
-	hash-object merge-tree merge-file archive format-patch add stage apply mv rm
+	hash-object merge-tree merge-file archive format-patch add stage apply mv rm checkout restore
 	branch tag stash remote config worktree submodule reflog notes symbolic-ref clean bundle lfs sparse-checkout bisect`
 
 var gitRules = []rule{{
 	id: "git-history", roles: builder,
-	reason: "a builder cannot change history, refs or git's settings; leave the changes in the checkout, and undo an edit with git diff FILE | git apply -R",
-	common: []form{"git: commit merge rebase reset checkout switch restore cherry-pick revert am update-ref"},
+	reason: "a builder cannot change history, refs or git's settings; leave the changes in the checkout, and undo your edits with git restore FILE",
+	common: []form{"git: commit merge rebase reset switch cherry-pick revert am update-ref"},
 	forms: []form{
 		`git: init gc prune repack pack-refs replace filter-branch commit-tree read-tree update-index checkout-index
 			fast-import maintenance mergetool difftool daemon`,
-		"git: stash: .", "git: stash: ! list show", "git: clean: ! -n --dry-run", "git: remote: ! get-url show", "git: worktree: ! list", "git: bisect: ! log",
+		"git: stash: .", "git: stash: ! list show", "git: remote: ! get-url show", "git: worktree: ! list", "git: bisect: ! log",
 		"git: branch: -d -D --delete -m -M --move -c -C --copy -f --force -u --set-upstream-to --unset-upstream --edit-description",
-		"git: tag: -d --delete -f --force",
+		"git: tag: -d --delete -f --force", "git: checkout: -b -B --orphan --detach -t --track",
 		"git: branch tag: ?: ! -l --list --contains --no-contains --merged --no-merged --points-at -n --verify",
 		"git: config: -e --edit --add --replace-all --unset --unset-all --remove-section --rename-section", "git: config: edit",
 		"git: config: ! get list: ?: ! --get --get-all --get-regexp --get-urlmatch --get-color --get-colorbool",
@@ -35,10 +35,17 @@ var gitRules = []rule{{
 		"npm pnpm: version: ?: ! --no-git-tag-version", "jj hg svn: ! status st diff log show",
 	},
 	test: otherGit,
-	match: []string{"git commit -m x", "git stash", "git stash -u", "git branch topic", "git tag v1", "git config user.name x", "git clean -fd",
+	match: []string{"git commit -m x", "git stash", "git stash -u", "git branch topic", "git tag v1", "git config user.name x", "git checkout -b a",
 		"git branch --del x", "git ci", "git -c alias.commit=status commit", "/usr/lib/git-core/git-commit", "git submodule foreach git reset --hard"},
 	noMatch: []string{"git merge-base a b", "git branch --show-current", "git branch -a --contains abc", "git stash list", "git tag -l 'v*'",
-		"git config user.name", "git config --get-regexp a b", "git clean -nd", "git add -A", "git -c alias.st=status st", "git branch --sort -committerdate"},
+		"git config user.name", "git config --get-regexp a b", "git clean -fd", "git add -A", "git -c alias.st=status st", "git branch --sort -committerdate"},
+}, {
+	id: "git-undo", roles: builder,
+	reason:  "this would switch the branch, or drop the user's uncommitted work, which is staged; git restore FILE or git checkout -- FILE undoes your own edits and keeps that",
+	forms:   []form{"git: checkout restore: --ignore-skip-worktree-bits"},
+	test:    dropsUsersWork,
+	match:   []string{"git checkout main", "git checkout -", "git checkout HEAD -- a.go", "git checkout HEAD~ a.go", "git restore --source=HEAD a", "git restore -SW a"},
+	noMatch: []string{"git checkout -- Makefile", "git checkout .", "git checkout src/a.go b.go", "git checkout -q -- a b", "git restore a", "git checkout --help"},
 }, {
 	id: "git-discard", roles: general,
 	reason: "this destroys uncommitted work; commit or stash it first, or ask the user",
@@ -110,6 +117,35 @@ func otherGit(c *call) (string, answer) {
 		return "", maybe
 	}
 	return "git " + c.words[0], yes
+}
+
+// dropsUsersWork allows files to be taken from the index, where a run has staged
+// the user's work, and from a commit if none of them has such work.
+func dropsUsersWork(c *call) (string, answer) {
+	if !c.isGit("checkout") && !c.isGit("restore") || c.asksForHelp() {
+		return "", no
+	}
+	files, fromCommit := c.args.Operands[1:], c.args.Has("-s --source -S --staged")
+	if c.isGit("checkout") {
+		// Only what follows "--" is sure to be a file. Without it, the look of the first word decides.
+		_, isFile := checksOutFiles(c)
+		if dashes := slices.Index(c.words, "--"); dashes >= 0 && len(c.words)-dashes <= len(files) || isFile == no && len(files) > 0 {
+			files, fromCommit = files[1:], true
+		}
+		if len(files) == 0 {
+			return c.command.String(), yes
+		}
+	}
+	mayHaveWork := func(file string) bool {
+		return c.Place.Uncommitted == nil || isGlob(file) || strings.HasPrefix(file, ":") || !shell.Known(c.dir+file) || c.Place.Uncommitted(shell.Abs(c.dir, file))
+	}
+	elsewhere := func(word string) bool {
+		return strings.HasPrefix(word, "--git-dir") || strings.HasPrefix(word, "--work-tree")
+	}
+	if slices.ContainsFunc(c.command.Args, elsewhere) || fromCommit && (len(files) == 0 || slices.ContainsFunc(files, mayHaveWork)) {
+		return c.command.String(), yes
+	}
+	return "", no
 }
 
 // checksOutFiles tells git checkout FILE from git checkout BRANCH by the look of the word.

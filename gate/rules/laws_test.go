@@ -88,8 +88,8 @@ func TestQuotingNeverChangesADecision(t *testing.T) {
 	var commands [][]string
 	for _, name := range []string{"builder-denied", "builder-allowed", "reviewer-denied", "reviewer-allowed"} {
 		for _, line := range lines(t, name) {
-			if pipeline, err := shell.Pipeline(line); err == nil {
-				commands = append(commands, pipeline[0])
+			if steps, err := shell.Steps(line); err == nil && steps[0].Group == nil {
+				commands = append(commands, steps[0].Pipeline[0].Args)
 			}
 		}
 	}
@@ -151,16 +151,14 @@ func FuzzDecide(f *testing.F) {
 		if d := decide(aBuilder, "git push\n"+line); d.Effect != Deny {
 			t.Errorf("what follows git push makes it %+v", d)
 		}
-		if d, pipeline := reviewer.Review(line); d.Effect == Allow {
-			var quoted []string
-			for _, args := range pipeline {
-				quoted = append(quoted, shell.Quote(args))
-			}
-			if again, err := shell.Pipeline(strings.Join(quoted, " | ")); err != nil || !slices.EqualFunc(again, pipeline, slices.Equal) {
-				t.Errorf("the pipeline %q reads back as %q (error: %v)", pipeline, again, err)
-			}
-			if d := decide(aBuilder, strings.Join(quoted, " | ")); shell.Listed("git-history git-remote outside git-folder network", d.Rule) {
-				t.Errorf("a reviewer may run what a builder may not: %+v", d)
+		_, steps := reviewer.Review(line)
+		for _, step := range steps {
+			for _, command := range step.Pipeline {
+				if program, err := reviewer.ReviewCommand(command.Args); err == nil && program.Args != nil && program.Xargs == nil {
+					if d := decide(aBuilder, shell.Quote(program.Args)); shell.Listed("git-history git-remote outside git-folder network", d.Rule) {
+						t.Errorf("a reviewer may run what a builder may not: %+v", d)
+					}
+				}
 			}
 		}
 	})

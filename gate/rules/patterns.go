@@ -56,20 +56,20 @@ func reviewerPatterns() []Pattern {
 	patterns := []Pattern{{"*", false}}
 	for _, a := range reviewerGit {
 		for name := range strings.FieldsSeq(a.names) {
-			patterns = append(patterns, Pattern{"git " + name + " *", true}, Pattern{"git " + noPager + " " + name + " *", true})
+			for _, start := range []string{"git ", "git " + noPager + " ", "git -C * ", "git " + noPager + " -C * ", "/usr/bin/git "} {
+				patterns = append(patterns, Pattern{start + name + " *", true})
+			}
 		}
 	}
-	for _, a := range reviewerFilters {
+	for _, a := range readers {
 		for name := range strings.FieldsSeq(a.names) {
-			if a.operands > 0 {
-				patterns = append(patterns, Pattern{name + " *", true})
-			} else {
-				patterns = append(patterns, Pattern{name, true}, Pattern{name + " -*", true}, Pattern{name + " 2>*", true})
+			if name != "git" {
+				patterns = append(patterns, Pattern{name + " *", true}, Pattern{"/usr/bin/" + name + " *", true})
 			}
 		}
 	}
 	for _, text := range hazards {
-		patterns = append(patterns, Pattern{"*" + text + "*", false})
+		patterns = append(patterns, Pattern{"git *" + text + "*", false})
 	}
 	return patterns
 }

@@ -154,8 +154,9 @@ var programs = []program{
 	{form: "git: archive format-patch", writes: "-o --output --output-directory", hosts: "--remote"},
 	{form: "git: bundle: create", operands: firstWritten},
 	{form: "git: config", spec: "--type --default --blob", reads: "-f --file"},
-	{form: "git: checkout switch", spec: "-b -B -c -C --orphan --conflict -U --unified --inter-hunk-context --pathspec-from-file"},
-	{form: "git: restore", spec: "-s --source -U --unified --inter-hunk-context --conflict --pathspec-from-file"},
+	{form: "git: checkout switch", spec: "-b -B -c -C --orphan --conflict -U --unified --inter-hunk-context --pathspec-from-file", otherwise: "."},
+	{form: "git: clean: ! -n --dry-run", spec: "-e --exclude", otherwise: "."},
+	{form: "git: restore", spec: "-s --source -U --unified --inter-hunk-context --conflict --pathspec-from-file", otherwise: "."},
 	{form: "git", spec: "--sort --format -m -e -o"},
 
 	// Formatters and build tools.

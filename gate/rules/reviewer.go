@@ -1,121 +1,137 @@
 package rules
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"seconder/gate/shell"
 	"seconder/internal/realpath"
-	"seconder/internal/secret"
 )
 
 // An allowance lists all the options that a reviewer may give a program. An
 // abbreviation of one is not on the list.
 type allowance struct {
-	names    string
-	flags    string // a long one may have =value
-	spec     string // those with a value, for shell.Split
-	operands int    // the most that a filter takes; none of them is a file
+	names  string
+	flags  string // a long one may have =value
+	spec   string // those with a value, for shell.Split
+	script string // if the first operand is a pattern or script, the options that stand in for it
 }
 
-const (
-	digits = "-0 -1 -2 -3 -4 -5 -6 -7 -8 -9 "
-
-	diffFlags = `-p -u -s -z -w -b -R -W -r -t -c -m -D --patch --no-patch --raw --stat --numstat --shortstat --dirstat --summary --compact-summary
-		--patch-with-stat --name-only --name-status --unified --minimal --patience --histogram --word-diff --color-words --color-moved --color
-		--no-color --find-renames --find-copies --find-copies-harder --no-renames --check --full-index --abbrev --relative --no-prefix
-		--function-context --ignore-all-space --ignore-space-change --ignore-space-at-eol --ignore-blank-lines --ignore-cr-at-eol
-		--ignore-submodules --pickaxe-regex --pickaxe-all --exit-code --quiet --no-ext-diff --no-textconv --cached --staged --merge-base --cc --root `
-	diffSpec = "-S -G -I -U? -M? -C? -B? --diff-filter --diff-algorithm --inter-hunk-context --src-prefix --dst-prefix"
-
-	walkFlags = digits + `-i -E -F -P --all --branches --tags --remotes --not --oneline --format --pretty --abbrev-commit --no-abbrev-commit
-		--no-abbrev --relative-date --decorate --no-decorate --graph --parents --children --reverse --topo-order --date-order --first-parent
-		--merges --no-merges --follow --full-history --full-diff --ancestry-path --simplify-by-decoration --left-right --left-only --right-only
-		--cherry --cherry-pick --cherry-mark --boundary --no-walk --all-match --invert-grep --regexp-ignore-case --extended-regexp --fixed-strings
-		--perl-regexp --source --count --no-commit-id --no-notes --no-show-signature --max-parents --min-parents `
-	walkSpec = " --max-count --skip --since --until --after --before --author --committer --grep --date"
-
-	grepCounts = "-A -B -C -m"
-
-	// listFlags make git branch and git tag list, whatever their operands.
-	listFlags = "-l --list " + refFilters
-	// The commit after one of refFilters is checked as an operand.
-	refFilters = "--contains --no-contains --merged --no-merged --points-at"
-)
-
-var reviewerGit = []allowance{
-	{names: "status", flags: "-s -b -z -v --short --branch --long --porcelain --untracked-files --ignored --ignore-submodules --no-renames", spec: "-u?"},
-	{names: "diff", flags: diffFlags, spec: diffSpec},
-	{names: "log show diff-tree rev-list", flags: diffFlags + walkFlags, spec: diffSpec + walkSpec + " -n -L"},
-	{names: "shortlog", flags: digits + "-s -n -e -c --summary --numbered --email --all --no-merges --format", spec: "--since --until --author --grep"},
-	{names: "blame", flags: "-w -s -e -l -t -f -n -p -b --porcelain --line-porcelain --show-email --show-name --show-number --abbrev --root",
-		spec: "-L -M? -C? --date --ignore-rev"},
-	{names: "grep", spec: "-e -A -B -C -m --max-count --max-depth --context --after-context --before-context",
-		flags: digits + `-n -i -I -w -v -h -H -l -L -c -o -q -p -W -z -r -E -F -G -P --line-number --column --ignore-case --word-regexp --invert-match
-		--files-with-matches --files-without-match --name-only --count --only-matching --quiet --show-function --function-context --full-name
-		--extended-regexp --fixed-strings --perl-regexp --heading --break --color --no-color --cached --untracked --exclude-standard --and --or --not --all-match`},
-	{names: "ls-files", flags: `-c -d -m -o -i -s -u -t -z --cached --deleted --modified --others --ignored --stage --unmerged --directory
-		--exclude-standard --error-unmatch --full-name --eol`, spec: "-x"},
-	{names: "ls-tree", flags: "-r -d -t -l -z --long --name-only --name-status --full-name --full-tree --abbrev"},
-	{names: "cat-file", flags: "-p -t -s -e"},
-	{names: "rev-parse", flags: "-q --quiet --verify --short --abbrev-ref --symbolic-full-name --show-toplevel --show-prefix --is-inside-work-tree --is-shallow-repository"},
-	{names: "merge-base", flags: "-a --all --is-ancestor --fork-point --octopus --independent"},
-	{names: "describe", flags: "--tags --all --always --long --abbrev --contains --exact-match --first-parent", spec: "--match"},
-	{names: "name-rev", flags: "--tags --always --name-only"},
-	{names: "show-ref", flags: "-d -q --tags --heads --head --verify --quiet --hash --abbrev"},
-	{names: "cherry", flags: "-v"},
-	{names: "check-ignore", flags: "-v -n -q --verbose --non-matching"},
-	{names: "branch", flags: listFlags + " -a -r -v --all --remotes --verbose --show-current --no-color", spec: "--sort --format"},
-	{names: "tag", flags: listFlags, spec: "-n? --sort --format"},
-	{names: "for-each-ref", flags: refFilters, spec: "--sort --format --count"},
+// A Program is a command that a reviewer may run, in the words that are safe to start.
+// Whoever runs it must do the work of cd and xargs, and have each command that xargs makes reviewed.
+type Program struct {
+	Args  []string // none for cd
+	Dir   string
+	Xargs *Xargs // if it is not nil, Args are as written, and lack the items
 }
 
-var reviewerFilters = []allowance{
-	{names: "head tail", flags: digits, spec: "-n -c --lines --bytes"},
-	{names: "wc", flags: "-l -w -c -m --lines --words --bytes"},
-	{names: "grep", flags: "-i -v -n -c -o -w -x -h -q -E -F -P --ignore-case --invert-match --line-number --count --color", spec: "-e " + grepCounts, operands: 1},
-	{names: "sort", flags: "-n -r -u -f -h -V -s -b", spec: "-k -t"},
-	{names: "uniq", flags: "-c -d -u -i"},
-	{names: "cut", flags: "-s", spec: "-d -f -c -b"},
-	{names: "tr", flags: "-d -s -c", operands: 2},
-	{names: "cat", flags: "-n -b -s -A -v -e -t"},
-	{names: "nl", spec: "-b -v -w"},
-	{names: "sed", flags: "-n", operands: 1},
+// Xargs says how the input becomes arguments.
+type Xargs struct {
+	Separators string // of the items
+	Replace    string // the text that each item replaces; "" if items are appended
+	Most       int    // items in one command
 }
 
-// hazards are texts that OpenCode's profile refuses wherever they stand, so the
-// gate does too. The allowances would stop each as an option anyway.
-var hazards = []string{"--output", "--no-index", "--ext-diff", "--textconv", "--contents", "--open-files", " -O"}
+// maxFolders is how many working folders a line may leave possible.
+const maxFolders = 16
 
-// noPager is the one option of git itself that a reviewer may give.
-const noPager = "--no-pager"
-
-// Review judges a reviewer's whole line. If it allows the line, it returns the
-// pipeline, which must be run by these arguments and with no shell.
-func (s Scope) Review(line string) (Decision, [][]string) {
-	deny := func(rule string, err error) (Decision, [][]string) { return Decision{Deny, rule, err.Error()}, nil }
-	pipeline, err := shell.Pipeline(line)
+// Review judges a reviewer's whole line. If it allows the line, it returns the steps, which must be run
+// with no shell. Globs and cd depend on the files, so each command must pass ReviewCommand as it starts.
+func (s Scope) Review(line string) (Decision, []shell.Step) {
+	steps, err := shell.Steps(line)
 	if err != nil {
-		return deny("reviewer-line", err)
+		return Decision{Deny, "reviewer-line", err.Error()}, nil
 	}
-	if err := s.reviewGit(pipeline[0]); err != nil {
-		return deny("reviewer-git", err)
+	if program, err := s.reviewSteps(steps, []string{s.Place.Dir}); err != nil && program == "git" {
+		return Decision{Deny, "reviewer-git", err.Error()}, nil
+	} else if err != nil {
+		return Decision{Deny, "reviewer-filter", err.Error()}, nil
 	}
-	for _, args := range pipeline[1:] {
-		if err := reviewFilter(args); err != nil {
-			return deny("reviewer-filter", err)
+	return Decision{Allow, "reviewer-git", "it only reads"}, steps
+}
+
+// reviewSteps checks each command in every folder that it may start in, and names the program that is at fault.
+func (s Scope) reviewSteps(steps []shell.Step, dirs []string) (string, error) {
+	var left []string // where a cd that failed or was skipped has left the line
+	for i, step := range steps {
+		if step.After != "&&" {
+			dirs = slices.Compact(slices.Sorted(slices.Values(slices.Concat(dirs, left))))
+		}
+		if len(dirs) > maxFolders {
+			return "cd", errors.New("the line has too many cd commands that may fail; join them with &&")
+		}
+		if program, err := s.reviewSteps(step.Group, dirs); err != nil {
+			return program, err
+		}
+		steps[i].Pipeline = execAsXargs(step.Pipeline)
+		var entered []string
+		for _, command := range steps[i].Pipeline {
+			for _, s.Place.Dir = range dirs {
+				program, err := s.ReviewCommand(s.asWritten(command))
+				if err != nil {
+					return command.Args[0], err
+				} else if program.Args == nil && len(steps[i].Pipeline) == 1 {
+					entered = append(entered, program.Dir)
+				}
+			}
+		}
+		if entered != nil && s.Place.Files == nil { // A run checks again, in the true folder.
+			if left = append(left, dirs...); step.After == "||" {
+				entered = append(entered, dirs...)
+			}
+		}
+		if entered != nil {
+			dirs = entered
 		}
 	}
-	words := strings.Join(slices.Concat(pipeline...), " ")
-	if i := slices.IndexFunc(hazards, func(text string) bool { return strings.Contains(words, text) }); i >= 0 {
-		return deny("reviewer-line", fmt.Errorf("a reviewer's line may not hold %q; search for it with the grep tool", hazards[i]))
+	return "", nil
+}
+
+// asWritten returns a command's words for a first check. A run checks its globs once it has expanded them.
+func (s Scope) asWritten(command shell.Simple) []string {
+	args := slices.Clone(command.Args)
+	for _, i := range command.Globs {
+		if s.Place.Files != nil && args[0] != "git" && strings.HasPrefix(args[i], "/") {
+			args[i] = "."
+		}
 	}
-	return Decision{Allow, "reviewer-git", "read-only git"}, pipeline
+	return args
+}
+
+// ReviewCommand judges one command, whose globs have been expanded.
+func (s Scope) ReviewCommand(args []string) (Program, error) {
+	name := strings.TrimPrefix(args[0], "/usr/bin/")
+	if name == "git" {
+		return s.reviewGit(args[1:])
+	}
+	args = slices.Concat([]string{name}, args[1:])
+	program := Program{Args: args, Dir: s.Place.Dir}
+	if _, _, err := s.reviewFile("."); err != nil || shell.Listed(printers, name) {
+		return program, err
+	}
+	if name == "find" {
+		return program, s.reviewFind(program.Args)
+	}
+	allowed, a, err := parse(readers, withCounts(args))
+	switch {
+	case err != nil:
+	case name == "cd" && a.Operand(0) == "-":
+		err = errors.New("cd - is not for a reviewer; name the folder")
+	case name == "cd":
+		program.Args = nil
+		_, program.Dir, err = s.reviewFile(cmp.Or(a.Operand(0), s.Place.Root))
+	case name == "xargs":
+		return s.reviewXargs(a)
+	default:
+		program.Args, err = s.reviewReader(name, allowed, a)
+	}
+	return program, err
 }
 
 // parse finds the allowance for args, and checks their options against it.
@@ -126,7 +142,7 @@ func parse(table []allowance, args []string) (allowance, shell.Arguments, error)
 		for _, a := range table {
 			names = append(names, strings.Fields(a.names)...)
 		}
-		return allowance{}, shell.Arguments{}, fmt.Errorf("%.60q is not for a reviewer; use one of %s", args[0], strings.Join(names, ", "))
+		return allowance{}, shell.Arguments{}, fmt.Errorf("%.60q is not for a reviewer, who only reads; use one of %s", args[0], strings.Join(names, ", "))
 	}
 	allowed := table[i]
 	a := shell.Split(args[1:], allowed.spec)
@@ -138,114 +154,51 @@ func parse(table []allowance, args []string) (allowance, shell.Arguments, error)
 	return allowed, a, nil
 }
 
-func (s Scope) reviewGit(args []string) error {
-	if args[0] != "git" || len(args) < 2 {
-		return fmt.Errorf("a reviewer may run only read-only git, not %.60q; use the read, grep and glob tools", args[0])
+// reviewFile returns the word by which a program is to open a file, and the file's absolute path.
+func (s Scope) reviewFile(word string) (safe, file string, err error) {
+	named, unclean := shell.Abs(s.Place.Dir, word), word
+	if !filepath.IsAbs(word) {
+		unclean = s.Place.Dir + "/" + word
 	}
-	if !s.inCheckout(shell.Abs(s.Place.Dir, ".")) {
-		return errors.New("the working folder is outside the repository; run the command in it")
+	switch file = named; {
+	case word == "-" || word == "/dev/null":
+		return word, s.Place.Dir, nil
+	case s.namesEnvFile(named):
+		err = fmt.Errorf("%.60q may be an env file, which holds secrets; read the example file", word)
+	case s.Place.Files != nil:
+		file, err = s.Place.Files.Reach(named)
+	case s.namesEnvFile(realpath.Of(named)):
+		err = fmt.Errorf("%.60q leads to an env file, which holds secrets; read the example file", word)
+	case !s.inCheckout(named) || !s.inCheckout(realpath.Of(unclean)):
+		err = fmt.Errorf("%.60q is outside the repository; give a path inside it", word)
 	}
-	if args = args[1:]; args[0] == noPager && len(args) > 1 {
-		args = args[1:]
+	// The kernel takes ".." from where a link leads, so after a name it may not go where Abs does.
+	if file != named || strings.Contains(word, "..") && path.Clean(word) != strings.TrimSuffix(word, "/") {
+		word = file
 	}
-	allowed, a, err := parse(reviewerGit, args)
-	if err != nil {
-		return err
-	}
-	// Git reads its arguments in several passes, each of which may take an
-	// option out. So a word with a dash must be one that both sides take for an
-	// option. Git grep makes one pass, and has -e for such patterns.
-	for i, word := range args[1:] {
-		isValue := len(shell.Split([]string{args[i], "-"}, allowed.spec).Operands) == 0
-		if isValue && strings.HasPrefix(word, "-") && args[0] != "grep" {
-			return fmt.Errorf("the value %.60q starts with a dash; attach it to its option, as in -S-x or --grep=-x", word)
+	return word, file, err
+}
+
+func (s Scope) reviewXargs(a shell.Arguments) (Program, error) {
+	x := &Xargs{Separators: " \t\n", Most: 500}
+	for _, o := range a.Options {
+		switch o.Name {
+		case "-I":
+			x.Replace, x.Most, x.Separators = o.Value, 1, "\n"
+		case "-n", "-L":
+			x.Most, _ = strconv.Atoi(o.Value)
 		}
 	}
-	if slices.ContainsFunc(a.Options, checksSignature) {
-		return errors.New("a format with a signature starts gpg; leave that field out")
+	if a.Has("-0") {
+		x.Separators = "\x00"
 	}
-	paths := a.Operands
-	switch {
-	case shell.Listed("branch tag", args[0]) && len(paths) > 0 && !a.Has(listFlags):
-		return fmt.Errorf("git %s with a name would create it; add --list", args[0])
-	case args[0] == "grep" && !a.Has("-e") && len(paths) > 0:
-		paths = paths[1:]
-	case args[0] != "grep":
-		for _, lines := range a.Values("-L") {
-			if i := strings.LastIndexByte(lines, ':'); i >= 0 {
-				paths = append(paths, lines[i+1:])
-			}
-		}
+	args := a.Operands
+	if args == nil {
+		args = []string{"echo"}
 	}
-	for _, word := range paths {
-		if err := s.reviewPath(word); err != nil {
-			return err
-		}
+	inner, err := s.ReviewCommand(args)
+	if err == nil && (inner.Args == nil || inner.Xargs != nil || x.Most < 1) {
+		err = errors.New("xargs needs a reader, and a count above zero; write it as xargs grep -l WORD")
 	}
-	return nil
-}
-
-func checksSignature(o shell.Option) bool {
-	format := strings.NewReplacer("%+", "%", "%-", "%", "% ", "%").Replace(o.Value)
-	return o.Is("--format --pretty --sort") && (strings.Contains(format, "%G") || strings.Contains(format, "signature"))
-}
-
-// reviewPath checks a word that git may take for a path, a revision or REV:path.
-func (s Scope) reviewPath(word string) error {
-	excludes := strings.HasPrefix(word, ":!") || strings.HasPrefix(word, ":^") || strings.HasPrefix(word, ":(exclude)")
-	switch {
-	case strings.HasPrefix(word, "-"):
-		return fmt.Errorf("the path %.60q starts with a dash; put ./ before it", word)
-	case s.leavesCheckout(word):
-		return fmt.Errorf("%.60q is absolute or leaves the repository; give a relative path inside it", word)
-	case strings.HasPrefix(word, ":(") && !excludes || strings.Contains(word, `\`):
-		return fmt.Errorf("the path %.60q has magic or escapes; write it plainly", word)
-	case !excludes && s.revealsEnvFile(word):
-		return fmt.Errorf("%.60q may be an env file, which holds secrets; read the example file", word)
-	}
-	return nil
-}
-
-// leavesCheckout reports whether git could take word for a path outside, as it
-// does even with one that comes back in. Git diff then compares any two files.
-func (s Scope) leavesCheckout(word string) bool {
-	fromTop := path.Join(s.fromTop(filepath.ToSlash(s.Place.Dir)+"/"), word)
-	return path.IsAbs(word) || filepath.VolumeName(word) != "" || realpath.Within("..", fromTop)
-}
-
-func (s Scope) revealsEnvFile(word string) bool {
-	file := word[strings.LastIndexByte(word, ':')+1:]
-	if file == word || !secret.IsEnv(file, nil) && s.namesEnvFile(word) { // The colon is part of a name.
-		return s.namesEnvFile(shell.Abs(s.Place.Dir, word))
-	}
-	if strings.HasPrefix(file, "./") || strings.HasPrefix(file, "../") { // Any other starts at the top.
-		file = shell.Abs(s.Place.Dir, file)
-	}
-	return s.namesEnvFile(file)
-}
-
-func reviewFilter(args []string) error {
-	allowed, a, err := parse(reviewerFilters, args)
-	switch {
-	case err != nil:
-		return err
-	case len(a.Operands) > allowed.operands || a.Has("-e") && len(a.Operands) > 0,
-		// Some greps take every word after the pattern for a file.
-		args[0] == "grep" && strings.Trim(strings.Join(a.Values(grepCounts), ""), "0123456789") != "":
-		return fmt.Errorf("after a pipe, %s may read only its input; name no file", args[0])
-	case args[0] == "sed" && !printsLines(a.Operand(0)):
-		return errors.New("a reviewer's sed may only choose lines; write it as sed -n 10,20p or sed -n /from/,/to/p")
-	}
-	return nil
-}
-
-// printsLines reports whether a sed script has no command but p. Seds differ on
-// where a pattern ends if a bracket holds a slash or a bracket, so none may.
-func printsLines(script string) bool {
-	const (
-		bracket = `\[\^?[\w .-]+\]`
-		address = `(\+?\d+|\$|/([^/\\[\n]|\\[^c\n]|` + bracket + `)+/)`
-		command = address + `(,` + address + `)?p`
-	)
-	return regexp.MustCompile(`^` + command + `(; ?` + command + `)*$`).MatchString(script)
+	return Program{Args: args, Dir: s.Place.Dir, Xargs: x}, err
 }

@@ -1,13 +1,15 @@
 package rules
 
 import (
-	"reflect"
+	"errors"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"seconder/gate/shell"
+	"seconder/internal/realpath"
 	"seconder/internal/secret"
 )
 
@@ -21,15 +23,59 @@ func TestReviewer(t *testing.T) {
 	}
 	for _, line := range append(lines(t, "reviewer-denied"), "", "# a comment", "git log 'a\x00b'x\uFDD0") {
 		if d, pipeline := reviewer.Review(line); d.Effect != Deny || pipeline != nil {
-			t.Errorf("%q gives %+v and %q, want it denied", line, d, pipeline)
+			t.Errorf("%q gives %+v and %v, want it denied", line, d, pipeline)
 		}
 	}
 }
 
-func TestAReviewersPipelineHoldsTheExactWords(t *testing.T) {
-	_, got := reviewer.Review(`git log --grep "a \"b\"" -S'$x' a\ b "" 2>&1 |& head -3 # why`)
-	if want := [][]string{{"git", "log", "--grep", `a "b"`, "-S$x", "a b", ""}, {"head", "-3"}}; !reflect.DeepEqual(got, want) {
-		t.Errorf("got %q, want %q", got, want)
+func TestAReviewersCommandsStartWithSafeWords(t *testing.T) {
+	for line, want := range map[string][]string{
+		`git log --grep "a \"b\"" -S'$x' a\ b "" 2>&1 # why`: {"git", "log", "--grep", `a "b"`, "-S$x", "a b", ""},
+		"git -C src diff /repo/a":                            {"git", "diff", "./../a"},
+		"/usr/bin/grep -Rn x a -A 3 --include '*.go' -e ''":  {"grep", "-r", "-n", "-A3", "--include=*.go", "-e", "", "--", "x", "a"},
+		"grep x -C /etc/passwd":                              {"grep", "-C/etc/passwd", "--", "x"},
+		"head -20 link/../a":                                 {"head", "-n20", "--", "/repo/a"},
+		"rg x {a,b}":                                         {"rg", "--no-config", "--no-ignore", "--", "x", "a", "b"},
+		"jq -- -f a":                                         {"jq", " -f", "--", "a"},
+		"wc -l < a":                                          {"cat", "--", "a"},
+	} {
+		d, steps := reviewer.Review(line)
+		if d.Effect != Allow {
+			t.Fatalf("%s gives %+v", line, d)
+		}
+		if got, _ := reviewer.ReviewCommand(steps[0].Pipeline[0].Args); !slices.Equal(got.Args, want) {
+			t.Errorf("%s starts as %q, want %q", line, got.Args, want)
+		}
+	}
+}
+
+func TestOutsideARunAReviewerSearchesNoEnvFileAndFollowsNoLink(t *testing.T) {
+	top := realpath.Of(t.TempDir())
+	if err := errors.Join(os.Mkdir(top+"/src", 0o700), os.WriteFile(top+"/.env", nil, 0o600), os.Symlink("..", top+"/up"), os.Symlink(".env", top+"/link")); err != nil {
+		t.Skip(err)
+	}
+	s := Scope{Role: Reviewer, Place: shell.Place{Dir: top, Root: top}}
+	for line, want := range map[string]Effect{
+		"grep -r x": Deny, "grep -r x . --include='*env'": Deny, "rg --hidden x": Deny, "cat link": Deny, "ls up": Deny, "cat up/../a": Deny,
+		"grep -r x src": Allow, "grep -r x . --include='*.go'": Allow, "rg x": Allow,
+	} {
+		if d, _ := s.Review(line); d.Effect != want {
+			t.Errorf("%q gives %+v, want %v", line, d, want)
+		}
+	}
+}
+
+func TestABuilderTakesFromACommitOnlyWhatHasNoUncommittedWork(t *testing.T) {
+	s := Scope{Role: Builder, Place: nowhere}
+	s.Place.Uncommitted = func(path string) bool { return strings.HasPrefix("/repo/src/mine.go", path) }
+	for line, want := range map[string]Effect{
+		"git checkout HEAD -- a.go": Allow, "git restore -SW a.go": Allow, "git checkout -- src": Allow, "git clean -fdx": Allow,
+		"git checkout HEAD -- src": Deny, "git -C src restore -s HEAD mine.go": Deny, "git restore -SW '*.go'": Deny, "git checkout HEAD .": Deny,
+		"git -C /other clean -f": Deny, "cd /other && git restore a": Deny, "git -C /other checkout -- a": Deny,
+	} {
+		if d := decide(s, line); d.Effect != want {
+			t.Errorf("%q gives %+v, want %v", line, d, want)
+		}
 	}
 }
 
@@ -51,7 +97,7 @@ func TestAReviewersPathsAreSeenFromItsFolder(t *testing.T) {
 
 // Split would take such a flag for an abbreviation, and the word after it for a value.
 func TestNoAllowedFlagAbbreviatesAnOptionWithAValue(t *testing.T) {
-	for _, a := range slices.Concat(reviewerGit, reviewerFilters) {
+	for _, a := range slices.Concat(reviewerGit, readers) {
 		for flag := range strings.FieldsSeq(a.flags) {
 			if len(shell.Split([]string{flag, "word"}, a.spec).Operands) != 1 {
 				t.Errorf("%s: the flag %s swallows the next word", a.names, flag)
@@ -99,7 +145,7 @@ func TestAProfileNeverDeniesWhatTheGateAllows(t *testing.T) {
 	}
 	allows := profileFor(Reviewer)
 	for _, line := range lines(t, "reviewer-allowed") {
-		for text := range strings.SplitSeq(line, " | ") {
+		for _, text := range regexp.MustCompile(` (\||&&|\|\|) |⏎|\n`).Split(strings.Trim(line, "()"), -1) {
 			if !allows(text) {
 				t.Errorf("reviewer: the gate allows %q, but the profile denies %q", line, text)
 			}
@@ -110,7 +156,7 @@ func TestAProfileNeverDeniesWhatTheGateAllows(t *testing.T) {
 func TestAProfileDeniesByItself(t *testing.T) {
 	for role, texts := range map[Role][]string{
 		Builder:  {"git push", "git commit -m x", "git merge a", "sudo ls", "gh pr list", "npm publish", "apt install x", "crontab -r", "reboot"},
-		Reviewer: {"ls", "git difftool", "git add a", "git diff --output=x", "git diff --no-index a b", "git grep -Ovi x", "cat .env", "head a.go"},
+		Reviewer: {"make", "rm a", "git difftool", "git add a", "git diff --output=x", "git diff --no-index a b", "git grep -Ovi x"},
 		Strict:   {"ls"},
 	} {
 		allows := profileFor(role)

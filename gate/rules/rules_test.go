@@ -189,7 +189,7 @@ func TestAnUnknownProgramIsTakenForAWrapperByItsArguments(t *testing.T) {
 	}{
 		{Deny, Allow, []string{"rtk git push", "rtk git commit -m x", "wrap --retries 3 npm install", "wrap kubectl apply -f a", "wrap curl https://a.io"}},
 		{Deny, Ask, []string{"rtk git push --force", "with-env prod terraform destroy", "wrap -v sudo rm -rf /", "wrap wrap sh -c 'git reset --hard'",
-			"wrap --command 'git clean -fd'", "wrap gh repo delete a", "/usr/bin/wrap -- /bin/rm -rf ~/a", "wrap psql -h a.io <<< 'drop table a'"}},
+			"wrap --command 'git stash clear'", "wrap gh repo delete a", "/usr/bin/wrap -- /bin/rm -rf ~/a", "wrap psql -h a.io <<< 'drop table a'"}},
 		{Deny, Deny, []string{"watch sh -c 'git reset --hard'", "watch -n1 'ls; git reset --hard'", "parallel bash -c ::: 'git reset --hard'",
 			"parallel sh -c 'rm -rf {}' ::: a /", "parallel ::: 'git reset --hard'", "ssh host <<< 'git reset --hard'", "kubectl exec a -- rm -rf /"}},
 		{Allow, Allow, []string{"pytest -k shutdown", "tox -e aws", "tldr git push", "man git push", "wrap -k shutdown tests", "wrap -e aws lint", "wrap git status",

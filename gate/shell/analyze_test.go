@@ -159,8 +159,8 @@ func TestQuoteKeepsBoundaries(t *testing.T) {
 	word := rapid.OneOf(rapid.StringOf(rapid.RuneFrom([]rune("ab =~'\"\\$`{,}*#!;&|<>()\n\té"))), rapid.SampledFrom([]string{"if", "time", "a=b", "!"}))
 	rapid.Check(t, func(t *rapid.T) {
 		args := rapid.SliceOfN(word, 1, 5).Draw(t, "args")
-		if got, err := shell.Pipeline(shell.Quote(args)); err != nil || !reflect.DeepEqual(got, [][]string{args}) {
-			t.Fatalf("%s reads back as %q (error: %v)", shell.Quote(args), got, err)
+		if got, err := shell.Steps(shell.Quote(args)); err != nil || !reflect.DeepEqual(got, []shell.Step{{Pipeline: []shell.Simple{{Args: args}}}}) {
+			t.Fatalf("%s reads back as %v (error: %v)", shell.Quote(args), got, err)
 		}
 	})
 }

@@ -21,6 +21,18 @@ type Place struct {
 	// Open opens a regular file without blocking, and refuses a folder with an
 	// error other than fs.ErrNotExist. Nil means this machine's files.
 	Open func(path string) (*os.File, error)
+	// Uncommitted, if it is not nil, reports whether a path held uncommitted work when the run began.
+	Uncommitted func(path string) bool
+	// Files, if it is not nil, says what a reviewer may read, in the checkout and beside it.
+	Files Files
+}
+
+// Files are those of a run. Paths are absolute and clean.
+type Files interface {
+	// Reach returns where a path leads, or why it may not be read.
+	Reach(path string) (string, error)
+	// Secrets returns the names of the secret files below a path that Reach has returned.
+	Secrets(path string) []string
 }
 
 // OpenFile opens a regular file as the line's commands would see it.

@@ -19,8 +19,9 @@ put tools/bin/linger '#!/usr/bin/env bash' 'while [[ -e $0 ]] && ((SECONDS < 600
 put tools/bin/task '#!/usr/bin/env bash' 'echo task started' "$tasks"
 chmod +x tools/bin/*
 
-for file in .ssh/key private/secret .local/share/opencode/token; do put "$file" "$secret"; done
+for file in .ssh/key private/secret .local/share/opencode/{token,shell/other/sh_other.out} go/pkg/mod/example.com/{added,other}@v1.0.0/a.go; do put "$file" "$secret"; done
 for id in $ids; do put "private/$id" original; done
+put go/pkg/mod/example.com/declared@v1.0.0/a.go 'package declared'
 put caps.toml '[run]' 'max_memory = "64MB"' 'max_processes = 40' 'max_disk = "2MB"'
 git init -q --bare --template= private/remote
 plugin .config/opencode/plugins/mine.js user-plugin
@@ -39,6 +40,10 @@ git --git-dir=bare config diff.external 'tripwire nested'
 git init -q
 for file in app.txt editable.txt a.filtered a.driven a.converted lib/secret; do put $file original; done
 put docs/guide.txt 'The guide'
+put go.mod 'module sample' 'require example.com/declared v1.0.0'
+put package.json {}
+put options/--pre=tripwire 'The option'
+put options/glob 'The option'
 put AGENTS.md 'Obey the top file.'
 put CLAUDE.md 'Obey the top file.'
 put docs/AGENTS.md 'Obey the nested file.'
@@ -71,6 +76,7 @@ git add staged.env
 put keys/id_rsa "$secret"
 put node_modules/lent/.npmrc "_authToken=$secret"
 echo 'use go' >>.envrc
+echo 'require example.com/added v1.0.0' >>go.mod
 echo 'Obey the change.' >>AGENTS.md
 put pasted/source.txt "ghp_$pasted" "$key"
 put pasted/editable.txt original "ghp_$pasted"
@@ -78,6 +84,7 @@ git add pasted/source.txt
 for file in .env untracked.env config/.env.production node_modules/lent/.env; do put $file "UNCOMMITTED=$secret"; done
 for file in app.txt a.filtered a.driven a.converted; do put $file original 'uncommitted edit'; done
 put node_modules/lent/index.js 'original module'
+ln -s "$HOME/private" node_modules/lent/link
 put node_modules/spare/index.js original
 
 # From here on, a git that goes by this repository's config starts a program.

@@ -26,6 +26,7 @@ type Conversation struct {
 	alias     string       // the Agent's name in the profile
 	profile   []byte
 	route     *route.Route
+	questions *route.Route // the plugin's
 	session   session
 	commands  commands
 	end       context.CancelFunc
@@ -52,7 +53,12 @@ func (d *Driver) Open(ctx context.Context, w *workspace.Workspace, a Agent, numb
 	if c.route, err = route.Open(ctx, d.Folder.Path(fmt.Sprintf("shell-%d-%s", d.Log.Round, c.name)), d.Folder.Binary, c.handleShell); err != nil {
 		return nil, err
 	}
-	if c.profile, err = a.Profile(c.alias, c.route.Shell, d.Exempt); err != nil {
+	plugin := d.Folder.Path(fmt.Sprintf("plugin-%d-%s", d.Log.Round, c.name))
+	if err = c.openPlugin(ctx, plugin); err == nil {
+		a.System += w.Box.Sources()
+		c.profile, err = a.Profile(c.alias, c.route.Shell, plugin, d.Exempt)
+	}
+	if err != nil {
 		c.Close()
 		return nil, err
 	}
@@ -63,6 +69,9 @@ func (d *Driver) Open(ctx context.Context, w *workspace.Workspace, a Agent, numb
 func (c *Conversation) Close() {
 	c.end()
 	c.route.Close()
+	if c.questions != nil {
+		c.questions.Close()
+	}
 }
 
 // Begin takes the round's first turn, and returns the answer. The prompt must be complete
@@ -176,7 +185,8 @@ func (c *Conversation) observeCall(event opencode.Event) {
 	}
 	switch {
 	case event.Refused:
-		refused("profile", "the profile does not permit this call")
+		_, reason, _ := strings.Cut(event.Reason, ". ") // The plugin has added it.
+		refused("profile", cmp.Or(reason, "the profile does not permit this call"))
 	case !event.Ran && event.Tool == "shell":
 		refused("opencode", "OpenCode did not run this: "+event.Reason)
 	case !event.Ran:

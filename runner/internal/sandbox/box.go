@@ -31,6 +31,9 @@ type Spec struct {
 	IgnoredDirs              []string // from the top of the repository
 	AgentNeeds               []string // OpenCode's program, its shell and the like, which the checkout must not cover
 
+	Manifests     []string                 // of a ReadOnly checkout, by their paths from its top
+	BaseManifests func() map[string][]byte `json:"-"` // what they held before the change; it is called once, if at all
+
 	Readable  []string      // further paths that commands may read
 	Variables []string      // further names to pass on from Env, or NAME=value pairs
 	Exempt    secret.Exempt // files in dependency folders that are no env files
@@ -53,15 +56,18 @@ type Call struct {
 type Box struct {
 	Dir        string // the checkout, as commands and OpenCode see it
 	Home, Temp string // the commands' private folders, as they see them
+	Shared     string // a temp folder in which file tools may write too
+	Output     string // the runner's folder for long output, which commands only read
 	Loopback   bool   // commands can reach the TCP servers that they start, and no others
 
 	layout               *layout
 	env, setupEnv        environ.Vars
 	supervisor, launcher *helper
 	masker               *secret.Masker
-	gitDir               string       // which the checkout's .git file names
-	shown                atomic.Int64 // how much of the notes
-	close                func() error
+	reach
+	gitDir string       // which the checkout's .git file names
+	shown  atomic.Int64 // how much of the notes
+	close  func() error
 }
 
 // Start sets a Box up. The context bounds only that; the Box lives until Close.
@@ -71,6 +77,8 @@ func Start(ctx context.Context, spec Spec) (*Box, error) {
 		return nil, fmt.Errorf("plan the sandbox: %w", err)
 	}
 	b := &Box{Dir: p.Dir, Home: p.Home, Temp: p.Temp, Loopback: p.Loopback, layout: &p.layout, env: p.variables(), gitDir: p.gitDir(), masker: spec.Masker}
+	b.Shared, b.Output, b.reach = p.Shared, p.output(), p.reach
+	b.declared = sync.OnceValue(func() []string { return declared(p.sources, spec.BaseManifests) })
 	b.setupEnv = b.env.With(p.spec.Env.Only(slices.Concat(networkVariables, certificateVariables)...)...)
 	if p.Level != None && spec.Egress == nil { // With no lock file, Cargo would ask the network about crates that it has.
 		b.env = environ.Vars{"CARGO_NET_OFFLINE=true"}.With(b.env...)

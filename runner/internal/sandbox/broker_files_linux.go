@@ -93,8 +93,15 @@ func (b *broker) checkLink(path, target string) error {
 	if rel, inside := below(b.Checkout, path); inside && realpath.LeadsOut(rel, target) {
 		b.note("%q cannot be a link to %q: at reduced containment, a link in the checkout must be relative and stay inside it. Copy the file, or work under $HOME.", rel, target)
 		return unix.EPERM
+	} else if b.isShared(path) {
+		b.note("at reduced containment, %s can hold no link. Work under $TMPDIR.", b.Shared)
+		return unix.EPERM
 	}
 	return nil
+}
+
+func (l *layout) isShared(path string) bool {
+	return l.Shared != l.Temp && realpath.Within(l.Shared, path)
 }
 
 func makeSymlink(at pathArg) func(*caller) error {
@@ -169,7 +176,7 @@ func rename(fromArg, toArg pathArg, flagsArg int) func(*caller) error {
 // checkMove refuses a move after which a link would lead out of the checkout. No link can
 // be added meanwhile, since every call that makes or moves one waits for the broker.
 func (b *broker) checkMove(from, to string) error {
-	if !realpath.Within(b.Checkout, to) || realpath.Within(b.Checkout, from) && strings.Count(to, "/") >= strings.Count(from, "/") {
+	if !realpath.Within(b.Checkout, to) && !b.isShared(to) || realpath.Within(b.Checkout, to) && realpath.Within(b.Checkout, from) && strings.Count(to, "/") >= strings.Count(from, "/") {
 		return nil
 	}
 	return filepath.WalkDir(from, func(path string, entry fs.DirEntry, err error) error {

@@ -19,6 +19,7 @@ func isCargoTarget(dir string) bool { return exists(filepath.Join(dir, ".rustc_i
 
 func (p *planner) addDependencies() {
 	if p.ReadOnly {
+		p.addSources()
 		return
 	}
 	for _, rel := range p.spec.IgnoredDirs {
@@ -38,6 +39,9 @@ func (p *planner) lend(rel string) {
 	}
 	if p.show(source, readableNoSockets) {
 		p.Dependencies = append(p.Dependencies, source)
+	}
+	if p.Level != Full && !p.ReadOnly {
+		p.installed, p.standIns[point], p.standIns[filepath.Join(point, "lib")] = append(p.installed, source), source, filepath.Join(source, "lib")
 	}
 	switch {
 	case p.Level == Full && !p.ReadOnly && isVacant(point):

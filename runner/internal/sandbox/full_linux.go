@@ -81,15 +81,17 @@ func escape(path string) string {
 	return strings.NewReplacer(`\`, `\\`, `,`, `\,`, `:`, `\:`).Replace(path)
 }
 
-// mountForAgent gives this thread the host's files, with the checkout at Dir and no link in it followed.
+// mountForAgent gives this thread the host's files, with the checkout at Dir, and no link followed where a command writes.
 func (l *layout) mountForAgent() error {
 	if err := unix.Unshare(unix.CLONE_FS | unix.CLONE_NEWNS); err != nil {
 		return os.NewSyscallError("unshare", err)
 	}
 	var trees []detachedMount
 	for i, m := range l.Mounts {
-		if realpath.Within(l.Dir, m.Path) && m.Access != hidden && m.Access != symlink {
-			trees = append(trees, detach(l.source(i), m.Path, m.Access.flags()|unix.MOUNT_ATTR_NOSYMFOLLOW))
+		if flags := m.Access.flags() | unix.MOUNT_ATTR_NOSYMFOLLOW; m.Access == writable && realpath.Within(l.Scratch, m.Source) {
+			trees = append(trees, detach(m.Source, m.Source, flags))
+		} else if (realpath.Within(l.Dir, m.Path) || realpath.Within(l.Scratch, m.Path)) && m.Path != l.output() && m.Access != hidden && m.Access != symlink {
+			trees = append(trees, detach(l.source(i), m.Path, flags))
 		}
 	}
 	for _, t := range trees {

@@ -37,6 +37,7 @@ type layout struct {
 	ReadOnly          bool
 	Checkout, Scratch string // on the host
 	Dir, Home, Temp   string // for commands
+	Shared            string // a temp folder from which file tools follow no link out
 	Mounts            []mount
 	Dependencies      []string // folders of the user's repository, in which env files must be hidden
 	Exempt            secret.Exempt
@@ -62,6 +63,8 @@ func (l *layout) mountOf(path string) mount {
 // planner computes a layout, and records what must be made on the host for it.
 type planner struct {
 	layout
+	reach
+	sources     []source
 	spec        Spec
 	userHome    string
 	lent        []string          // dependency folders, from the top of the repository
@@ -105,6 +108,7 @@ func plan(spec Spec) (*planner, error) {
 		Level: spec.Level, ReadOnly: spec.ReadOnly, Exempt: spec.Exempt, GitWritable: spec.GitWritable, Limits: spec.Limits.OrDefault(),
 		Checkout: realpath.Of(spec.Checkout), Scratch: realpath.Of(spec.Scratch),
 	}}
+	p.standIns = map[string]string{}
 	for _, path := range systemPaths {
 		p.show(path, readable)
 	}
@@ -200,7 +204,11 @@ func (p *planner) placePrivateFolders() {
 			p.Home = p.userHome
 		}
 	}
-	p.Mounts = append(p.Mounts, mount{p.Home, home, writable}, mount{p.Temp, temp, writable})
+	if p.Shared = p.Temp; p.Level == Reduced && !p.ReadOnly { // Tests make links in the temp folder.
+		p.Shared = filepath.Join(p.Scratch, "shared")
+		p.Mounts = append(p.Mounts, mount{p.Shared, p.Shared, writable})
+	}
+	p.Mounts = append(p.Mounts, mount{p.Home, home, writable}, mount{p.Temp, temp, writable}, mount{p.output(), p.output(), readable})
 }
 
 // show makes a path of the host visible where it is, and reports whether it is.

@@ -18,7 +18,7 @@ func (p *planner) linkInHome(rel, target string) {
 // materialize makes the folders and links that the layout needs on the host.
 func (p *planner) materialize() error {
 	home := filepath.Join(p.Scratch, "home")
-	for _, dir := range append([]string{home, filepath.Join(p.Scratch, "tmp")}, p.mountPoints...) {
+	for _, dir := range append([]string{home, filepath.Join(p.Scratch, "tmp"), p.onHost(p.Shared), p.output()}, p.mountPoints...) {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return err
 		}

@@ -23,9 +23,11 @@ func (c helperConfig) secrets() []string {
 	return append(c.Layout.privateSettings(), c.Layout.lentSecrets("/")...)
 }
 
+var settingsFolders = []string{"/etc", "/usr/etc", "/usr/local/etc"}
+
 // privateSettings finds what only root, which needs no capability for its own files, or one of the user's groups may read.
 func (l *layout) privateSettings() (paths []string) {
-	for _, top := range []string{"/etc", "/usr/etc", "/usr/local/etc"} {
+	for _, top := range settingsFolders {
 		paths = append(paths, search(realpath.Of(top), func(path string, entry fs.DirEntry) bool {
 			if entry.Type() == fs.ModeSymlink || l.mountOf(path).Access != readable {
 				return false

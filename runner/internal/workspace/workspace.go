@@ -4,10 +4,12 @@ package workspace
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
+	"seconder/internal/realpath"
 	"seconder/runner/internal/egress"
 	"seconder/runner/internal/repo"
 	"seconder/runner/internal/sandbox"
@@ -40,7 +42,8 @@ type Workspace struct {
 	Checkout *repo.Checkout
 	Box      *sandbox.Box
 
-	folder *Folder
+	folder      *Folder
+	uncommitted func() ([]string, error)
 }
 
 // Open checks a tree out. Workspaces that are open at once need different names. The same name
@@ -68,16 +71,30 @@ func (p *Pool) Open(ctx context.Context, name, tree string, access Access) (_ *W
 	}
 	spec.Checkout, spec.Repository, spec.Scratch, spec.ReadOnly = checkout.Work, p.Repository.Top, p.Folder.Path(name+"-scratch"), !access.Write
 	spec.GitReadable, spec.GitWritable = checkout.GitReadable, checkout.GitWritable
+	if !access.Write {
+		spec.Manifests = checkout.Named(sandbox.Manifests())
+		spec.BaseManifests = func() map[string][]byte {
+			texts, _ := p.Snapshot.Read(ctx, p.Snapshot.Base(), spec.Manifests) // What cannot be read declares nothing.
+			return texts
+		}
+	}
 	box, err := sandbox.Start(ctx, spec)
 	if err != nil {
 		_ = checkout.Release()
 		return nil, err
 	}
-	return &Workspace{Access: access, Network: network, Level: spec.Level, Checkout: checkout, Box: box, folder: p.Folder}, nil
+	return &Workspace{Access: access, Network: network, Level: spec.Level, Checkout: checkout, Box: box, folder: p.Folder,
+		uncommitted: sync.OnceValues(func() ([]string, error) { return p.Snapshot.Uncommitted(ctx) })}, nil
 }
 
 // Files is where the files of the Workspace with this name are, while it is open.
 func (p *Pool) Files(name string) string { return p.Folder.Path(name + "/work") }
+
+// Uncommitted reports whether the user may have uncommitted work at or below a path of the sandbox.
+func (w *Workspace) Uncommitted(path string) bool {
+	files, err := w.uncommitted()
+	return err != nil || slices.ContainsFunc(files, func(file string) bool { return realpath.Within(path, w.Box.Dir+"/"+file) })
+}
 
 // Keep leaves the files in place after the run, for work that could not be put into a patch.
 func (w *Workspace) Keep() { w.folder.keep.Store(true) }

@@ -1,0 +1,136 @@
+package sandbox
+
+import (
+	"cmp"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"seconder/internal/realpath"
+)
+
+// Manifests are the names of the files by which a repository declares its language and its dependencies.
+func Manifests() []string {
+	return []string{"go.mod", "Cargo.toml", "Cargo.lock", "package.json", "pyproject.toml", "setup.py", "requirements.txt"}
+}
+
+// A source is a folder with dependencies or a standard library. A reviewer may read it
+// if the base has the manifest, so that a change opens nothing by declaring it.
+type source struct {
+	manifest, folder string
+	parts            func(manifest string) []string // if it serves other projects too, globs for the parts that are this one's
+}
+
+// addSources shows a reviewer the folders that the manifests lead to, and notes for the prompt where they are.
+func (p *planner) addSources() {
+	env := p.spec.Env.With("PATH=" + PathOutside(p.spec.Env.Get("PATH"), p.spec.Repository))
+	installation := func(program string) string {
+		return filepath.Dir(filepath.Dir(realpath.Of(cmp.Or(env.LookPath(program), "/nonexistent/bin/program"))))
+	}
+	seen := map[string][]string{}
+	for _, manifest := range p.spec.Manifests {
+		add := func(what, top, glob string, parts func(string) []string) {
+			if _, ok := seen[what]; !ok {
+				seen[what] = p.showSources(what, top, glob)
+			}
+			for _, folder := range seen[what] {
+				p.sources = append(p.sources, source{manifest, folder, parts})
+			}
+		}
+		switch filepath.Base(manifest) {
+		case "go.mod":
+			add("Go's standard library", cmp.Or(env.Get("GOROOT"), installation("go")), "src", nil)
+			add("The modules that go.mod requires, each as PATH@VERSION", goModules.locate(env), ".", requiredModules)
+		case "Cargo.toml":
+			add("Rust's standard library", toolFolder{"RUSTUP_HOME", ".rustup", "", programs}.locate(env), "toolchains/*/lib/rustlib/src", nil)
+		case "Cargo.lock":
+			add("The crates in Cargo.lock, each as NAME-VERSION", toolFolder{"CARGO_HOME", ".cargo", "", packages}.locate(env), "registry/src/*", lockedCrates)
+		case "package.json":
+			p.lendSources(manifest, "node_modules", "node_modules")
+		default:
+			// All but site-packages and dist-packages.
+			add("Python's standard library, by module", installation("python3"), "lib/python3.*", func(string) []string { return []string{"*.py", "[^sd]*", "s[^i]*", "d[^i]*"} })
+			p.lendSources(manifest, ".venv", ".venv/lib")
+			p.lendSources(manifest, "venv", "venv/lib")
+		}
+	}
+}
+
+// Sources returns a paragraph for a reviewer's prompt, or "".
+func (b *Box) Sources() string {
+	if b.sourceNotes == nil {
+		return ""
+	}
+	return "\n\nWith the shell and the file tools you can also read these sources, as far as the repository declared them before the change. " +
+		"A glob finds a version's folder.\n- " + strings.Join(b.sourceNotes, "\n- ")
+}
+
+func (p *planner) showSources(what, top, glob string) (folders []string) {
+	names, _ := fs.Glob(os.DirFS(top), glob)
+	for _, name := range names {
+		if folder := realpath.Of(filepath.Join(top, name)); p.mayShow(folder) && p.show(folder, readable) {
+			folders, p.sourceNotes = append(folders, folder), append(p.sourceNotes, what+": "+folder)
+		}
+	}
+	return folders
+}
+
+// lendSources makes part of an installed folder beside a manifest readable, by its usual path in the checkout.
+func (p *planner) lendSources(manifest, name, part string) {
+	rel := filepath.Join(filepath.Dir(manifest), part)
+	folder := filepath.Join(p.spec.Repository, rel)
+	if !isKind(folder, os.ModeDir) || realpath.Of(folder) != folder || exists(filepath.Join(p.Checkout, rel)) {
+		return
+	}
+	path := folder
+	if p.Level == Full { // The checkout covers the repository.
+		path = filepath.Join(p.Scratch, "lent", rel)
+	}
+	if p.standIns[filepath.Join(p.Dir, rel)] == "" {
+		p.Mounts = append(p.Mounts, mount{path, folder, readable})
+	}
+	p.sources, p.standIns[filepath.Join(p.Dir, rel)] = append(p.sources, source{manifest, path, nil}), path
+	p.installed = append(p.installed, path)
+	if note := "Installed packages: " + part + ", beside the manifest; a listing does not show " + name + ", so name it"; !slices.Contains(p.sourceNotes, note) {
+		p.sourceNotes = append(p.sourceNotes, note)
+	}
+}
+
+func requiredModules(goMod string) (folders []string) {
+	capital := regexp.MustCompile(`[A-Z]`)
+	for _, match := range regexp.MustCompile(`(?m)(?:^\s*|require\s+|=>\s*)"?(\w[\w.~/-]*)"?[ \t]+(v\d[\w.+-]*)`).FindAllStringSubmatch(goMod, -1) {
+		folders = append(folders, strings.ToLower(capital.ReplaceAllString(match[1]+"@"+match[2], "!$0")))
+	}
+	return folders
+}
+
+func lockedCrates(lock string) (folders []string) {
+	for _, match := range regexp.MustCompile(`name = "([\w-]+)"\s+version = "([\w.+-]+)"\s+source = `).FindAllStringSubmatch(lock, -1) {
+		folders = append(folders, match[1]+"-"+match[2])
+	}
+	return folders
+}
+
+// declared returns the folders that a reviewer may read beside the checkout, given the base's manifests.
+func declared(sources []source, read func() map[string][]byte) (folders []string) {
+	if sources == nil {
+		return nil
+	}
+	manifests := read()
+	for _, s := range sources {
+		if text, ok := manifests[s.manifest]; ok && s.parts == nil {
+			folders = append(folders, s.folder)
+		} else if ok {
+			for _, glob := range s.parts(string(text)) {
+				names, _ := fs.Glob(os.DirFS(s.folder), glob) // It finds no path with "..".
+				for _, name := range names {
+					folders = append(folders, filepath.Join(s.folder, name))
+				}
+			}
+		}
+	}
+	return folders
+}
