@@ -19,6 +19,7 @@ const (
 	NoQuota    Cause = "no quota or credit"
 	KeyRefused Cause = "key refused"
 	Down       Cause = "provider down"    // it keeps failing, cannot be reached, or is silent
+	NoTools    Cause = "no tool calls"    // the model or its server refuses a request that offers tools
 	Overflow   Cause = "context overflow" // the session cannot go on, but a new one can
 	PromptCut  Cause = "prompt cut"       // the provider dropped part of the prompt, and said nothing
 	NoAnswer   Cause = "no answer"        // the last message is empty, only thoughts, or a garbled tool call; the session can go on
@@ -62,8 +63,9 @@ const (
 		`|quota (is |has been )?(exceeded|exhausted)|(usage|spend|spending) limits?\b|budget (has been )?exceeded`
 	overflowWords = `context[ _](length|window|size|limit)|maximum (prompt|input) length|(prompt|input) (is )?too (long|large)|too many (input )?tokens` +
 		`|(input|prompt) (token count|tokens?|length).* exceeds|token limit|reduce the length|request (entity )?too large`
-	garbledWords = `MALFORMED_|_TOOL_CALLS?\b`                         // Gemini's finish reasons
-	stalledWords = `timed out waiting for \w+ data|SSE read timed out` // OpenCode's own, for chunkTimeout
+	noToolsWords = `tool(s param| choice) requires --|not support tool|endpoints found that support tool` // llama.cpp, vLLM, Ollama, OpenRouter
+	garbledWords = `MALFORMED_|_TOOL_CALLS?\b`                                                            // Gemini's finish reasons
+	stalledWords = `timed out waiting for \w+ data|SSE read timed out`                                    // OpenCode's own, for chunkTimeout
 )
 
 func (f failure) says(words string) bool {
@@ -81,6 +83,8 @@ func (f failure) cause() Cause {
 		return NoQuota
 	case f.status == http.StatusOK && f.says(garbledWords):
 		return NoAnswer
+	case f.says(noToolsWords):
+		return NoTools
 	case kind == "auth":
 		return KeyRefused
 	case f.status == http.StatusRequestEntityTooLarge || !limited && f.says(overflowWords):
@@ -101,6 +105,13 @@ func (f failure) explain(model Model, retried string) error {
 		what, next = "the provider of "+model.Name+" refused the login", "check the key, or run `opencode auth login`"+withoutPlugins(model.plugins)
 	case cause == Overflow:
 		what, next = "the conversation outgrew the context of "+model.Name+", and was refused", "split the work, or choose a model with a larger context"
+		if model.configured {
+			next = "check that its limit.context in OpenCode's configuration is no more than the server's context size; otherwise " + next
+		}
+	case cause == NoTools:
+		what, next = "the provider of "+model.Name+" does not allow tool calls, and refused", "turn them on in the server, or choose a model that can call tools"
+	case f.kind == "provider.transport":
+		what, next = "the connection to "+model.Recipient+" failed", "check that the server is running and can be reached, or choose another model"
 	case f.kind == "provider.content-filter":
 		what, next = "the content filter of "+model.Name+" stopped the answer", "reword the task, or choose another model"
 	case !strings.HasPrefix(f.kind, "provider."):
@@ -110,6 +121,9 @@ func (f failure) explain(model Model, retried string) error {
 	}
 	if f.status != 0 {
 		what += fmt.Sprintf(" with HTTP %d", f.status)
+	}
+	if strings.Contains(retried, f.message) {
+		f.message = "" // It is quoted once.
 	}
 	if cause == "" {
 		return fmt.Errorf("%s%s%s; %s", what, aside(f.message), retried, next)

@@ -71,6 +71,11 @@ func TestProvidersWordsGiveTheCause(t *testing.T) {
 			{"provider.rate-limit", "Too many tokens, please wait before trying again.", 429},
 			{"provider.internal", "context deadline exceeded", 504}, {"provider.transport", "ECONNREFUSED", 0},
 		},
+		NoTools: {
+			{"provider.internal", "tools param requires --jinja flag", 500}, {"provider.invalid-request", "glm4 does not support tools", 400},
+			{"provider.invalid-request", `"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set`, 400},
+			{"provider.invalid-request", "No endpoints found that support tool use.", 404},
+		},
 		KeyRefused: {{"provider.auth", "invalid x-api-key", 401}},
 		"": {
 			{"provider.invalid-request", "unknown field context_management", 400}, {"provider.invalid-request", "tool name is too long", 400},
@@ -80,6 +85,16 @@ func TestProvidersWordsGiveTheCause(t *testing.T) {
 		for _, f := range failures {
 			wantCause(t, f.explain(Model{Name: "a/b"}, ""), want, f.message)
 		}
+	}
+}
+
+func TestAServerThatIsDownIsNamedAndQuotedOnce(t *testing.T) {
+	const said = "ECONNREFUSED: Unable to connect."
+	track := tracker{Turn: &Turn{Model: Model{Name: "local/m", Recipient: "local at 127.0.0.1:8080"}},
+		failure: failure{"provider.transport", said, 0}, failed: true, retries: 10, retryReason: said}
+	err := track.problem()
+	if wantCause(t, err, Down, "127.0.0.1:8080", "attempt 11", "the server is running"); strings.Count(err.Error(), said) != 1 {
+		t.Error(err)
 	}
 }
 

@@ -24,6 +24,7 @@ type Model struct {
 	PromptBytes int    // the most that a prompt may hold
 	Priced      bool   // its price is known, so that a step's cost of 0 means free
 
+	configured bool            // its provider is not only the catalog's, so its limits may be a guess
 	definition json.RawMessage // of a model that OpenCode finds only by asking its provider
 	vars       environ.Vars    // the provider's configuration, and the catalog
 	plugins    []string        // the user's, which the run goes without
@@ -66,7 +67,7 @@ func (p *Program) Model(ctx context.Context, name string) (Model, error) {
 		return Model{}, err
 	}
 	p.learnKeys(provider.definitions)
-	model := Model{Name: name, vars: provider.vars, plugins: config.plugins(userFolder(p.env))}
+	model := Model{Name: name, configured: len(provider.definitions) > 0, vars: provider.vars, plugins: config.plugins(userFolder(p.env))}
 	known, catalog, err := p.facts(ctx, model, provider, id)
 	if err != nil {
 		return Model{}, p.Masker.Error(err)
@@ -164,15 +165,17 @@ func (p *Program) learn(ctx context.Context, model Model, provider provider, id,
 const BytesPerToken = 3
 
 // promptBytes gives the prompt half of the tokens that the model can take in,
-// and leaves the rest for what its tools return.
+// and leaves the rest for what its tools return. In a small context, it gives more than half.
 func promptBytes(limit gjson.Result) int {
 	const (
 		unknownContext = 128_000
 		longestAnswer  = 32_000
 		toolTokens     = 3_000 // the descriptions of the tools
+		smallPrompt    = 3_000 // the instructions, and a short plan or diff
 	)
 	window := cmp.Or(limit.Get("context").Int(), unknownContext)
 	input := window - min(cmp.Or(limit.Get("output").Int(), longestAnswer), longestAnswer, window/4)
 	input = min(input, cmp.Or(limit.Get("input").Int(), input))
-	return int(max(input-toolTokens, 0) / 2 * BytesPerToken)
+	free := max(input-toolTokens, 0)
+	return int(max(free/2, min(free, smallPrompt)) * BytesPerToken)
 }

@@ -173,7 +173,9 @@ func TestAPromptLeavesRoomForToolsAndTheAnswer(t *testing.T) {
 	for limit, want := range map[string]int{
 		`{"context": 200000, "output": 64000}`:                   247_500,
 		`{"context": 400000, "input": 272000, "output": 128000}`: 403_500,
-		`{"context": 8000, "output": 8000}`:                      4_500,
+		`{"context": 8000, "output": 8000}`:                      9_000,
+		`{"context": 16000, "output": 4000}`:                     13_500,
+		`{"context": 6000}`:                                      4_500,
 		`{"context": 2000}`:                                      0,
 		`{"context": 0, "output": 0}`:                            139_500,
 	} {

@@ -114,7 +114,7 @@ func (t *tracker) retry(s *step, stored gjson.Result) {
 	if wait > 0 {
 		reason += fmt.Sprintf("; next attempt in %s", max(wait, time.Second).Round(time.Second))
 	}
-	s.retried, t.retries, t.retryReason = true, t.retries+1, cmp.Or(reason, t.retryReason)
+	s.retried, t.retries, t.retryReason = true, t.retries+1, cmp.Or(f.message, t.retryReason)
 	t.watch(Event{Kind: Retried, Reason: reason})
 	if s.finish == "" {
 		s.finish = stored.Get("finish").Str
@@ -129,7 +129,7 @@ func (t *tracker) giveUp(f failure, wait time.Duration) error {
 	switch {
 	case t.Silence > 0 && f.says(stalledWords):
 		return t.silent()
-	case f.cause() == NoQuota || f.cause() == Overflow:
+	case f.cause() == NoQuota || f.cause() == NoTools || f.cause() == Overflow:
 		return f.explain(t.Model, "")
 	case f.kind != "" && (t.Silence > 0 && wait > t.Silence || t.Patience > 0 && time.Since(t.firstRetry)+wait > t.Patience):
 		return f.explain(t.Model, fmt.Sprintf(", and attempt %d would be in %s", t.retries+2, wait.Round(time.Second)))
@@ -183,7 +183,8 @@ func (t *tracker) problem() error {
 	case last.finish != "stop" && t.failure.message != "" && t.failed:
 		return t.failure.explain(t.Model, t.retried())
 	case last.finish == "length":
-		return fmt.Errorf("the answer of %s was cut off at its output limit; ask for less at once, or choose another model", t.Model.Name)
+		return fmt.Errorf("the answer of %s was cut off at its output limit; raise its limit.output in OpenCode's configuration and any limit on the server, "+
+			"ask for less at once, or choose another model", t.Model.Name)
 	case last.finish == "error": // Some providers' code reports a garbled tool call so, with no failure.
 		return NoAnswer.errorf("%s gave no answer, but a message that its provider calls malformed; try again, or choose another model", t.Model.Name)
 	case last.finish != "stop":

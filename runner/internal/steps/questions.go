@@ -160,9 +160,15 @@ func room(a agent.Agent) int { return a.Model().PromptBytes - len(a.System) }
 
 // fit cuts a prompt to what an agent has room for, with some bytes to spare.
 func fit(p prompt.Prompt, a agent.Agent, spare int) (prompt.Prompt, error) {
-	if p = p.Within(room(a) - spare); p.Size() > room(a)-spare {
-		return nil, fmt.Errorf("the prompt needs %d kB, and %s has room for %d kB; shorten the plan, or choose a model with a larger context",
-			(p.Size()+spare+len(a.System))/1000, a.Model().Name, a.Model().PromptBytes/1000)
+	p = p.Within(room(a) - spare)
+	excess := p.Size() + spare - room(a)
+	if excess <= 0 {
+		return p, nil
 	}
-	return p, nil
+	next := "choose a model with a larger context, or raise this one's on its server and as its limit.context in OpenCode's configuration"
+	if longest := slices.MaxFunc(p, func(a, b prompt.Section) int { return len(a.Text) - len(b.Text) }); len(longest.Text) > excess {
+		next = "shorten the " + longest.Tag + ", or choose a model with a larger context"
+	}
+	kB := a.Model().PromptBytes / 1000
+	return nil, fmt.Errorf("the prompt needs %d kB, and %s has room for %d kB; %s", max((a.Model().PromptBytes+excess)/1000, kB+1), a.Model().Name, kB, next)
 }
