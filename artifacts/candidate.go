@@ -99,10 +99,17 @@ func (r *Record) Shortfall() Shortfall {
 		return ProofFailed
 	case r.Role == Builder && len(r.Files) == 0:
 		return NoChange
-	case r.Proof.TestsChanged() && !r.Proof.AllowTestChanges && r.Word != Approved: // The inspector was shown it.
+	case r.Proof.TestsChanged() && !r.Proof.AllowTestChanges && !r.InspectorAccepts():
 		return TestsChanged
 	}
 	return ""
+}
+
+// InspectorAccepts reports whether the inspector, who is shown changed tests, has approved, or the user has overruled
+// all that it found. An objection that only falls under the threshold of FailOn may be about those very tests.
+func (r *Record) InspectorAccepts() bool {
+	objected := slices.ContainsFunc(r.Reviews, func(review Review) bool { return review.Verdict != Approved })
+	return r.Word == Approved && (!objected || len(Standing(r.Findings)) == 0)
 }
 
 // Record describes a Candidate as if it were all of a build.

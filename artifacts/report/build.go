@@ -52,7 +52,7 @@ func shownFact(r *artifacts.Record) fact {
 		return fact{}
 	case p.TestsChanged() && p.AllowTestChanges:
 		return fact{shown, "TESTS CHANGED, as --allow-test-changes accepts: " + f.value, warn}
-	case p.TestsChanged() && r.Word == artifacts.Approved:
+	case p.TestsChanged() && r.InspectorAccepts():
 		return fact{shown, "TESTS CHANGED, as the inspector accepts: " + f.value, warn}
 	case p.TestsChanged():
 		return fact{shown, f.value, bad}
