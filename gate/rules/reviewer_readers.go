@@ -140,7 +140,7 @@ func (s Scope) searchesEnvFile(dir, name string, a shell.Arguments) (found bool)
 				return fs.SkipAll
 			}
 		}
-		return nil
+		return nil //nolint:nilerr // What cannot be listed cannot be searched.
 	})
 	return found
 }
