@@ -91,11 +91,7 @@ func (w *userFiles) relationOf(file fileState, stored entry) relation {
 	if v, err := readContent(w.copies, file.ID); err == nil && w.repo.format.blobID(toLF(v.Data)) == stored.id {
 		return otherLineEnds
 	}
-	var pointer []byte
-	if _, err := readFile(w.copies, file.ID, func(_ int64, content io.Reader) (err error) {
-		pointer, err = pointerTo(content)
-		return err
-	}); err == nil && w.repo.format.blobID(pointer) == stored.id {
+	if pointer, err := pointerToFile(w.copies, file.ID); err == nil && w.repo.format.blobID(pointer) == stored.id {
 		return sameAsBlob
 	}
 	return convertedByGit

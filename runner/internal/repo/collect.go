@@ -183,19 +183,18 @@ func (c *collection) copyOut(names map[string]string, dir string) error {
 		if err != nil || found&modeType != c.touched[file].mode&modeType {
 			return cmp.Or(err, fmt.Errorf("%q went while it was read; a process of the run is still at work", file))
 		}
-		p, meant := c.files[file], fileContent{Mode: modeLink}
-		if p.form != formLFSContent && p.form != formLinkAsFile {
+		p, meant := c.files[file], fileContent{}
+		switch p.form {
+		case formLFSContent:
+			meant.Mode = found.stored()
+			meant.Data, err = pointerToFile(out, name)
+		case formLinkAsFile:
+			meant, _ = readContent(out, name) // One that is too large is no link's target.
+			meant.Mode = modeLink
+		default:
 			continue
 		}
-		if _, err := readFile(out, name, func(_ int64, content io.Reader) (err error) {
-			if p.form == formLFSContent {
-				meant.Mode = found.stored()
-				meant.Data, err = pointerTo(content)
-			} else {
-				meant.Data, err = io.ReadAll(io.LimitReader(content, maxInMemory))
-			}
-			return err
-		}); err != nil {
+		if err != nil {
 			return err
 		}
 		if p.entry == (entry{meant.Mode, c.snapshot.repo.format.blobID(meant.Data)}) {

@@ -7,7 +7,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -60,13 +59,12 @@ func copyIndex(index, gitDir, to string) error {
 		} else if err != nil {
 			return err
 		}
-		info, statErr := file.Stat()
-		data, err := io.ReadAll(file)
-		if err := cmp.Or(statErr, err, file.Close()); err != nil {
+		info, err := file.Stat()
+		duplicate := filepath.Join(to, name)
+		if err := cmp.Or(err, createFrom(duplicate, file), file.Close()); err != nil {
 			return err
 		}
-		duplicate := filepath.Join(to, name)
-		if err := cmp.Or(os.WriteFile(duplicate, data, 0o600), os.Chtimes(duplicate, info.ModTime(), info.ModTime())); err != nil {
+		if err := os.Chtimes(duplicate, info.ModTime(), info.ModTime()); err != nil {
 			return err
 		}
 	}

@@ -31,6 +31,14 @@ func pointerTo(content io.Reader) ([]byte, error) {
 	return fmt.Appendf(nil, "%soid sha256:%x\nsize %d\n", pointerStart, sum.Sum(nil), size), err
 }
 
+func pointerToFile(root *os.Root, file string) (pointer []byte, err error) {
+	_, err = readFile(root, file, func(_ int64, content io.Reader) (err error) {
+		pointer, err = pointerTo(content)
+		return err
+	})
+	return pointer, err
+}
+
 func (s *Snapshot) storePointer(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
