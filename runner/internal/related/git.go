@@ -4,7 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"fmt"
+	"errors"
 	"io"
 	"strconv"
 	"strings"
@@ -16,36 +16,32 @@ type Git func(ctx context.Context, stdin []byte, read func(*bufio.Reader) error,
 
 // The limits keep the time flat in a large repository.
 const (
-	maxCommits   = 500
-	maxLogBytes  = 1 << 20
-	maxFileBytes = 512 << 10
-	maxReadBytes = 14 << 20
-	costOfAFile  = 512 // in bytes, against maxReadBytes
+	maxCommits     = 500
+	maxCommitFiles = 100 // A larger commit is a sweep, which ties no files together.
+	maxLogBytes    = 1 << 20
+	maxFileBytes   = 512 << 10
+	maxReadBytes   = 6 << 20
+	costOfAFile    = 512 // in bytes, against maxReadBytes
 )
 
-// files lists the regular files of a tree whose content git has.
+// files lists the regular files of a tree. It asks for no sizes, for which git would open every object.
 func (git Git) files(ctx context.Context, tree string) (files []*file, err error) {
-	err = git(ctx, nil, func(out *bufio.Reader) error {
-		listing, err := io.ReadAll(out)
-		for entry := range strings.SplitSeq(string(listing), "\x00") {
-			header, path, _ := strings.Cut(entry, "\t")
-			if fields := strings.Fields(header); len(fields) == 4 && strings.HasPrefix(fields[0], "100") {
-				if size, err := strconv.Atoi(fields[3]); err == nil {
-					files = append(files, &file{name: nameOf(path), id: fields[2], size: size})
-				}
-			}
-		}
+	var listing []byte
+	err = git(ctx, nil, func(out *bufio.Reader) (err error) {
+		listing, err = io.ReadAll(out)
 		return err
-	}, "ls-tree", "-r", "-l", "-z", tree)
+	}, "ls-tree", "-r", "-z", tree)
+	for entry := range strings.SplitSeq(string(listing), "\x00") {
+		if header, path, _ := strings.Cut(entry, "\t"); strings.HasPrefix(header, "100") {
+			files = append(files, &file{name: nameOf(path), id: header[strings.LastIndexByte(header, ' ')+1:]})
+		}
+	}
 	return files, err
 }
 
-// history returns the paths of each commit up to base, newest first. It ends
-// early, with no error, where a shallow or partial clone lacks an object.
+// history returns the paths of each commit up to base, newest first. It ends early,
+// with no error, where there is no base or a shallow or partial clone lacks an object.
 func (git Git) history(ctx context.Context, base string) (commits [][]string) {
-	if base == "" {
-		return nil
-	}
 	var log []byte
 	_ = git(ctx, nil, func(out *bufio.Reader) (err error) {
 		log, err = io.ReadAll(io.LimitReader(out, maxLogBytes))
@@ -60,28 +56,42 @@ func (git Git) history(ctx context.Context, base string) (commits [][]string) {
 	return commits
 }
 
-// read hands over the text of the first files, as many as the limits allow.
+var errEnough = errors.New("the rest of git's output is not needed")
+
+// read hands over the text of the first files, as many as the limits allow, and marks the binary ones.
 func (git Git) read(ctx context.Context, files []*file, do func(f *file, text []byte)) error {
-	var wanted []*file
-	var ids []byte
-	left := maxReadBytes
-	for _, f := range files {
-		if f.size <= min(left, maxFileBytes) {
-			wanted, ids, left = append(wanted, f), append(ids, f.id+"\n"...), left-f.size-costOfAFile
-		}
-	}
-	buffer := make([]byte, maxFileBytes+1)
-	return git(ctx, ids, func(out *bufio.Reader) error {
-		for _, f := range wanted {
-			text := buffer[:f.size+1] // Git adds a newline.
-			if header, err := out.ReadSlice('\n'); err != nil || !bytes.Contains(header, []byte(" blob ")) {
-				return fmt.Errorf("git cannot read %q", f.path)
+	buffer, left := make([]byte, maxFileBytes+1), maxReadBytes
+	readSome := func(out *bufio.Reader) error {
+		for len(files) > 0 {
+			f := files[0]
+			files = files[1:]
+			header, _ := out.ReadString('\n')
+			size, err := strconv.Atoi(strings.TrimSpace(header))
+			if err != nil {
+				continue // The file is deleted, or a partial clone lacks it.
 			}
-			if _, err := io.ReadFull(out, text); err != nil {
+			if left -= min(size, maxFileBytes) + costOfAFile; left <= 0 || size > maxFileBytes {
+				return errEnough // Git cannot skip a huge file, so it is started again behind it.
+			}
+			if _, err := io.ReadFull(out, buffer[:size+1]); err != nil { // Git adds a newline.
 				return err
 			}
-			do(f, text)
+			if f.size, f.binary = size, bytes.IndexByte(buffer[:size], 0) >= 0; !f.binary {
+				do(f, buffer[:size])
+			}
 		}
 		return nil
-	}, "cat-file", "--batch", "--buffer")
+	}
+	for left > 0 && len(files) > 0 {
+		var ids []byte
+		for _, f := range files {
+			ids = append(ids, f.id+"\n"...)
+		}
+		// Past the threshold git streams a file, where it would otherwise unpack all of it first.
+		err := git(ctx, ids, readSome, "-c", "core.bigFileThreshold=512k", "cat-file", "--batch=%(objectsize)", "--buffer")
+		if !errors.Is(err, errEnough) {
+			return err
+		}
+	}
+	return nil
 }

@@ -9,30 +9,45 @@ import (
 
 // A name is what a path tells of a file.
 type name struct {
-	path, dir   string
-	words       []string // of the file's name in lower case, without "test"
-	test, prose bool
+	path, dir string
+	words     []string // of the file's name in lower case, without "test"
+	stem      key      // of those words together
+	role      role
+	index     bool // it stands for its folder, as index.js does
 }
 
-const proseTypes = " . .md .mdx .rst .txt .adoc .json .yml .yaml .toml .lock .cfg .ini .xml .html .svg .csv .mod .sum .snap .map "
+type role int
+
+const (
+	code role = iota
+	test
+	prose // also data, settings and pictures
+	roles
+)
+
+const (
+	proseTypes = " . .md .mdx .rst .txt .adoc .json .yml .yaml .toml .lock .cfg .ini .xml .html .svg .csv .mod .sum .snap .map .png .jpg .gif .pdf "
+	indexNames = "  index init mod lib main "
+)
 
 func nameOf(file string) name {
 	ext := path.Ext(file)
-	n := name{path: file, dir: path.Dir(file), prose: strings.Contains(proseTypes, " ."+strings.TrimPrefix(ext, ".")+" ")}
-	all := wordsOf(strings.TrimSuffix(path.Base(file), ext))
-	n.test = slices.ContainsFunc(all, isTestWord) || slices.ContainsFunc(wordsOf(n.dir), isTestWord)
-	n.words = slices.DeleteFunc(all, isTestWord)
-	if stem := n.stem(); stem == "" || stem == "index" || stem == "init" || stem == "mod" {
-		n.words = wordsOf(path.Base(n.dir)) // Such a file is known by its folder.
+	n := name{path: file, dir: path.Dir(file), words: wordsOf(strings.TrimSuffix(path.Base(file), ext))}
+	if strings.Contains(proseTypes, " ."+strings.TrimPrefix(ext, ".")+" ") {
+		n.role = prose
+	} else if slices.ContainsFunc(n.words, isTestWord) || slices.ContainsFunc(wordsOf(n.dir), isTestWord) {
+		n.role = test
 	}
+	n.words = slices.DeleteFunc(n.words, isTestWord)
+	if strings.Contains(indexNames, " "+strings.Join(n.words, "")+" ") {
+		n.words = wordsOf(path.Base(n.dir))
+	}
+	n.stem = wordKey([]byte(strings.Join(n.words, "")))
+	n.index = n.stem == wordKey([]byte(path.Base(n.dir)))
 	return n
 }
 
-func (n name) stem() string { return strings.Join(n.words, "") }
-
-func isTestWord(word string) bool {
-	return word == "test" || word == "tests" || word == "spec" || word == "specs"
-}
+func isTestWord(word string) bool { return strings.Contains(" test tests spec specs ", " "+word+" ") }
 
 func wordsOf(text string) (words []string) {
 	for word, rest := cutWord([]byte(text)); len(word) > 0; word, rest = cutWord(rest) {
@@ -41,18 +56,19 @@ func wordsOf(text string) (words []string) {
 	return words
 }
 
-func weighNames(files []*file, anchors []anchor) {
-	inFolder := map[string]float64{}
+// weighNames compares each file's path with the changed files' paths and lines.
+func weighNames(files, anchors []*file, terms terms) {
+	inFolder, withWord, changed := map[string]float64{}, map[string]float64{}, [roles]bool{}
 	for _, f := range files {
 		inFolder[f.dir]++
+		for _, word := range f.words {
+			withWord[word]++
+		}
 	}
-	hasTest := slices.ContainsFunc(anchors, func(a anchor) bool { return a.test })
-	hasCode := slices.ContainsFunc(anchors, func(a anchor) bool { return !a.test })
-	for _, f := range files {
-		f.evidence[missingTest].strength = oneIf(f.test && !hasTest)
-		f.evidence[missingCode].strength = oneIf(!f.test && !hasCode)
-		f.evidence[isProse].strength = oneIf(f.prose)
-		for _, a := range anchors {
+	for _, a := range anchors {
+		changed[a.role] = true
+		parent, needsListing := path.Dir(a.dir), a.change.Status != "modified"
+		for _, f := range files {
 			shared := 0.0
 			for _, word := range f.words {
 				shared += oneIf(slices.Contains(a.words, word))
@@ -61,47 +77,18 @@ func weighNames(files []*file, anchors []anchor) {
 			if f.dir == a.dir {
 				f.evidence[sameFolder].raise(1/math.Sqrt(inFolder[f.dir]+1), a.path)
 			}
-		}
-	}
-}
-
-// weighHistory counts a commit for less the older it is, and the more files it has.
-func weighHistory(files []*file, anchors []anchor, commits [][]string) {
-	commits = slices.DeleteFunc(commits, func(paths []string) bool { return len(paths) > 100 })
-	weight := func(age int) float64 { return 1 / (1 + float64(age)/60) / math.Sqrt(float64(len(commits[age]))) }
-	byPath := map[string]*file{}
-	for _, f := range files {
-		byPath[f.path] = f
-	}
-	for _, a := range anchors {
-		total, shared, times := 0.3, map[*file]float64{}, map[*file]int{} // With few commits, a share says little.
-		for age, paths := range commits {
-			if !slices.Contains(paths, a.oldPath) {
-				continue
-			}
-			total += weight(age)
-			for _, p := range paths {
-				shared[byPath[p]] += weight(age)
-				times[byPath[p]]++
-			}
-		}
-		delete(shared, nil)
-		for f, sum := range shared {
-			e := &f.evidence[together]
-			if e.strength += sum / total / float64(len(anchors)); e.subject == "" && times[f] > 1 {
-				e.subject = a.path
-			}
-		}
-	}
-	for age, paths := range commits {
-		for _, p := range paths {
-			if f := byPath[p]; f != nil {
-				f.evidence[busy].strength += weight(age)
-			}
+			f.evidence[folderIndex].raise(oneIf(needsListing && f.index && (f.dir == a.dir || f.dir == parent)), a.path)
 		}
 	}
 	for _, f := range files {
-		f.evidence[together].strength = math.Log1p(50 * f.evidence[together].strength)
-		f.evidence[busy].strength = math.Log1p(10 * f.evidence[busy].strength)
+		if f.role != prose && !changed[f.role] { // The more files changed without a test, the less likely one is due.
+			f.evidence[missingRole].strength = 1 / max(1, oneIf(f.role == test)*float64(len(anchors)))
+		}
+		for _, word := range f.words {
+			if t := terms[wordKey([]byte(word))]; t != nil && t.places&onChangedLine != 0 {
+				f.evidence[mentioned].strength += 1 / math.Sqrt(withWord[word]) / float64(len(f.words))
+				f.evidence[mentioned].subject = t.reason()
+			}
+		}
 	}
 }

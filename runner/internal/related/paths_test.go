@@ -16,8 +16,8 @@ func TestATestHasTheStemOfWhatItTests(t *testing.T) {
 		"httpServer/index.test.tsx": "[http server] true",
 		"contest/latest2.c":         "[latest] false",
 	} {
-		if n := nameOf(path); fmt.Sprint(n.words, n.test) != want {
-			t.Errorf("%s: got %v %v, want %s", path, n.words, n.test, want)
+		if n := nameOf(path); fmt.Sprint(n.words, n.role == test) != want {
+			t.Errorf("%s: got %v %v, want %s", path, n.words, n.role == test, want)
 		}
 	}
 }

@@ -6,7 +6,6 @@
 package related
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -22,7 +21,8 @@ type Subject struct {
 }
 
 // A Change is one changed file, with its diff in git's format if that may be shown.
-type Change struct{ Path, OldPath, Diff string }
+// Its Status is "modified" unless the file comes, goes or moves.
+type Change struct{ Path, OldPath, Status, Diff string }
 
 // A File is one that the change leaves alone, with a phrase that says why it may matter.
 type File struct {
@@ -30,92 +30,60 @@ type File struct {
 	Why  string `json:"why"`
 }
 
-const (
-	maxResults = 10
-	maxAnchors = 40 // changed files that others are compared with
-)
+const maxResults, maxAnchors = 10, 40
 
-// A file is one of the tree's, with the evidence for it.
+// A file is one of the tree's, with the evidence for it, or an anchor: a changed file that others are compared with.
 type file struct {
 	name
-	id              string
-	size            int
-	changed, binary bool
-	terms           []*term // those of the change that it holds
-	evidence        [signals]evidence
-	score           float64
+	change   *Change // of an anchor
+	id       string
+	size     int
+	binary   bool
+	terms    []*term // those of the change that it holds
+	evidence [signals]evidence
+	score    float64
 }
 
 // Find returns up to ten files, best first.
-func Find(ctx context.Context, git Git, s Subject) ([]File, error) {
-	files, err := rank(ctx, git, s)
-	if err != nil {
+func Find(ctx context.Context, git Git, s Subject) (found []File, err error) {
+	history := make(chan [][]string, 1)
+	go func() { history <- git.history(ctx, s.Base) }()
+	files, listErr := git.files(ctx, s.Tree)
+	anchors, files := split(slices.DeleteFunc(files, func(f *file) bool { return s.Secret(f.path, f.id) }), s.Changes)
+	terms := termsOf(anchors, files)
+	weighNames(files, anchors, terms)
+	weighHistory(files, anchors, <-history)
+	sortByScore(files) // The likeliest are read first.
+	if err := cmp.Or(listErr, git.read(ctx, slices.Concat(anchors, files), terms.search)); err != nil {
 		return nil, fmt.Errorf("find related files: %w", err)
 	}
-	var found []File
+	weighTerms(files)
+	sortByScore(files)
 	for _, f := range files {
-		if why := f.why(); why != "" {
-			if found = append(found, File{f.path, why}); len(found) == maxResults {
-				break
-			}
+		if len(found) < maxResults && !f.binary && f.why() != "" {
+			found = append(found, File{f.path, f.why()})
 		}
 	}
 	return found, nil
 }
 
-func rank(ctx context.Context, git Git, s Subject) ([]*file, error) {
-	history := make(chan [][]string, 1)
-	go func() { history <- git.history(ctx, s.Base) }()
-	all, err := git.files(ctx, s.Tree)
-	commits, anchors := <-history, anchorsOf(s.Changes)
-	if err != nil || len(anchors) == 0 {
-		return nil, err
-	}
-	changed := map[string]bool{}
-	for _, c := range s.Changes {
-		changed[c.Path] = true
-	}
-	var own, others []*file
-	for _, f := range slices.DeleteFunc(all, func(f *file) bool { return s.Secret(f.path, f.id) }) {
-		if f.changed = changed[f.path]; !f.changed {
-			others = append(others, f)
-		} else if slices.ContainsFunc(anchors, func(a anchor) bool { return a.path == f.path }) {
-			own = append(own, f)
-		}
-	}
-	weighNames(others, anchors)
-	weighHistory(others, anchors, commits)
-	sortByScore(others) // The likeliest are read first.
-	terms := termsOf(anchors)
-	err = git.read(ctx, append(own, others...), func(f *file, text []byte) {
-		if f.binary = bytes.IndexByte(text, 0) >= 0; !f.binary {
-			terms.search(f, text)
-		}
-	})
-	others = slices.DeleteFunc(others, func(f *file) bool { return f.binary })
-	terms.weigh(others)
-	sortByScore(others)
-	return others, err
-}
-
-// An anchor is a changed file that others are compared with.
-type anchor struct {
-	name
-	oldPath, diff string
-}
-
-// anchorsOf takes the code among the changes, if there is any: a changelog changes with everything.
-func anchorsOf(changes []Change) []anchor {
-	var code, prose []anchor
+// split returns the anchors, and the files of the tree that the change leaves alone.
+// Prose is an anchor only if nothing else changed: a changelog changes with everything.
+func split(tree []*file, changes []Change) (anchors, others []*file) {
+	changed := map[string]*file{}
 	for _, c := range changes {
-		if a := (anchor{nameOf(c.Path), cmp.Or(c.OldPath, c.Path), c.Diff}); a.prose {
-			prose = append(prose, a)
+		changed[c.Path] = &file{name: nameOf(c.Path), change: &c}
+		anchors = append(anchors, changed[c.Path])
+	}
+	for _, f := range tree {
+		if a := changed[f.path]; a != nil {
+			a.id = f.id
 		} else {
-			code = append(code, a)
+			others = append(others, f)
 		}
 	}
-	if code == nil {
-		code = prose
+	if slices.ContainsFunc(anchors, func(a *file) bool { return a.role != prose }) {
+		anchors = slices.DeleteFunc(anchors, func(a *file) bool { return a.role == prose })
 	}
-	return code[:min(len(code), maxAnchors)]
+	return anchors[:min(len(anchors), maxAnchors)], others
 }

@@ -26,7 +26,7 @@ func wordKey(text []byte) (k key) {
 
 func isLetter(c byte) bool { return (c|0x20)-'a' < 26 || c >= 0x80 }
 
-// scan calls found with the keys of a text, and the text that each stands for.
+// scan calls found with the identifiers and pairs of a text, and the text that each stands for.
 func scan(text []byte, found func(k key, spelled []byte)) {
 	var before key // the last identifier on this line
 	for start, beforeStart := 0, 0; start < len(text); start++ {
@@ -34,12 +34,8 @@ func scan(text []byte, found func(k key, spelled []byte)) {
 		for ; end < len(text) && (isLetter(text[end]) || text[end]-'0' < 10 || text[end] == '_'); end++ {
 			hash = (hash ^ key(text[end])) * fnvPrime
 		}
-		if spelled := text[start:end]; end > start {
-			found(hash*kinds+identifier, spelled)
-			found(wordKey(spelled), spelled)
-			for part, rest := cutWord(spelled); len(part) > 0 && len(part) < len(spelled); part, rest = cutWord(rest) {
-				found(wordKey(part), part)
-			}
+		if end > start {
+			found(hash*kinds+identifier, text[start:end])
 			if before != 0 {
 				found((before*fnvPrime+hash)*kinds+pair, text[beforeStart:end])
 			}
@@ -47,6 +43,14 @@ func scan(text []byte, found func(k key, spelled []byte)) {
 		} else if text[start] == '\n' {
 			before = 0
 		}
+	}
+}
+
+// scanWords calls found with the words of an identifier.
+func scanWords(spelled []byte, found func(k key, spelled []byte)) {
+	found(wordKey(spelled), spelled)
+	for part, rest := cutWord(spelled); len(part) > 0 && len(part) < len(spelled); part, rest = cutWord(rest) {
+		found(wordKey(part), part)
 	}
 }
 

@@ -3,47 +3,49 @@ package related
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 )
 
-// A signal is one kind of evidence for a file.
-type signal int
-
+// The signals are the kinds of evidence for a file, in the order of how much they tell an inspector.
 const (
-	leftover     signal = iota // it holds what the change removed from the changed files
-	changedNames               // it holds rare names of the changed lines
-	nearbyNames                // or of the lines around them
-	changedWords               // or their words, which a name that is still missing shares
-	mentions                   // it names a changed file
-	mentioned                  // a changed line names it
-	together                   // it has changed with the changed files
-	busy                       // it has changed much of late
+	leftover = iota
+	changedNames
+	sameEdit
+	together
+	folderIndex
+	nearbyNames
 	likeName
+	mentions
+	mentioned
+	changedWords
 	sameFolder
-	missingTest // it is a test, and the change has none
-	missingCode // it is code, and the change has only tests
-	isProse
+	siblings    // it names the files beside one that comes or goes, as a list of modules does
+	busy        // it has changed much of late
+	missingRole // it is a test and the change has none, or code and the change has none
 	signals
 )
 
-// The weights are a logistic fit that predicts a file left out of a real commit.
+// The weights are a logistic fit that predicts a source file left out of a real commit.
 var signalTable = [signals]struct {
-	weight float64
-	why    string
+	weight   float64
+	relative bool // its strength has no bound, and counts against the strongest file's
+	why      string
 }{
-	leftover:     {1.2, "still has %q, which the change removed"},
-	changedNames: {1.2, "uses %q, which is on a changed line"},
-	nearbyNames:  {2.7, "uses %q, as does the code at the change"},
-	changedWords: {1.7, "shares the word %q with a changed line"},
-	mentions:     {0.6, "mentions %q"},
-	mentioned:    {0.9, "a changed line mentions %q"},
-	together:     {1.0, "has changed together with %q before"},
-	busy:         {0.4, ""},
-	likeName:     {1.1, "is named like %q"},
-	sameFolder:   {2.1, "is in the folder of %q"},
-	missingTest:  {1.4, ""},
-	missingCode:  {1.8, ""},
-	isProse:      {-3.0, ""},
+	leftover:     {1.6, true, "still has %q, which the change removed"},
+	changedNames: {0.3, true, "uses %q, which is on a changed line"},
+	sameEdit:     {0.7, true, "has %q, which the change rewrote elsewhere"},
+	together:     {2.8, true, "has changed together with %q before"},
+	folderIndex:  {2.6, false, "stands for a folder in which %q comes or goes"},
+	nearbyNames:  {3.2, true, "uses %q, as does the code at the change"},
+	likeName:     {1.2, false, "is named like %q"},
+	mentions:     {0.7, true, "mentions %q"},
+	mentioned:    {1.4, false, "a changed line mentions %q"},
+	changedWords: {1.7, true, "shares the word %q with a changed line"},
+	sameFolder:   {1.5, false, "is in the folder of %q"},
+	siblings:     {3.4, true, ""},
+	busy:         {1.4, true, ""},
+	missingRole:  {1.1, false, ""},
 }
 
 // evidence is how strong a signal is, and the name or path that shows it, if one is worth telling.
@@ -58,10 +60,21 @@ func (e *evidence) raise(strength float64, subject string) {
 	}
 }
 
+// sortByScore sets a file half against the strongest source file, and half against
+// the strongest of its role: the likeliest test stands out even where code outweighs it.
 func sortByScore(files []*file) {
+	var best [signals][roles]float64
 	for _, f := range files {
-		f.score = 0
 		for s, e := range f.evidence {
+			best[s][f.role] = max(best[s][f.role], e.strength)
+		}
+	}
+	for _, f := range files {
+		f.score = -4 * oneIf(f.role == prose) // Prose shares words and commits with everything.
+		for s, e := range f.evidence {
+			if signalTable[s].relative {
+				e.strength = math.Sqrt(e.strength / (0.1 + (max(best[s][code], best[s][test])+best[s][f.role])/2))
+			}
 			f.score += signalTable[s].weight * e.strength
 		}
 	}
@@ -70,12 +83,12 @@ func sortByScore(files []*file) {
 
 // why words the evidence that tells an inspector most, or returns "" if there is none to tell.
 func (f *file) why() string {
-	if named := f.evidence[likeName]; f.test && named.strength == 1 && !nameOf(named.subject).test && f.evidence[leftover].subject == "" {
+	if named := f.evidence[likeName]; f.role == test && named.strength == 1 && nameOf(named.subject).role == code && f.evidence[leftover].subject == "" {
 		return fmt.Sprintf("is a test named after %q", named.subject)
 	}
-	for _, s := range []signal{leftover, changedNames, together, nearbyNames, mentioned, likeName, mentions, changedWords, sameFolder} {
-		if subject := f.evidence[s].subject; subject != "" {
-			return fmt.Sprintf(signalTable[s].why, subject)
+	for s, e := range f.evidence {
+		if e.subject != "" && signalTable[s].why != "" {
+			return fmt.Sprintf(signalTable[s].why, e.subject)
 		}
 	}
 	return ""

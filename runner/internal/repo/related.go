@@ -15,7 +15,7 @@ func (s *Snapshot) Related(ctx context.Context, base, tree string, changes []Cha
 	}}
 	for _, c := range changes {
 		if c.Kind != Env {
-			subject.Changes = append(subject.Changes, related.Change{Path: c.Path, OldPath: c.OldPath, Diff: c.Diff})
+			subject.Changes = append(subject.Changes, related.Change{Path: c.Path, OldPath: c.OldPath, Status: c.Status, Diff: c.Diff})
 		}
 	}
 	return related.Find(ctx, s.git.stream, subject)

@@ -75,9 +75,11 @@ func TestRelatedKnowsNothingLaterThanTheSubject(t *testing.T) {
 	w.equal("related", w.related(s, span.Base), relatedByPast+relatedByText+relatedByName)
 }
 
-func TestRelatedFindsACallerFarDownALargeTree(t *testing.T) {
+func TestRelatedFindsACallerBehindManyFilesAndHugeOnes(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, relatedHistory+"for i in $(seq 20); do seq 70000 >lib/table$i.py; done; mkdir z; git mv app z; commit\n"+renameFunction)
+	w := newWorld(t, relatedHistory+`for i in $(seq 3000); do echo 1 >lib/small$i.py; done
+		for i in 1 2; do seq $i 1000000 >lib/table$i.py; done; mkdir z; git mv app z; commit
+		`+renameFunction)
 	s := w.snapshot()
 	if got := w.related(s, s.Head); !strings.Contains(got, "z/"+relatedByText) {
 		t.Errorf("got\n%s", got)
@@ -92,5 +94,40 @@ func TestRelatedNamesTenAtMostAndNeedsNoCommit(t *testing.T) {
 	s := w.snapshot()
 	if got := w.related(s, s.Head); strings.Count(got, "\n") != 10 || strings.Contains(got, "f1.c:") {
 		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestRelatedFollowsAMovedFileAndFindsTheListOfModules(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, relatedHistory+"echo 'import money' >lib/__init__.py; git mv db storage; commit; echo y >lib/tax.py; git rm -q misc/other1.py\n"+renameFunction)
+	s := w.snapshot()
+	got := w.related(s, s.Head)
+	for _, want := range []string{strings.Replace(relatedByPast, "db/", "storage/", 1), "lib/__init__.py: stands for a folder in which \"lib/tax.py\" comes or goes\n", relatedByText} {
+		if !strings.Contains(got, want) {
+			t.Errorf("no %q in\n%s", want, got)
+		}
+	}
+}
+
+func TestRelatedStartsNoProgramOfTheRepository(t *testing.T) {
+	t.Parallel()
+	// The last commit has a signature to check, and the clone lacks files to fetch.
+	w := newWorld(t, "echo '* diff=x filter=x' >.gitattributes\n"+relatedHistory+`
+		git update-ref HEAD $(git cat-file commit HEAD | awk '{ print } /^committer/ { print "gpgsig -----BEGIN PGP SIGNATURE-----" }' | git hash-object -wt commit --stdin)
+		git config uploadpack.allowFilter true; git clone -q --filter=blob:none --sparse file://$PWD ../clone; cd ../clone; git sparse-checkout set lib test db
+		printf '#!/bin/sh\necho "$*" >>"%s/started"\n' "$BASE" >../trap; chmod +x ../trap
+		for config in .git/config ~/.gitconfig; do
+			for key in core.fsmonitor core.pager pager.log diff.external diff.x.textconv diff.x.command filter.x.smudge remote.origin.uploadpack gpg.program; do
+				git config -f $config $key "$BASE/trap"
+			done
+			git config -f $config log.showSignature true
+		done
+		`+renameFunction)
+	w.top = filepath.Join(w.base, "clone")
+	s := w.snapshot()
+	w.equal("related", w.related(s, s.Head), relatedByPast+relatedByName)
+	w.equal("programs started", w.sh("cat ../started 2>/dev/null || true"), "")
+	for _, command := range []string{"git log -1", "git cat-file blob 'HEAD:app/check out.py'"} {
+		w.equal("a trap for "+command, w.sh(command+" >/dev/null 2>&1 || true; test -s ../started; rm ../started; echo yes"), "yes")
 	}
 }
