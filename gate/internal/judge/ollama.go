@@ -58,7 +58,7 @@ type answer struct {
 
 // encode shortens the longest texts until the request fits, and reports whether it cut any.
 func encode(config *policy.Config, asked []question, c Case) (body []byte, cut bool, err error) {
-	r := request{Model: config.Judge.Model, KeepAlive: config.Judge.KeepAlive, Questions: map[string]noul{}}
+	r := request{Model: config.Model, KeepAlive: config.KeepAlive, Questions: map[string]noul{}}
 	for _, q := range asked {
 		r.Questions[q.name] = noul{"noul", q.instructions, criteria{q.yes, q.no}}
 	}

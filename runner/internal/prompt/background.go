@@ -36,7 +36,7 @@ func (b Background) sections() Prompt {
 		fence("Files outside the change that it may have missed, by a rough search. Open those that matter:", "related", related.String()).at(Helpful),
 	}
 	if b.Base != "" {
-		p = append(p, say(fmt.Sprintf("The change is measured from commit %.12s, so git show %[1].12s:PATH prints a file as it was before.", b.Base)))
+		p = append(p, say(fmt.Sprintf("The change is measured from commit %.12s, so git show %.12[1]s:PATH prints a file as it was before.", b.Base)))
 	}
 	return append(append(p, built(b.Built)...), b.proof()...)
 }

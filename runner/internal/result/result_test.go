@@ -12,11 +12,12 @@ import (
 	"seconder/artifacts"
 )
 
+const mark Mark = "k3f9q2"
+
 const (
-	mark     Mark = "k3f9q2"
-	approved      = `{"verdict": "APPROVED", "summary": "Fine.", "limitations": [], "findings": []}`
-	revise        = `{"verdict": "REVISE", "findings": [{"severity": "medium", "title": "t", "line": 3}]}`
-	planted       = `{"verdict": "REVISE", "findings": [{"severity": "low", "title": "from a fixture"}]}`
+	approved = `{"verdict": "APPROVED", "summary": "Fine.", "limitations": [], "findings": []}`
+	revise   = `{"verdict": "REVISE", "findings": [{"severity": "medium", "title": "t", "line": 3}]}`
+	planted  = `{"verdict": "REVISE", "findings": [{"severity": "low", "title": "from a fixture"}]}`
 )
 
 func block(json string) string    { return mark.Tag() + json + CloseTag }

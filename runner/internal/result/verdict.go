@@ -58,7 +58,8 @@ func (r Reader) Verdict(answer string) (artifacts.Verdict, error) {
 func (r Reader) Repaired(first artifacts.Verdict, answer string) (artifacts.Verdict, error) {
 	r.AfterRepair = true
 	second, err := r.Verdict(answer)
-	if first.Word.Objects() && (err != nil || second.Word != first.Word && second.Word != artifacts.Revise) {
+	upheld := err == nil && (second.Word == first.Word || second.Word == artifacts.Revise)
+	if first.Word.Objects() && !upheld {
 		return first, nil
 	}
 	return second, err

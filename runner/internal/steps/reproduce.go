@@ -45,7 +45,7 @@ func Reproduce(ctx context.Context, env Env, subject Subject, reproducer agent.A
 		return artifacts.Reproduction{}, err
 	}
 	ports.RLock()
-	a, err := writeTest(ctx, env, subject, reproducer, f, commands, folder)
+	a, err := writeTest(ctx, env, subject, reproducer, f, commands)
 	ports.RUnlock()
 	r := artifacts.Reproduction{Result: artifacts.Unconfirmed, Command: a.Command, Note: a.Note}
 	if err != nil {
@@ -61,7 +61,7 @@ func Reproduce(ctx context.Context, env Env, subject Subject, reproducer agent.A
 	return runTest(ctx, env, subject, a, r, commands.Setup, folder)
 }
 
-func writeTest(ctx context.Context, env Env, subject Subject, reproducer agent.Agent, f artifacts.Finding, commands Commands, folder artifacts.Folder) (a attempt, err error) {
+func writeTest(ctx context.Context, env Env, subject Subject, reproducer agent.Agent, f artifacts.Finding, commands Commands) (a attempt, err error) {
 	request := prompt.Reproduce{Mark: result.NewMark(), Finding: f, Proof: commands.Proof}
 	for _, change := range subject.Changes {
 		if change.Path == f.Path {
