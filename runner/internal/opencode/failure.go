@@ -65,7 +65,7 @@ const (
 		`|(input|prompt) (token count|tokens?|length).* exceeds|token limit|reduce the length|request (entity )?too large`
 	noToolsWords = `tool(s param| choice) requires --|not support tool|endpoints found that support tool` // llama.cpp, vLLM, Ollama, OpenRouter
 	garbledWords = `MALFORMED_|_TOOL_CALLS?\b`                                                            // Gemini's finish reasons
-	stalledWords = `timed out waiting for \w+ data|SSE read timed out`                                    // OpenCode's own, for chunkTimeout
+	stalledWords = `timed out waiting for (\w+ data|response headers)|SSE read timed out`                 // OpenCode's own, for its time-outs
 )
 
 func (f failure) says(words string) bool {

@@ -124,8 +124,11 @@ func (r *run) converse(ctx context.Context) error {
 func (r *run) configuration() ([]byte, error) {
 	id, model := r.Model.ids()
 	config, err := r.Profile, error(nil)
-	if r.Silence > 0 {
-		config, err = sjson.SetBytes(config, "providers.:"+gjson.Escape(id)+".settings.chunkTimeout", max(r.Silence.Milliseconds(), 1))
+	// By itself OpenCode waits five minutes for the headers. A local server sends none until it has read the prompt, which can take longer.
+	for _, timeout := range []string{"headerTimeout", "chunkTimeout"} {
+		if err == nil && r.Silence > 0 {
+			config, err = sjson.SetBytes(config, "providers.:"+gjson.Escape(id)+".settings."+timeout, max(r.Silence.Milliseconds(), 1))
+		}
 	}
 	if err == nil && r.Model.definition != nil {
 		config, err = sjson.SetRawBytes(config, "providers.:"+gjson.Escape(id)+".models.:"+gjson.Escape(model), r.Model.definition)

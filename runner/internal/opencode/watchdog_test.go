@@ -42,6 +42,21 @@ func TestThinkingIsNotSilenceButAStalledStreamIs(t *testing.T) {
 	})
 }
 
+func TestAServerMayReadThePromptForAsLongAsSilenceAllows(t *testing.T) {
+	onBoth(t, "", func(b *bench) {
+		url := b.serve(func(w http.ResponseWriter, _ *http.Request) {
+			time.Sleep(time.Second)
+			fmt.Fprint(w, `data: {"choices": [{"index": 0, "delta": {"content": "Done."}, "finish_reason": "stop"}]}`+"\n\ndata: [DONE]\n\n")
+		})
+		// The short time-out stands for OpenCode's five minutes.
+		b.configure("opencode.json", `{"providers": {"slow": {"package": "@opencode/ai/providers/openai-compatible",
+			"settings": {"baseURL": "`+url+`", "headerTimeout": 100}, "models": {"m": {}}}}}`)
+		turn := b.turn(artifacts.Reviewer, "slow/m")
+		turn.Silence = time.Minute
+		b.answers(turn, "Done.")
+	})
+}
+
 func TestAnAnswerStandsIfOpenCodeLingers(t *testing.T) {
 	b := onPinned(t, "say Done.")
 	turn := b.turn(artifacts.Reviewer, "scripted/m")
