@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -36,6 +37,26 @@ func TestAFolderOnPathShowsItsProgramsAndNoSecretNearby(t *testing.T) {
 		w.works("own && crate && other && installed && linked", "own\ncrate\nother\ninstalled\nlinked")
 		w.hides(append(secrets, "home/bin/notes")...)
 		w.fails(`touch "$TOP/home/bin/new"`)
+	})
+}
+
+func TestAProgramOfANodePackageGetsThatPackageAlone(t *testing.T) {
+	atLevels(t, confining, func(w *world) {
+		const modules = "home/tools/node_modules/"
+		secrets := []string{"home/tools/.npmrc", modules + "other/index.js", modules + "@scope/other/index.js", modules + "plain/.env", modules + "plain/.npmrc"}
+		for _, rel := range secrets {
+			w.write(rel, canary)
+		}
+		for _, name := range []string{"plain", "@scope/scoped"} {
+			w.write(modules+name+"/package.json", "{}")
+			w.write(modules+name+"/dist/text", name+"\n")
+			w.write(modules+name+"/bin/start", script(`cat "$TOP/`+modules+name+`/dist/text"`))
+			w.link(modules+".bin/"+filepath.Base(name), "../"+name+"/bin/start")
+		}
+		w.addToPath(w.top + "/" + modules + ".bin")
+		w.start()
+		w.works("plain && scoped", "plain\n@scope/scoped")
+		w.hides(secrets...)
 	})
 }
 

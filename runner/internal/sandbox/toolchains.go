@@ -206,7 +206,22 @@ func (p *planner) addLinkedProgram(link string) {
 	info, err := os.Stat(target)
 	if err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 && !p.inRepository(target) {
 		p.addInstallation(filepath.Dir(realpath.Of(target)))
+		p.addNodePackage(realpath.Of(target))
 		p.show(target, readableNoSockets)
+	}
+}
+
+// addNodePackage shows the installed package that a program is part of, if any, and none beside it.
+func (p *planner) addNodePackage(program string) {
+	for dir := filepath.Dir(program); strings.Contains(dir, "/node_modules/"); dir = filepath.Dir(dir) {
+		parent := filepath.Base(filepath.Dir(dir))
+		if (parent == "node_modules" || strings.HasPrefix(parent, "@")) && exists(filepath.Join(dir, "package.json")) {
+			if !p.shows(dir) && p.mayShow(dir) && p.show(dir, readableNoSockets) {
+				p.hideEnvFilesIn(dir)
+				p.hide(filepath.Join(dir, ".npmrc"))
+			}
+			return
+		}
 	}
 }
 
