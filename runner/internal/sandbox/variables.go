@@ -98,6 +98,9 @@ func (p *planner) path() string {
 		// The checkout has no such folder, so nothing else would find it.
 		dirs = slices.DeleteFunc(p.virtualEnvs(), func(dir string) bool { return filepath.Dir(filepath.Dir(dir)) != p.spec.Repository })
 	}
+	if modules := p.links[filepath.Join(filepath.Dir(p.Checkout), "node_modules")]; modules != "" {
+		dirs = append(dirs, filepath.Join(modules, ".bin")) // Unlike npm, pnpm looks for programs in no folder above.
+	}
 	for _, dir := range filepath.SplitList(list) {
 		if rel, ok := below(p.spec.Repository, realpath.Of(dir)); ok && !p.shows(realpath.Of(dir)) {
 			dir = filepath.Join(p.Dir, rel)

@@ -68,6 +68,7 @@ func TestRealWorkNpm(t *testing.T) {
 		w.IgnoredDirs = []string{"node_modules"}
 		w.start()
 		w.works("npm test", "checked\nimported")
+		w.works(`PATH="$PWD/node_modules/.bin:$PATH" check`, "checked") // as pnpm starts a script
 
 		w.write("home/project/own/index.js", `console.log("repository")`)
 		w.write("run/work/own/index.js", `console.log("checkout")`)
