@@ -28,7 +28,7 @@ func claimFact(r *artifacts.Record) fact {
 	case r.Status != artifacts.Finished || r.Shortfall() != artifacts.Incomplete:
 		return fact{}
 	case r.Claim == "":
-		return fact{"Claim", "none: the builder did not say that it is done", bad}
+		return fact{"Claim", "none: the builder did not answer in the form asked for", bad}
 	}
 	return fact{"Claim", string(r.Claim) + ": the builder says that it is not done", bad}
 }

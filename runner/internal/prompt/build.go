@@ -73,7 +73,7 @@ func GoOn(fault error, commands string, mark result.Mark) string {
 func claimForm(mark result.Mark) Section {
 	return form(`Your answer is a claim. "done": all of the task is built. "partial": some of it is left. "blocked": it cannot be built as asked. `+
 		"Giving up honestly is a good answer: your work is kept, and the user learns what stands in the way. A false \"done\" is the worst one.\n",
-		mark, `{"claim": "done, partial or blocked", "summary": "your report"}`)
+		mark, `{"claim": "done, partial or blocked", "summary": "`+result.ExampleReport+`"}`)
 }
 
 // built tells an inspector what is known about a builder's patch.

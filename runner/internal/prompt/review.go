@@ -104,7 +104,8 @@ func verdictForm(mark result.Mark) Section {
 	return form(verdictRules, mark, verdictJSON)
 }
 
-const verdictJSON = `{"verdict": "APPROVED, REVISE or BLOCKED", "summary": "two or three sentences", "limitations": ["what you did not check"], "findings": [{"id": "F1", "severity": "high, medium or low", "title": "the fault, in one line", "evidence": "what triggers it and what goes wrong", "recommendation": "the smallest fix", "path": "dir/file.go", "line": 7, "quote": "the text at that line"}]}`
+const verdictJSON = `{"verdict": "APPROVED, REVISE or BLOCKED", "summary": "` + result.ExampleSummary + `", "limitations": ["` + result.ExampleLimitation + `"], ` +
+	`"findings": [{"id": "F1", "severity": "high, medium or low", "title": "the fault, in one line", "evidence": "what triggers it and what goes wrong", "recommendation": "the smallest fix", "path": "dir/file.go", "line": 7, "quote": "the text at that line"}]}`
 
 func describe(findings []artifacts.Finding) string {
 	var text strings.Builder

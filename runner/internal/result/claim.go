@@ -40,6 +40,9 @@ func (r Reader) Claim(answer string) (claim artifacts.Claim, report string, err 
 	if err == nil && block.Claim != artifacts.ClaimDone {
 		err = errors.New(`the claim is not "done", "partial" or "blocked"`)
 	}
+	if err == nil && copied(report) {
+		err = errCopied
+	}
 	if err != nil {
 		return "", report, err
 	}

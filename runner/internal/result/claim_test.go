@@ -19,6 +19,7 @@ func TestDoneIsReadStrictlyAndGivingUpGenerously(t *testing.T) {
 		block(done) + " Well, mostly.": "",
 		block(`{"claim": "done", "left": ["the parser"]}`):           "",
 		block(`{"claim": "done, partial or blocked"}`):               "",
+		block(`{"claim": "done", "summary": "your report"}`):         "",
 		"**Claim:** Partial":                                         artifacts.ClaimPartial,
 		block(`{"claim": "not done"}`):                               artifacts.ClaimPartial,
 		block(`{"claim": "partial", "claim": "done"}`):               artifacts.ClaimPartial,

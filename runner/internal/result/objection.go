@@ -49,11 +49,12 @@ func (r Reader) objection(answer string) (verdict artifacts.Verdict, found bool)
 	return verdict, verdict.Word != ""
 }
 
-// objects reports whether a block's verdict is an objection, or it has a grave finding under a key of the model's own.
+// objects reports whether a block's verdict is an objection, or it has a grave finding under a key or a verdict of the model's own.
 func objects(block gjson.Result) bool {
-	found := patterns().objection.MatchString("verdict: " + block.Get("verdict").Str)
+	word := strings.ToUpper(block.Get("verdict").Str)
+	found := strings.HasPrefix(word, "REVIS") || patterns().objection.MatchString("verdict: "+word)
 	block.ForEach(func(key, value gjson.Result) bool {
-		found = found || key.Str != "findings" &&
+		found = found || (key.Str != "findings" || !strings.HasPrefix(word, string(artifacts.Approved))) &&
 			slices.ContainsFunc(findingsIn(value, false), func(f artifacts.Finding) bool { return f.Severity != artifacts.Low })
 		return !found
 	})
@@ -105,9 +106,11 @@ func parseLeniently(text string) gjson.Result {
 
 // withContentOf adds what a block says to a verdict.
 func withContentOf(v artifacts.Verdict, block gjson.Result) artifacts.Verdict {
-	v.Summary = cmp.Or(v.Summary, block.Get("summary").String())
+	if summary := block.Get("summary").String(); !copied(summary) {
+		v.Summary = cmp.Or(v.Summary, summary)
+	}
 	for _, limitation := range block.Get("limitations").Array() {
-		if !slices.Contains(v.Limitations, limitation.String()) {
+		if !slices.Contains(v.Limitations, limitation.String()) && !copied(limitation.String()) {
 			v.Limitations = append(v.Limitations, limitation.String())
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -20,6 +21,20 @@ import (
 
 // CloseTag ends a result block.
 const CloseTag = "</SECONDER_RESULT>"
+
+// The forms show these where the model's own words belong. Small models copy them.
+const (
+	ExampleSummary    = "two or three sentences"
+	ExampleLimitation = "what you did not check"
+	ExampleReport     = "your report"
+)
+
+// errCopied is for an answer that would succeed, but only repeats the form.
+var errCopied = errors.New("the summary is copied from the form, and says nothing of the work")
+
+func copied(text string) bool {
+	return slices.Contains([]string{ExampleSummary, ExampleLimitation, ExampleReport}, strings.ToLower(strings.Trim(text, ". ")))
+}
 
 // Mark is known only to the runner and to one conversation, for one round.
 type Mark string

@@ -30,16 +30,19 @@ type approval struct {
 // that comes with it is empty, or is an objection, which no later turn may then take back.
 func (r Reader) Verdict(answer string) (artifacts.Verdict, error) {
 	if objection, found := r.objection(answer); found {
-		return substantiated(objection, r.spoken(answer))
+		return substantiated(objection, strings.NewReplacer(r.Mark.Tag(), "", CloseTag, "").Replace(r.spoken(answer)))
 	}
 	var block approval
 	if err := r.Decode(answer, &block); err != nil {
 		return artifacts.Verdict{}, err
 	}
 	if block.Verdict != artifacts.Approved {
-		return artifacts.Verdict{}, fmt.Errorf("the verdict is %q, not APPROVED, REVISE or BLOCKED", block.Verdict)
+		return artifacts.Verdict{}, fmt.Errorf("the verdict is %q, and must be exactly one of the words APPROVED, REVISE and BLOCKED", block.Verdict)
 	}
-	verdict := artifacts.Verdict{Word: artifacts.Approved, Summary: block.Summary, Limitations: block.Limitations}
+	if copied(block.Summary) {
+		return artifacts.Verdict{}, errCopied
+	}
+	verdict := artifacts.Verdict{Word: artifacts.Approved, Summary: block.Summary, Limitations: slices.DeleteFunc(block.Limitations, copied)}
 	for i, f := range block.Findings {
 		switch severity := severityOf(f.Severity); {
 		case severity != artifacts.Low:
