@@ -130,7 +130,7 @@ func shortfall(bug runner.Bug, record *artifacts.Record, stopped bool) string {
 	}):
 		return "its findings were not verified to the end"
 	case record.Word == artifacts.Blocked:
-		return "BLOCKED: " + record.Summary
+		return fmt.Sprintf("BLOCKED: %.300q", strings.TrimSpace(record.Summary+" "+strings.Join(record.Limitations, " ")))
 	}
 	return ""
 }
