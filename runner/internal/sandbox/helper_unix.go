@@ -49,7 +49,7 @@ func (h *helper) startLauncher(ctx context.Context, c helperConfig) (*helper, er
 	if err != nil {
 		return nil, err
 	}
-	conn, err := h.send(request{Launcher: &c}, theirs, nil, nil)
+	conn, err := h.send(request{Launch: c.Mode}, theirs, nil, nil)
 	theirs.Close()
 	if err != nil {
 		return nil, errors.Join(err, control.Close())

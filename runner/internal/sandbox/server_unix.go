@@ -130,8 +130,9 @@ func (s *server) serve(socket *os.File, streams []*os.File) {
 func (s *server) run(conn *net.UnixConn, req request, streams []*os.File) reply {
 	var c *child
 	var err error
-	if req.Launcher != nil {
-		c, err = s.start(self(), []string{helperName}, &os.ProcAttr{Env: []string{}, Files: streams, Sys: req.Launcher.attributes()})
+	if req.Launch != supervise {
+		launcher := helperConfig{Layout: s.Layout, Mode: req.Launch}
+		c, err = s.start(self(), []string{helperName}, &os.ProcAttr{Env: []string{}, Files: streams, Sys: launcher.attributes()})
 		if err == nil {
 			s.addLauncher(c)
 		}

@@ -21,12 +21,13 @@ type helperConfig struct {
 }
 
 // request asks a helper for one thing, on a socket of its own. Hanging up cancels it.
+// Keep its type flat: gob describes and compiles it anew for each shell call.
 type request struct {
 	Args, Env []string // run this,
 	Dir       string
-	Launcher  *helperConfig // or start a launcher,
-	Open      string        // or open this file,
-	Listen    bool          // or listen, for the runner, where commands reach Port of localhost; 0 is any
+	Launch    mode   // or start a launcher,
+	Open      string // or open this file,
+	Listen    bool   // or listen, for the runner, where commands reach Port of localhost; 0 is any
 	Port      uint16
 	Measure   bool // or measure the disk now
 }
