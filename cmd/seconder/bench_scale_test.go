@@ -74,10 +74,11 @@ func BenchmarkCommands(b *testing.B) {
 	}
 }
 
-// copyRun fills the store with older copies of a record.
+// copyRun fills the store with older copies of a build's record, cut down to ten files.
 func (r bench) copyRun(record artifacts.Record, copies int) {
 	store := artifacts.Store(filepath.Dir(record.Artifacts))
-	record.Files = record.Files[:10]
+	record.Files, record.Changes = record.Files[:10], record.Changes[:10]
+	record.Candidates[0].Files, record.Candidates[0].Changes = record.Files, record.Changes
 	for range copies {
 		folder, err := store.Create("")
 		r.check(err)
