@@ -44,6 +44,9 @@ func newBench(b *testing.B, files int) bench {
 	r.check(s.Commit(b.Context(), tree))
 	r.write(r.plan, "Add a function next to f1.\n")
 	r.run(0, "", "git", "gc", "--quiet")
+	// Git rereads every file that is from the same second as the index, until the index is written again.
+	time.Sleep(time.Second)
+	r.run(0, "", "git", "update-index", "--refresh", "--force-write-index")
 	return r
 }
 
