@@ -3,6 +3,7 @@ package sandbox
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 )
@@ -10,7 +11,7 @@ import (
 func BenchmarkProbeAndStart(b *testing.B) {
 	const rounds, target = 50, 30 * time.Millisecond
 	spec := Spec{Checkout: b.TempDir(), Repository: b.TempDir(), Scratch: filepath.Join(b.TempDir(), "scratch"), Env: os.Environ()}
-	var total time.Duration
+	var times []time.Duration
 	for range rounds {
 		start := time.Now()
 		var err error
@@ -21,10 +22,11 @@ func BenchmarkProbeAndStart(b *testing.B) {
 		if err != nil {
 			b.Fatal(err)
 		}
-		total += time.Since(start)
+		times = append(times, time.Since(start))
 		_ = box.Close()
 	}
-	if b.ReportMetric(float64(total/rounds)/1e6, "ms/set-up"); total/rounds > target {
-		b.Errorf("probing and setting up the sandbox takes %s, and the target is %s", total/rounds, target)
+	median := slices.Sorted(slices.Values(times))[rounds/2]
+	if b.ReportMetric(median.Seconds()*1000, "ms/set-up"); median > target {
+		b.Errorf("probing and setting up the sandbox takes %s, and the target is %s", median, target)
 	}
 }

@@ -4,8 +4,7 @@
 //
 // A call is one byte that carries stdout and stderr, then the folder and the
 // command, each ended by a NUL, which neither can hold. The answer is one byte:
-// the status. The command so gets OpenCode's own streams, and its output never
-// passes through the runner.
+// the status. The runner writes the command's output to those streams.
 //
 // The package imports only syscall, so that on Linux it can act before the rest
 // of the program is initialised, which would cost more than all its own work.
