@@ -172,6 +172,9 @@ func (r *run) report(event Event) {
 		// A string from gjson would keep its whole line in memory.
 		event.Session, event.Tool, event.Input = r.Session, strings.Clone(event.Tool), strings.Clone(event.Input)
 		event.Reason = strings.Clone(r.program.Masker.Text(event.Reason))
+		if event.Kind == Said {
+			event.Input = r.program.Masker.Text(event.Input)
+		}
 		r.Watch(event)
 	}
 }
