@@ -168,7 +168,7 @@ func (c *Conversation) observe(event opencode.Event) {
 	case opencode.Retried:
 		c.driver.Log.Note(artifacts.Event{Model: c.Model().Name, Kind: artifacts.Retry, Text: event.Reason})
 	case opencode.Said:
-		fmt.Fprintf(&c.notes, "%.2000s\n", c.driver.Log.Masker.Text(event.Input))
+		fmt.Fprintf(&c.notes, "%.2000s\n", event.Input)
 	case opencode.ToolCalled:
 		c.observeCall(event)
 	}

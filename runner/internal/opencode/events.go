@@ -18,7 +18,7 @@ const (
 	StepFinished                 // a request has been answered, or has failed and is made again: Tokens, Cost, More
 	Retried                      // OpenCode is asking the provider again; Reason says why, if that is known
 	ToolCalled                   // a call has ended: Tool, Input, Refused, Ran, Unfinished, Background, Reason
-	Said                         // the model has written some text: Input
+	Said                         // the model has written some text: Input, masked
 )
 
 // Event is something that happened in a turn. OpenCode reports nothing while a text is written or a tool runs.
