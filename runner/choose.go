@@ -37,8 +37,10 @@ func (a attempt) rank() []int {
 		record.Exit() == 0, a.err == nil, len(c.Files) > 0, record.Shortfall() == "", proof != nil && !proof.Failed() && !proof.TestsChanged(),
 		proof != nil && !proof.Failed() && *proof.WithoutChange != 0, c.Verdict == artifacts.Approved, c.Verdict == artifacts.Revise,
 	} {
-		if rank = append(rank, 0); !merit {
-			rank[len(rank)-1] = 1
+		if merit {
+			rank = append(rank, 0)
+		} else {
+			rank = append(rank, 1)
 		}
 	}
 	return append(rank, c.Lines())
@@ -51,8 +53,8 @@ func choose(round artifacts.Round, attempts []attempt) (artifacts.Round, error) 
 		return round, best.err
 	}
 	round.Model, round.Candidate, round.Assessment, round.Candidates = best.model, new(best.summary()), best.assessment, nil
-	for _, a := range attempts {
-		if len(attempts) > 1 {
+	if len(attempts) > 1 {
+		for _, a := range attempts {
 			round.Candidates = append(round.Candidates, a.summary())
 		}
 	}
