@@ -62,8 +62,8 @@ var networkRules = []rule{{
 	noMatch: []string{"terraform fmt -check", "helm lint chart", "kubectl kustomize .", "cdk synth"},
 }, {
 	id: "install", roles: builder,
-	reason: "a builder cannot install or remove packages, except the project's own Go, npm, pip, Cargo and Maven dependencies if the user gave --network registries; " +
-		"use what is there, and name in your answer what is missing",
+	reason: "a builder cannot install or remove packages, except the project's own: offline (--offline, pip --no-index), " +
+		"or from the Go, npm, pip, Cargo and Maven registries if the user gave --network registries; use what is there, and name in your answer what is missing",
 	common: []form{"apt apt-get brew cargo gem: install"},
 	unless: installsForProject,
 	forms: []form{
@@ -119,12 +119,11 @@ func UsesNetwork(command shell.Command) bool {
 // localForms are denied to a builder for what they change, or for the name of a task.
 var localForms = []form{
 	"make gmake just task rake dpkg", "npm pnpm yarn bun: run run-script link ln unlink", "yarn: deploy", "pip gem cargo brew: uninstall",
-	"npm pnpm yarn cargo uv: --offline", "pip: --no-index",
 }
 
 func (c *call) staysLocal() bool {
 	if c.name != "git" {
-		return slices.ContainsFunc(localForms, func(f form) bool {
+		return c.isOffline() || slices.ContainsFunc(localForms, func(f form) bool {
 			_, v := f.match(c)
 			return v == yes && f.names(c.name) && !strings.Contains(strings.Join(c.words, " "), "://")
 		})
@@ -136,33 +135,6 @@ func (c *call) staysLocal() bool {
 	isPath := strings.IndexAny(remote, "./") == 0 || c.isGit("clone") && shell.Known(remote)
 	return shell.Listed("clone fetch pull push ls-remote", a.Operand(0)) && isPath && !strings.Contains(remote, ":") &&
 		!slices.ContainsFunc(a.Options, func(o shell.Option) bool { return !shell.Listed(valued+flags, o.Name) })
-}
-
-// installsForProject reports whether a package manager that the user's registries serve works on the project, and not on the machine.
-func installsForProject(c *call) bool {
-	const managers = "npm npx pnpm pnpx yarn bun bunx pip pip-sync pip-compile ensurepip uv uvx poetry pdm pipenv go cargo mvn mvnw gradle gradlew"
-	global := c.args.Has("-g --global --location --system") || shell.Listed("global self self-update tool python", c.args.Operand(0)) ||
-		c.name == "cargo" && shell.Listed("install uninstall binstall", c.args.Operand(0))
-	return c.Reach.Installs && shell.Listed(managers, c.name) && !global
-}
-
-// fetchesPackage finds a runner that is given a package to download, not a program at hand.
-func fetchesPackage(c *call) (string, answer) {
-	var name string
-	switch {
-	case shell.Listed("npx bunx", c.name):
-		name = c.args.Operand(0)
-	case c.name == "go" && shell.Listed("run install", c.args.Operand(0)), c.name == "npm" && shell.Listed("exec x", c.args.Operand(0)):
-		name = c.args.Operand(1)
-	case shell.Listed("r rscript julia perl", c.name):
-		return first(c.words, func(word string) bool {
-			return word == "-MCPAN" || c.name != "perl" && (strings.Contains(word, "install.packages(") || strings.Contains(word, "Pkg.add("))
-		})
-	}
-	if strings.LastIndexByte(name, '@') > 0 || strings.HasPrefix(name, "create-") {
-		return name, yes
-	}
-	return "", no
 }
 
 func leavesMachine(c *call) (string, answer) {

@@ -23,3 +23,28 @@ func TestABuilderMayUseTheNetworkThatTheUserNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestABuilderMayInstallOfflineIntoTheCheckout(t *testing.T) {
+	for want, lines := range map[Effect][]string{
+		Allow: {
+			"pnpm install --frozen-lockfile --offline", "npm ci --offline", "npm --prefix web i --offline=true", "yarn --offline", "npm_config_offline=true npm ci",
+			"YARN_ENABLE_NETWORK=0 yarn install --immutable", "python -m pip install --no-index -f wheels -e .", "pip install --no-index --target /tmp/a b",
+			"uv sync --offline", "uv pip install --no-index a", "UV_OFFLINE=1 uv run --with a b", "cargo fetch --frozen", "cargo add --offline itoa",
+			"mvn -o dependency:resolve", "GOPROXY=off go mod download", "bundle install --local", "dart pub get --offline",
+		},
+		Deny: {
+			"npm i -g --offline a", "yarn global add --offline a", "npm link --offline", "uv tool install --offline a", "cargo install --offline a",
+			"pip install --no-index --user a", "uv pip install --offline --system a", "pip install --no-index -t /opt a", "pnpm -C /opt i --offline",
+			"cd /opt && npm ci --offline", "GOPROXY=off go install a.io/b@v1", "gem install --local a.gem", "apt-get install --offline a",
+			"pnpm install --prefer-offline", "npm ci --offline=false", "npm ci --offline false", "npm ci --offline --no-offline", "npm i a -- --offline",
+			"pip install --no-index -f https://a.io a", "uv sync --frozen", "uv run --with a b --offline", "pnpm dlx a --offline",
+			"mvn dependency:get -Dartifact=org.a:b:1", "npm publish --offline",
+		},
+	} {
+		for _, line := range lines {
+			if d := decide(aBuilder, line); d.Effect != want {
+				t.Errorf("%q gives %+v, want %v", line, d, want)
+			}
+		}
+	}
+}
