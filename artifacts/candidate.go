@@ -79,39 +79,6 @@ func (p *Proof) Shown() string {
 	return "fails without the change, passes with it"
 }
 
-// Shortfall is the outcome of a finished build that falls short by the runner's own evidence.
-type Shortfall string
-
-// The shortfalls, in the order in which they are looked for.
-const (
-	Incomplete   Shortfall = "INCOMPLETE"
-	ProofFailed  Shortfall = "PROOF FAILED"
-	NoChange     Shortfall = "NO CHANGE"
-	TestsChanged Shortfall = "TESTS CHANGED"
-)
-
-// Shortfall says why a run cannot succeed whatever its verdict, or is "".
-func (r *Record) Shortfall() Shortfall {
-	switch {
-	case len(r.Candidates) > 0 && r.Claim != ClaimDone:
-		return Incomplete
-	case r.Proof.Failed():
-		return ProofFailed
-	case r.Role == Builder && len(r.Files) == 0:
-		return NoChange
-	case r.Proof.TestsChanged() && !r.Proof.AllowTestChanges && !r.InspectorAccepts():
-		return TestsChanged
-	}
-	return ""
-}
-
-// InspectorAccepts reports whether the inspector, who is shown changed tests, has approved, or the user has overruled
-// all that it found. An objection that only falls under the threshold of FailOn may be about those very tests.
-func (r *Record) InspectorAccepts() bool {
-	objected := slices.ContainsFunc(r.Reviews, func(review Review) bool { return review.Verdict != Approved })
-	return r.Word == Approved && (!objected || len(Standing(r.Findings)) == 0)
-}
-
 // Record describes a Candidate as if it were all of a build.
 func (c Candidate) Record(run Folder) *Record {
 	round := Round{Status: Finished, Error: c.Error, Candidate: &c, Assessment: &Assessment{Verdict: Verdict{Word: c.Verdict}}}

@@ -19,6 +19,7 @@ import (
 const (
 	headerFile    = "header.json"
 	RecordFile    = "result.json"
+	entryFile     = "entry.json"
 	JobFile       = "job.json"
 	SessionsFile  = "sessions.json"
 	UndoFile      = "undo" // and then a name for the work tree

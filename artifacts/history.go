@@ -55,7 +55,7 @@ func (h *History) Put(round Round) {
 	h.Rounds[len(h.Rounds)-1].Open = len(Standing(h.Record().Findings))
 }
 
-// Save stores the rounds that are not stored yet, then the Header, then the Record.
+// Save stores the rounds that are not stored yet, then the Header, then the Record and its Entry.
 func (h *History) Save() error {
 	for _, round := range h.Rounds[h.sealed:] {
 		folder := h.Folder.Round(round.Number)
@@ -70,7 +70,12 @@ func (h *History) Save() error {
 	if err := h.Folder.Write(headerFile, Printable(h.Header)); err != nil {
 		return err
 	}
-	return h.Folder.Write(RecordFile, h.Record().JSON())
+	record := h.Record()
+	if err := h.Folder.Write(RecordFile, record.JSON()); err != nil {
+		return err
+	}
+	h.Folder.saveEntry(record)
+	return nil
 }
 
 // History reads a run that is not running: the caller holds its Lock, or nobody does.

@@ -85,6 +85,11 @@ type RoundSummary struct {
 // Asked is when the user last started or resumed the run.
 func (r *Record) Asked() time.Time { return cmp.Or(r.Resumed, r.Started) }
 
+// unendedRound is what the Record knows of its latest round, if that is not yet among its Rounds.
+func (r *Record) unendedRound() RoundSummary {
+	return RoundSummary{Round: max(r.Round, 1), PlanSHA256: r.PlanSHA256, Base: r.Base, Tree: r.Tree, BuiltTree: r.BuiltTree}
+}
+
 // FalseStart returns the latest round if it failed before it got under way, and so left an earlier one standing.
 func (r *Record) FalseStart() (RoundSummary, bool) {
 	if n := len(r.Rounds); n > r.Round {
@@ -102,25 +107,4 @@ func (r *Record) LatestCommand() *Record {
 	failure := *r
 	failure.Round, failure.Status, failure.Error, failure.Cause, failure.Word = round.Round, round.Status, round.Error, round.Cause, ""
 	return &failure
-}
-
-// Exit is the status that the command line ends with for this Record.
-func (r *Record) Exit() int {
-	switch {
-	case r.Status == Running:
-		return 4
-	case r.Status == Violation:
-		return 5
-	case r.Cause == BadInput:
-		return 2
-	case r.Cause != "":
-		return 1
-	case r.Status != Finished:
-		return 3
-	case r.Shortfall() != "":
-		return 1
-	case r.Word == Approved, r.Role == Builder && r.Word == "":
-		return 0
-	}
-	return 1
 }

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 )
 
 const idBytes = 4
@@ -80,39 +81,76 @@ func (s Store) Find(prefix string) (Folder, error) {
 	return "", fmt.Errorf("%q starts the ids of %d runs; give more of the id", prefix, len(ids))
 }
 
-// List returns the runs of a repository, or all for "", newest first. A record
-// that cannot be read is listed as failed, whichever repository it was of.
-func (s Store) List(repository string) ([]Record, error) {
+// Entries returns the runs of a repository, or all for "", newest first.
+// A run that cannot be read is among them, whichever repository it was of.
+func (s Store) Entries(repository string) ([]Entry, error) {
 	ids, err := s.ids()
-	if err != nil {
-		return nil, err
-	}
-	records := make([]Record, len(ids))
+	entries := make([]Entry, len(ids))
 	var group sync.WaitGroup
 	workers := runtime.GOMAXPROCS(0)
 	for worker := range workers {
 		group.Go(func() {
 			for i := worker; i < len(ids); i += workers {
-				record, err := s.Folder(ids[i]).Record()
-				if err == nil {
-					records[i] = *record
-				} else if entry, _ := os.Lstat(filepath.Join(string(s), ids[i])); entry != nil && !starting(entry, err) {
-					records[i] = Record{ID: ids[i], Repository: repository, Status: Failed, Error: err.Error(), Started: entry.ModTime()}
-				}
+				entries[i] = s.entry(ids[i], repository)
 			}
 		})
 	}
 	group.Wait()
-	records = slices.DeleteFunc(records, func(r Record) bool {
-		return r.ID == "" || repository != "" && r.Repository != repository
-	})
-	slices.SortFunc(records, func(a, b Record) int { return b.Asked().Compare(a.Asked()) })
-	return records, nil
+	entries = slices.DeleteFunc(entries, func(e Entry) bool { return e.ID == "" })
+	slices.SortFunc(entries, func(a, b Entry) int { return b.Asked.Compare(a.Asked) })
+	return entries, err
 }
 
-// starting reports whether a run has no record because its runner has not written one yet.
-func starting(entry fs.FileInfo, err error) bool {
-	return entry.IsDir() && errors.Is(err, fs.ErrNotExist)
+// Last returns the Folder of the first of the Entries, or "" if there are none. A run's folder changes
+// after it is asked for, so Last reads the runs in that order, and stops where no newer one can follow.
+func (s Store) Last(repository string) (Folder, error) {
+	const resolution = 2 * time.Second // of file times, at their coarsest
+	ids, err := s.ids()
+	changed := make(map[string]time.Time, len(ids))
+	for _, id := range ids {
+		changed[id] = time.Now()
+		if info, err := os.Stat(filepath.Join(string(s), id)); err == nil {
+			changed[id] = info.ModTime().Add(resolution)
+		}
+	}
+	slices.SortFunc(ids, func(a, b string) int { return changed[b].Compare(changed[a]) })
+	var last Entry
+	for _, id := range ids {
+		// A copy may have been given older times, which then say nothing.
+		if last.Asked.After(changed[id]) && last.Asked.Before(changed[last.ID]) {
+			break
+		}
+		if e := s.entry(id, repository); last.ID == "" || e.Asked.After(last.Asked) {
+			last = e
+		}
+	}
+	return last.Folder, err
+}
+
+// entry is zero for a run of another repository, and for one whose runner has not yet written a Record.
+func (s Store) entry(id, repository string) Entry {
+	folder := s.Folder(id)
+	e, err := folder.entry()
+	if err == nil && (repository == "" || e.Repository == repository) {
+		return e
+	} else if err == nil {
+		return Entry{}
+	}
+	info, gone := os.Lstat(filepath.Join(string(s), id))
+	if gone != nil || info.IsDir() && errors.Is(err, fs.ErrNotExist) {
+		return Entry{}
+	}
+	return Entry{ID: id, Folder: folder, Unreadable: err, Repository: repository, Headline: RunFailed, Asked: info.ModTime()}
+}
+
+// List returns the Record of each of the Entries.
+func (s Store) List(repository string) ([]Record, error) {
+	entries, err := s.Entries(repository)
+	records := make([]Record, len(entries))
+	for i, e := range entries {
+		records[i] = *e.Record()
+	}
+	return records, err
 }
 
 // Remove deletes a run, and the Store's link to it.

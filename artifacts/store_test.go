@@ -66,11 +66,11 @@ func TestListShowsWhatItCannotRead(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	records := must(store.List("/here"))
-	if len(records) != 3 || records[0].ID != newest.ID() {
-		t.Fatalf("listed %+v", records)
+	entries := must(store.Entries("/here"))
+	if len(entries) != 3 || entries[0].ID != newest.ID() || entries[1].Unreadable == nil || entries[2].Unreadable == nil {
+		t.Fatalf("listed %+v", entries)
 	}
-	if errors := records[1].Error + records[2].Error; !strings.Contains(errors, "upgrade") || !strings.Contains(errors, "damaged") {
+	if errors := entries[1].Record().Error + entries[2].Record().Error; !strings.Contains(errors, "upgrade") || !strings.Contains(errors, "damaged") {
 		t.Errorf("the errors are %q", errors)
 	}
 }

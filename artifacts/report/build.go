@@ -67,7 +67,7 @@ func shownFact(r *artifacts.Record) fact {
 const shown = "Shown"
 
 func candidateFact(c artifacts.Candidate) fact {
-	f := fact{"Candidate", dotted(c.Model+": "+outcomeOf(c.Record("")).word, c.Proof.Shown(), Count(len(c.Files), "file"), Count(c.Lines(), "line"), c.Error), normal}
+	f := fact{"Candidate", dotted(c.Model+": "+string(c.Record("").Headline()), c.Proof.Shown(), Count(len(c.Files), "file"), Count(c.Lines(), "line"), c.Error), normal}
 	if c.Chosen {
 		f.name = "Chosen"
 	}

@@ -19,7 +19,7 @@ const (
 // githubView is the workflow commands that annotate a run, and then the text view for its log.
 func githubView(run Run) string {
 	r := run.Record
-	head, level := outcomeOf(r), "error"
+	head, level := outcomeOf(r.Headline()), "error"
 	if head.tone == good {
 		level = "notice"
 	}

@@ -30,7 +30,7 @@ type page struct {
 func htmlView(run Run) string {
 	r := run.Record
 	p := page{all: findingsOf(r)}
-	head := outcomeOf(r)
+	head := outcomeOf(r.Headline())
 	p.line(`<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -180,8 +180,10 @@ func (p *page) rounds(r *artifacts.Record) {
 	}
 	p.line(`<h2>Rounds</h2><table class="card rounds">`)
 	for _, round := range r.Rounds {
-		result := outcomeOf(&artifacts.Record{Status: round.Status, Assessment: artifacts.Assessment{Verdict: artifacts.Verdict{Word: round.Verdict}}, Proof: round.Proof})
-		if result == noVerdict { // a builder's round that nobody inspected
+		alone := artifacts.Record{Status: round.Status, Proof: round.Proof}
+		alone.Word = round.Verdict
+		result := outcomeOf(alone.Headline())
+		if alone.Headline() == artifacts.NoVerdict { // a builder's round that nobody inspected
 			result = outcome{"FINISHED", faint}
 		}
 		if result.tone == good && r.Exit() != 0 {

@@ -29,7 +29,7 @@ func List(w io.Writer, records []artifacts.Record, style Style, now time.Time) e
 	for i := range records {
 		r := &records[i]
 		total = total.Plus(r.Usage)
-		result := outcomeOf(r)
+		result := outcomeOf(r.Headline())
 		if r.Applied {
 			result.word += ", applied"
 		}

@@ -13,7 +13,7 @@ const longestComment = 64_000
 // markdownView is a run in about limit bytes of GitHub's Markdown, without the facts of these names.
 func markdownView(run Run, limit int, leftOut ...string) string {
 	r, m := run.Record, markup{escape: func(text string) string { return escapeForGitHub(shorten(text, limit/16)) }}
-	head := outcomeOf(r)
+	head := outcomeOf(r.Headline())
 	sign := "❌"
 	if head.tone == good {
 		sign = "✅"

@@ -10,34 +10,23 @@ import (
 	"seconder/artifacts"
 )
 
-// outcome is the word at the head of every view.
+// outcome is the headline of every view.
 type outcome struct {
 	word string
 	tone tone
 }
 
-var noVerdict = outcome{"NO VERDICT", bad}
-
-// outcomeOf follows the exit status, so that a verdict which a failed, running
-// or violated run still holds never heads a view.
-func outcomeOf(r *artifacts.Record) outcome {
+func outcomeOf(headline artifacts.Headline) outcome {
+	word := string(headline)
 	switch {
-	case r.Status == artifacts.Running:
-		return outcome{"RUNNING", note}
-	case r.Status == artifacts.Violation:
-		return outcome{"VIOLATION", bad}
-	case r.Status != artifacts.Finished:
-		return outcome{"FAILED", bad}
-	case r.Exit() == 0:
-		return outcome{cmp.Or(string(r.Word), "BUILT"), good}
-	case r.Shortfall() != "":
-		return outcome{string(r.Shortfall()), bad}
-	case r.Word == artifacts.Revise:
-		return outcome{string(r.Word), warn}
-	case r.Word == artifacts.Blocked:
-		return outcome{string(r.Word), bad}
+	case headline.Success():
+		return outcome{word, good}
+	case headline == artifacts.StillRunning:
+		return outcome{word, note}
+	case word == string(artifacts.Revise):
+		return outcome{word, warn}
 	}
-	return noVerdict
+	return outcome{word, bad}
 }
 
 // job names a role by the command that starts it.

@@ -70,7 +70,7 @@ func TestOnlyExitZeroLooksLikeSuccess(t *testing.T) {
 	}
 	for name, run := range samples() {
 		success := run.Record.Exit() == 0
-		if word := outcomeOf(run.Record).word; success != (word == "APPROVED" || word == "BUILT") {
+		if word := run.Record.Headline(); success != (word == "APPROVED" || word == "BUILT") {
 			t.Errorf("%s exits %d and is called %s", name, run.Record.Exit(), word)
 		}
 		for view, signs := range signs {

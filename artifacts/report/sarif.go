@@ -70,7 +70,7 @@ type (
 )
 
 func sarifView(r *artifacts.Record) string {
-	head, all := outcomeOf(r), findingsOf(r)
+	head, all := outcomeOf(r.Headline()), findingsOf(r)
 	call := sarifInvocation{Successful: r.Status == artifacts.Finished, ExitCode: r.Exit(), Meaning: head.word}
 	run := sarifRun{Results: []sarifResult{}}
 	run.Tool.Driver.Name = "seconder"

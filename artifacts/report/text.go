@@ -22,7 +22,7 @@ type sheet struct {
 
 func textView(run Run, style Style) string {
 	r, s := run.Record, sheet{Style: style}
-	head := outcomeOf(r)
+	head := outcomeOf(r.Headline())
 	s.hang(head.tone, head.word+"  ", strong, oneLine(title(r)))
 	if why := trouble(r); why != "" {
 		s.out.WriteByte('\n')

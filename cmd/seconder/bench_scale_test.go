@@ -74,15 +74,22 @@ func BenchmarkCommands(b *testing.B) {
 	}
 }
 
-// copyRun fills the store with older copies of a build's record, cut down to ten files.
+// copyRun fills the store with older copies of a build. Each has ten files, but for the first hundred, which are whole.
 func (r bench) copyRun(record artifacts.Record, copies int) {
 	store := artifacts.Store(filepath.Dir(record.Artifacts))
-	record.Files, record.Changes = record.Files[:10], record.Changes[:10]
-	record.Candidates[0].Files, record.Candidates[0].Changes = record.Files, record.Changes
-	for range copies {
-		folder, err := store.Create("")
+	original, err := artifacts.Folder(record.Artifacts).History()
+	r.check(err)
+	round := original.Rounds[0]
+	for i := range copies {
+		if c := round.Candidate; i == 100 {
+			c.Files, c.Changes = c.Files[:10], c.Changes[:10]
+		}
+		history := artifacts.History{Header: original.Header}
+		history.Folder, err = store.Create("")
 		r.check(err)
-		record.ID, record.Started = folder.ID(), record.Started.Add(-time.Minute)
-		r.check(os.WriteFile(folder.Path(artifacts.RecordFile), record.JSON(), 0o600))
+		history.ID, round.Asked = history.Folder.ID(), round.Asked.Add(-time.Minute)
+		history.Put(round)
+		r.check(history.Save())
+		r.check(os.Chtimes(string(history.Folder), round.Asked, round.Asked))
 	}
 }
