@@ -1,10 +1,12 @@
 package cmd
 
 import (
+	"io"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"seconder/artifacts"
 	"seconder/artifacts/report"
 )
 
@@ -22,7 +24,12 @@ func listCommand(sys System) *cobra.Command {
 		if format == "json" {
 			return printAs(sys, format, records, "")
 		}
-		return report.List(sys.Stdout, records, report.StyleFor(sys.Stdout, sys.Env), time.Now())
+		var entries []artifacts.Entry
+		for _, record := range records {
+			entries = append(entries, record.Entry())
+		}
+		_, err = io.WriteString(sys.Stdout, report.List(entries, report.StyleFor(sys.Stdout, sys.Env), time.Now()))
+		return err
 	}
 	return c
 }

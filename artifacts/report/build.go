@@ -24,13 +24,17 @@ func buildFacts(r *artifacts.Record) []fact {
 }
 
 func claimFact(r *artifacts.Record) fact {
-	switch {
-	case r.Status != artifacts.Finished || r.Shortfall() != artifacts.Incomplete:
+	if r.Headline() != artifacts.Incomplete {
 		return fact{}
-	case r.Claim == "":
-		return fact{"Claim", "none: the builder did not answer in the form asked for", bad}
 	}
-	return fact{"Claim", string(r.Claim) + ": the builder says that it is not done", bad}
+	text := string(r.Claim) + ": the builder says that it is not done"
+	if r.Claim == "" {
+		text = "none: the builder did not answer in the form asked for"
+	}
+	if len(r.Files) == 0 {
+		text += "; it changed no file"
+	}
+	return fact{"Claim", text, bad}
 }
 
 func proofFact(r *artifacts.Record) fact {

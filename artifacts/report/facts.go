@@ -17,7 +17,7 @@ type fact struct {
 }
 
 func factsOf(r *artifacts.Record) []fact {
-	facts := slices.Concat([]fact{{"Repository", dotted(r.Repository, revision(r)), normal}}, modelFacts(r), fallbackFacts(r), []fact{
+	facts := slices.Concat([]fact{{"Repository", dotted(r.Repository, revision(r.Subject)), normal}}, modelFacts(r), fallbackFacts(r), []fact{
 		coverageFact(r.Coverage),
 		{"Fails on", string(r.FailOn), normal},
 		{"Only", strings.Join(r.Paths, ", "), normal},
@@ -33,7 +33,7 @@ func factsOf(r *artifacts.Record) []fact {
 }
 
 // revision names the branch and the commit that a run was made on: "main@1a2b3c4".
-func revision(r *artifacts.Record) string { return joined("@", r.Branch, fmt.Sprintf("%.7s", r.Head)) }
+func revision(s artifacts.Subject) string { return joined("@", s.Branch, fmt.Sprintf("%.7s", s.Head)) }
 
 // modelFacts says what each model answered, if more than one had a part in the run.
 func modelFacts(r *artifacts.Record) []fact {

@@ -39,7 +39,7 @@ func githubView(run Run) string {
 	if left > 0 {
 		message = fmt.Sprintf("%s had no room for an annotation: see the job summary or the log.\n%s", Count(left, "finding"), message)
 	}
-	return annotation(level, place{}, "seconder: "+head.word, message) + notes.String() + textView(run, Style{})
+	return annotation(level, place{}, "seconder: "+head.text, message) + notes.String() + textView(run, Style{})
 }
 
 func annotation(level string, at place, title, message string) string {

@@ -36,11 +36,11 @@ func htmlView(run Run) string {
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>%s · %s</title>`, head.word, oneLine(title(r)))
+<title>%s · %s</title>`, head.text, oneLine(title(r)))
 	p.line("<style>\n" + stylesheet + "</style>")
 
 	p.line(`<header class="card outcome-%s"><div>`, string(head.tone))
-	p.line(`<h1 class="%s">%s</h1><p class="subject">%s</p>`, string(head.tone), head.word, oneLine(title(r)))
+	p.line(`<h1 class="%s">%s</h1><p class="subject">%s</p>`, string(head.tone), head.text, oneLine(title(r)))
 	p.accounts(r)
 	p.commands(nextCommands(r))
 	p.line(`</div>`)
@@ -184,12 +184,12 @@ func (p *page) rounds(r *artifacts.Record) {
 		alone.Word = round.Verdict
 		result := outcomeOf(alone.Headline())
 		if alone.Headline() == artifacts.NoVerdict { // a builder's round that nobody inspected
-			result = outcome{"FINISHED", faint}
+			result = toned{"FINISHED", faint}
 		}
 		if result.tone == good && r.Exit() != 0 {
 			result.tone = faint
 		}
-		p.line(`<tr><th>%s</th><td><kbd class="%s">%s</kbd></td><td>`, strconv.Itoa(round.Round), string(result.tone), result.word)
+		p.line(`<tr><th>%s</th><td><kbd class="%s">%s</kbd></td><td>`, strconv.Itoa(round.Round), string(result.tone), result.text)
 		p.optional(`<blockquote>%s</blockquote>`, round.Message)
 		p.optional(`<p>%s</p>`, cmp.Or(round.Error, round.Summary))
 		p.line(`</td><td>%s open</td></tr>`, strconv.Itoa(round.Open))

@@ -2,41 +2,32 @@ package report
 
 import (
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
 	"seconder/artifacts"
 )
 
-// List shows records as a table, one to a line, in the order given.
-func List(w io.Writer, records []artifacts.Record, style Style, now time.Time) error {
-	if len(records) == 0 {
-		_, err := io.WriteString(w, "No runs yet. Start one with seconder review, inspect or build.\n")
-		return err
-	}
-	type cell struct {
-		text string
-		tone tone
+// List shows runs as a table, one to a line, in the order given.
+func List(runs []artifacts.Entry, style Style, now time.Time) string {
+	if len(runs) == 0 {
+		return "No runs yet. Start one with seconder review, inspect or build.\n"
 	}
 	type row struct {
-		cells   [5]cell
-		subject cell
-		place   string
+		cells          [5]toned
+		subject, place string
 	}
-	rows := []row{{[5]cell{{"RUN", faint}, {"JOB", faint}, {"RESULT", faint}, {"STARTED", faint}, {"COST", faint}}, cell{"SUBJECT", faint}, ""}}
+	rows := []row{{cells: [5]toned{{"RUN", faint}, {"JOB", faint}, {"RESULT", faint}, {"STARTED", faint}, {"COST", faint}}}}
 	var total artifacts.Usage
-	for i := range records {
-		r := &records[i]
+	for _, r := range runs {
 		total = total.Plus(r.Usage)
-		result := outcomeOf(r.Headline())
+		result := outcomeOf(r.Headline)
 		if r.Applied {
-			result.word += ", applied"
+			result.text += ", applied"
 		}
-		rows = append(rows, row{[5]cell{
-			{oneLine(r.ID), note}, {job(r.Role), normal}, {result.word, result.tone},
-			{ago(r.Asked(), now), normal}, {dollars(r.Usage.Cost), normal},
-		}, cell{oneLine(r.Title), normal}, oneLine(joined(" ", r.Repository[strings.LastIndexAny(r.Repository, `/\`)+1:], revision(r)))})
+		cells := [5]toned{{oneLine(r.ID), note}, {job(r.Role), normal}, result, {ago(r.Asked, now), normal}, {dollars(r.Usage.Cost), normal}}
+		repository := r.Repository[strings.LastIndexAny(r.Repository, `/\`)+1:]
+		rows = append(rows, row{cells, oneLine(r.Title), oneLine(joined(" ", repository, revision(r.Subject)))})
 	}
 	var rooms [5]int
 	for _, row := range rows {
@@ -45,21 +36,23 @@ func List(w io.Writer, records []artifacts.Record, style Style, now time.Time) e
 		}
 	}
 	s := sheet{Style: style}
-	for _, row := range rows {
+	for n, row := range rows {
 		left := style.Width
 		for i, c := range row.cells {
 			s.out.WriteString(s.paint(c.tone, pad(c.text, rooms[i])))
 			left -= rooms[i]
 		}
-		text := dotted(row.subject.text, row.place)
-		if style.Width > 0 {
-			text = clip(dotted(clip(row.subject.text, max(20, left-columns(row.place)-3)), row.place), max(10, left))
+		switch {
+		case n == 0:
+			s.line(s.paint(faint, "SUBJECT"))
+		case style.Width == 0:
+			s.line(dotted(row.subject, row.place))
+		default:
+			s.line(clip(dotted(clip(row.subject, max(20, left-columns(row.place)-3)), row.place), max(10, left)))
 		}
-		s.line(s.paint(row.subject.tone, text))
 	}
-	s.line(s.paint(faint, "Total: "+dotted(Count(len(records), "run"), consumed(total, 0))))
-	_, err := io.WriteString(w, defuse(s.out.String()))
-	return err
+	s.line(s.paint(faint, "Total: "+dotted(Count(len(runs), "run"), consumed(total, 0))))
+	return defuse(s.out.String())
 }
 
 func ago(then, now time.Time) string {

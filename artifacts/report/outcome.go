@@ -10,23 +10,18 @@ import (
 	"seconder/artifacts"
 )
 
-// outcome is the headline of every view.
-type outcome struct {
-	word string
-	tone tone
-}
-
-func outcomeOf(headline artifacts.Headline) outcome {
-	word := string(headline)
+// outcomeOf is what heads every view.
+func outcomeOf(headline artifacts.Headline) toned {
+	word := oneLine(string(headline))
 	switch {
 	case headline.Success():
-		return outcome{word, good}
+		return toned{word, good}
 	case headline == artifacts.StillRunning:
-		return outcome{word, note}
+		return toned{word, note}
 	case word == string(artifacts.Revise):
-		return outcome{word, warn}
+		return toned{word, warn}
 	}
-	return outcome{word, bad}
+	return toned{word, bad}
 }
 
 // job names a role by the command that starts it.

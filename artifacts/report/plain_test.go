@@ -72,12 +72,10 @@ func TestTextStaysTextInEveryView(t *testing.T) {
 			run.Diff = "diff --git a/x " + hostile.Draw(t, "name") + "\n@@ -1 +1 @@\n+" + run.Diff
 			style := Style{Color: rapid.Bool().Draw(t, "color"), Width: rapid.SampledFrom([]int{0, 1, 20, 80}).Draw(t, "width")}
 
-			var list, progress strings.Builder
-			if err := List(&list, []artifacts.Record{*run.Record}, style, noon); err != nil {
-				t.Fatal(err)
-			}
+			list := List([]artifacts.Entry{run.Record.Entry()}, style, noon)
+			var progress strings.Builder
 			play(&progress, style, run.Timeline)
-			for _, shown := range []string{render(t, "text", run, style), list.String(), progress.String()} {
+			for _, shown := range []string{render(t, "text", run, style), list, progress.String()} {
 				inert(t, ownEscapes.ReplaceAllString(shown, ""))
 			}
 			inert(t, ownAnnotation.ReplaceAllString(render(t, "github", run, style), "$1 $2 $3"))

@@ -39,22 +39,18 @@ func golden(t *testing.T, name, got string) {
 
 func TestViewsMatchTheirGoldenFiles(t *testing.T) {
 	var text strings.Builder
-	var records []artifacts.Record
+	var entries []artifacts.Entry
 	for i, name := range slices.Sorted(maps.Keys(samples())) {
 		run := samples()[name]
 		fmt.Fprintf(&text, "-- %s --\n%s", name, render(t, "text", run, Style{Width: 80}))
 		if run.Record.ID != "" {
 			run.Record.Started = noon.Add(-time.Duration(i*i*i*i) * time.Minute)
-			records = append(records, *run.Record)
+			entries = append(entries, run.Record.Entry())
 		}
 	}
 	golden(t, "outcomes.txt", text.String())
 
-	text.Reset()
-	if err := List(&text, records, Style{Width: 72}, noon); err != nil {
-		t.Fatal(err)
-	}
-	golden(t, "list.txt", text.String())
+	golden(t, "list.txt", List(entries, Style{Width: 72}, noon))
 	golden(t, "github.txt", render(t, "github", inspection(), Style{}))
 	golden(t, "summary.md", render(t, "summary", inspection(), Style{}))
 	golden(t, "findings.sarif", render(t, "sarif", inspection(), Style{}))

@@ -71,7 +71,7 @@ type (
 
 func sarifView(r *artifacts.Record) string {
 	head, all := outcomeOf(r.Headline()), findingsOf(r)
-	call := sarifInvocation{Successful: r.Status == artifacts.Finished, ExitCode: r.Exit(), Meaning: head.word}
+	call := sarifInvocation{Successful: r.Status == artifacts.Finished, ExitCode: r.Exit(), Meaning: head.text}
 	run := sarifRun{Results: []sarifResult{}}
 	run.Tool.Driver.Name = "seconder"
 	run.Tool.Driver.Rules = []sarifRule{
@@ -79,7 +79,7 @@ func sarifView(r *artifacts.Record) string {
 		{"outcome", sarifText{"The run did not end in an approval"}},
 	}
 
-	failure := notice("error", head.word+": "+gist(r))
+	failure := notice("error", head.text+": "+gist(r))
 	if !call.Successful {
 		call.Notifications = append(call.Notifications, failure)
 	}

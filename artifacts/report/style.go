@@ -49,6 +49,12 @@ const (
 	faint  tone = "faint"
 )
 
+// toned is a text with its tone.
+type toned struct {
+	text string
+	tone tone
+}
+
 func (s Style) paint(t tone, text string) string {
 	if !s.Color || t == normal || text == "" {
 		return text

@@ -23,7 +23,7 @@ type sheet struct {
 func textView(run Run, style Style) string {
 	r, s := run.Record, sheet{Style: style}
 	head := outcomeOf(r.Headline())
-	s.hang(head.tone, head.word+"  ", strong, oneLine(title(r)))
+	s.hang(head.tone, head.text+"  ", strong, oneLine(title(r)))
 	if why := trouble(r); why != "" {
 		s.out.WriteByte('\n')
 		s.prose(indent, normal, why)
@@ -46,7 +46,7 @@ func textView(run Run, style Style) string {
 	}
 	facts := factsOf(r)
 	if len(all.groups) > 0 { // the headline may have left the screen by now
-		facts = append(facts, fact{"Result", head.word, head.tone})
+		facts = append(facts, fact{"Result", head.text, head.tone})
 	}
 	s.facts(facts)
 	s.commands(nextCommands(r))
