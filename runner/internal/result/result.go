@@ -137,7 +137,7 @@ func thinking(text string) bool {
 	return len(tags) > 0 && tags[len(tags)-1][1] != '/'
 }
 
-type expressions struct{ thinkTag, thought, firstThought, doubt, objection, earlier, number *regexp.Regexp }
+type expressions struct{ thinkTag, thought, firstThought, doubt, objection, earlier, number, markup, verdictJSON *regexp.Regexp }
 
 var (
 	compileOnce sync.Once
@@ -159,8 +159,10 @@ func patterns() *expressions {
 			objection: regexp.MustCompile(`(?i:\bverdict\b[\s"'\\*_:=>\x60-]*(?:(?:is|of|to|remains)\b[\s"'*_:\x60]*)?` +
 				`(?:revise|blocked|reject(?:ed)?|not[ _]approved|(?:request|needs)[ _-](?:changes|revision|work)|changes[ _]requested)\b)|` +
 				`(?m:^[ \t#>*_\x60-]*(?:REVISE|BLOCKED)[*_\x60]*[ \t]*(?:[:.!,—–-]|\r?$))`),
-			earlier: regexp.MustCompile(`(?i)\b(?:previous|earlier|prior|former)\s+$`),
-			number:  regexp.MustCompile(`\d{1,9}`),
+			earlier:     regexp.MustCompile(`(?i)\b(?:previous|earlier|prior|former)\s+$`),
+			number:      regexp.MustCompile(`\d{1,9}`),
+			markup:      regexp.MustCompile("</?SECONDER_RESULT[^>]*>|```\\w*"),
+			verdictJSON: regexp.MustCompile(`(?s)\{(?:\s*"findings"|[^{}]*["']verdict["'])(?:.*\}|.*)`),
 		}
 	})
 	return &compiled

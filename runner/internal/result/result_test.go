@@ -103,6 +103,27 @@ func TestAnApprovalIsReadStrictlyAndAnObjectionGenerously(t *testing.T) {
 	}
 }
 
+func TestAnObjectionWithNoReasonIsExplainedInWords(t *testing.T) {
+	for answer, want := range map[string]string{
+		block(`{"verdict": "BLOCKED", "summary": "No access.", "limitations": [], "findings": []}`): "No access.",
+		"It is too long.\n```json\n" + unmarked(`{"verdict": "BLOCKED"}`) + "\n```":                 "It is too long.",
+		block(`{"reason": "No plan.", "verdict": "BLOCKED"}`) + " Sorry.":                           "No plan. Sorry.",
+		mark.Tag() + `{"verdict": "BLOCKED", "summary": "Cut.", "limi`:                              "Cut.",
+		block(`{"verdict": "BLOCKED", "limitations": ["what you did not check"]}`):                  "The model gave no reason.",
+		block(`{'verdict': 'REVISE'}`):                                                              "The model gave no reason.",
+		block(`{"verdict": "REVISE", "summary": "It crashes."}`):                                    "It crashes.",
+	} {
+		verdict, _ := Reader{Mark: mark}.Verdict(answer)
+		got := strings.Join(verdict.Limitations, "")
+		for _, f := range verdict.Findings {
+			got += f.Evidence
+		}
+		if got != want {
+			t.Errorf("%s: got %q, want %q", answer, got, want)
+		}
+	}
+}
+
 // checkObjection fails if text around an objection, or quoted in it, has made it an approval. All
 // that text is also in the subject. Only the model knows the Mark, and may use it anywhere.
 func checkObjection(fail func(string, ...any), before, quote, after string, repaired bool) {

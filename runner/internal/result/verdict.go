@@ -1,6 +1,7 @@
 package result
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -30,7 +31,7 @@ type approval struct {
 // that comes with it is empty, or is an objection, which no later turn may then take back.
 func (r Reader) Verdict(answer string) (artifacts.Verdict, error) {
 	if objection, found := r.objection(answer); found {
-		return substantiated(objection, strings.NewReplacer(r.Mark.Tag(), "", CloseTag, "").Replace(r.spoken(answer)))
+		return substantiated(objection, r.spoken(answer))
 	}
 	var block approval
 	if err := r.Decode(answer, &block); err != nil {
@@ -69,17 +70,32 @@ func (r Reader) Repaired(first artifacts.Verdict, answer string) (artifacts.Verd
 }
 
 // substantiated gives an objection that has no reason the model's prose for one, and then also returns an error.
-func substantiated(v artifacts.Verdict, prose string) (artifacts.Verdict, error) {
-	prose = fmt.Sprintf("%.2000s", strings.TrimSpace(prose))
+func substantiated(v artifacts.Verdict, answer string) (artifacts.Verdict, error) {
 	switch {
 	case v.Word == artifacts.Revise && len(v.Findings) == 0:
-		v.Findings = []artifacts.Finding{{Severity: artifacts.High, Title: "The model objects, and named no finding in the form asked for", Evidence: prose}}
+		v.Findings = []artifacts.Finding{{Severity: artifacts.High, Title: "The model objects, and named no finding in the form asked for", Evidence: prose(answer)}}
 		return v, errors.New("REVISE needs a finding")
 	case v.Word == artifacts.Blocked && !slices.ContainsFunc(v.Limitations, func(l string) bool { return !blank(l) }):
-		v.Limitations = []string{prose}
+		v.Limitations = []string{prose(answer)}
 		return v, errors.New("BLOCKED needs a limitation")
 	}
 	return v, nil
+}
+
+// prose returns an objection without its markup, and with the texts of its JSON in the place of that.
+func prose(answer string) string {
+	p := patterns()
+	text := p.verdictJSON.ReplaceAllStringFunc(p.markup.ReplaceAllLiteralString(answer, ""), func(block string) (texts string) {
+		for key, value := range parseLeniently(block).ForEach {
+			for _, item := range value.Array() {
+				if key.Str != "verdict" && !blank(item.Str) && !copied(item.Str) {
+					texts += " " + item.Str
+				}
+			}
+		}
+		return texts
+	})
+	return cmp.Or(fmt.Sprintf("%.2000s", strings.TrimSpace(text)), "The model gave no reason.")
 }
 
 func blank(text string) bool { return strings.TrimSpace(text) == "" }
