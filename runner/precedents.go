@@ -135,9 +135,17 @@ func sameOrigin(f artifacts.Finding) func(artifacts.Finding) bool {
 	return func(other artifacts.Finding) bool { return other.Origin == f.Origin }
 }
 
-// within reports whether a finding's path is under one of the paths that an inspection is limited to.
+// within reports whether a finding's path is among those that an inspection is limited to, and is not left out of it.
 func within(paths []string, path string) bool {
-	return len(paths) == 0 || path == "" || slices.ContainsFunc(paths, func(dir string) bool { return realpath.Within(dir, path) })
+	limited, named := false, false
+	for _, dir := range paths {
+		if dir, excepted := strings.CutPrefix(dir, Except); !excepted {
+			limited, named = true, named || realpath.Within(dir, path)
+		} else if path != "" && realpath.Within(dir, path) {
+			return false
+		}
+	}
+	return path == "" || named || !limited
 }
 
 // objection says why an approval does not hold after all, or returns nil. Another run on the same subject may
