@@ -92,6 +92,9 @@ func (b building) examine(ctx context.Context, env steps.Env, e entrant, c *arti
 	}
 	b.about.Tree = built.Tree // What an approval or an objection is bound to.
 	brief, err := b.briefOn(ctx, b.brief, b.past, built, b.about)
+	if err == nil {
+		brief, err = steps.Retest(ctx, env, built, b.task.Setup, brief)
+	}
 	if brief.Built = c; err != nil {
 		return nil, err
 	}

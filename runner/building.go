@@ -62,7 +62,7 @@ func (r Runner) prepareBuild(ctx context.Context, in input) (b building, err err
 		return b, err
 	}
 	if b.limitations = in.job.Fixes.Limitations; in.past.Patch == "" && len(prover.Given) > 0 {
-		if b.subject.Tree, err = in.snapshot.With(ctx, b.subject.Tree, in.job.Fixes.files()); err != nil {
+		if b.subject.Tree, err = steps.WithTests(ctx, in.snapshot, b.subject.Tree, in.job.Fixes.Tests); err != nil {
 			return b, err
 		}
 	}

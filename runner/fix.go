@@ -91,13 +91,6 @@ func (f Fixes) paths() (paths []string) {
 	return paths
 }
 
-func (f Fixes) files() (files []repo.TextFile) {
-	for _, test := range f.Tests {
-		files = append(files, repo.TextFile{Path: test.Path, Text: test.Text, Executable: test.Executable})
-	}
-	return files
-}
-
 // proof joins the reproductions' commands and the user's, which may be "", so that none can end or skip another.
 func (f Fixes) proof(own string) string {
 	commands := slices.DeleteFunc(append(slices.Clone(f.Commands), own), func(command string) bool { return command == "" })

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"seconder/artifacts"
 	"seconder/runner/internal/sandbox"
@@ -13,10 +14,11 @@ import (
 // With --verify it then has the findings reproduced, and takes those that were refuted back to their models.
 func inspect(ctx context.Context, in input) (work, error) {
 	s := in.settings
+	retests := in.engine.level != sandbox.None && slices.ContainsFunc(in.past.Findings, steps.HasFailingTest)
 	switch {
 	case s.Verify && in.engine.level == sandbox.None:
 		return work{}, errors.Join(errors.New("--verify runs tests that a model wrote, so it needs a sandbox; add --verify=false to go without"), in.engine.shortfall)
-	case (s.Verify || s.Proof != "") && in.engine.shortfall != nil:
+	case (s.Verify || s.Proof != "" || retests) && in.engine.shortfall != nil:
 		return work{}, in.engine.shortfall
 	}
 	subject, about, err := readChange(ctx, in)
@@ -41,6 +43,9 @@ func inspect(ctx context.Context, in input) (work, error) {
 					return round, err
 				}
 				brief.Proof, brief.ProofLog = maskRound(round, in.repository.Masker).Proof, env.Log.Folder().Tail(artifacts.ProofFile)
+			}
+			if brief, err = steps.Retest(ctx, env, subject, s.Setup, brief); err != nil {
+				return round, err
 			}
 			if round.Assessment, err = steps.Review(ctx, env, subject, inspectors, brief); err != nil || !s.Verify {
 				return round, err

@@ -27,6 +27,7 @@ type Brief struct {
 	Deep      bool // each pass gets several readings
 	MaxPasses int
 
+	passing []string            // the ids of the reproduced findings whose tests pass on this Subject
 	refuted bool                // the questions are about findings that a reproducer has refuted
 	tokens  []artifacts.Finding // the runner's own findings on this Subject
 }
