@@ -17,16 +17,16 @@ func listCommand(sys System) *cobra.Command {
 	all := c.Flags().Bool("all", false, "list the runs of every repository")
 	store := storeFlag(sys, c)
 	c.RunE = func(c *cobra.Command, _ []string) error {
-		records, err := store().List(c.Context(), *all)
+		entries, err := store().List(c.Context(), *all)
 		if err != nil {
 			return err
 		}
 		if format == "json" {
+			records := []*artifacts.Record{}
+			for _, entry := range entries {
+				records = append(records, entry.Record())
+			}
 			return printAs(sys, format, records, "")
-		}
-		var entries []artifacts.Entry
-		for _, record := range records {
-			entries = append(entries, record.Entry())
 		}
 		_, err = io.WriteString(sys.Stdout, report.List(entries, report.StyleFor(sys.Stdout, sys.Env), time.Now()))
 		return err

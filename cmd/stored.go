@@ -51,10 +51,10 @@ func completeRun(store func() runner.Runner) cobra.CompletionFunc {
 		if strings.HasPrefix("last", typed) {
 			names = append(names, cobra.CompletionWithDesc("last", "the newest run"))
 		}
-		records, _ := store().List(c.Context(), false)
-		for _, record := range records {
-			if strings.HasPrefix(record.ID, typed) {
-				names = append(names, cobra.CompletionWithDesc(record.ID, report.Plain(string(record.Role)+": "+record.Title)))
+		runs, _ := store().List(c.Context(), false)
+		for _, run := range runs {
+			if strings.HasPrefix(run.ID, typed) {
+				names = append(names, cobra.CompletionWithDesc(run.ID, report.Plain(string(run.Role)+": "+run.Title)))
 			}
 		}
 		return names, directive

@@ -31,13 +31,13 @@ func (r Runner) CheckPlan(ctx context.Context, plan *Plan) (Approval, error) {
 }
 
 func (r Runner) planApproval(repository string, plan *Plan) (Approval, error) {
-	records, err := r.runsOf(repository)
+	runs, err := r.runsOf(repository)
 	if err != nil {
 		return Approval{}, err
 	}
 	sum := plan.SHA256()
-	return latestApproval(records, "this plan", "seconder review "+plan.Name, func(record *artifacts.Record, round artifacts.RoundSummary) bool {
-		return record.Role == artifacts.Reviewer && round.PlanSHA256 == sum
+	return runs.approval("this plan", "seconder review "+plan.Name, func(run artifacts.Entry, round artifacts.RoundSummary) bool {
+		return run.Role == artifacts.Reviewer && round.PlanSHA256 == sum
 	})
 }
 
@@ -48,8 +48,8 @@ func (r Runner) CheckChange(ctx context.Context, config *settings.Config, target
 		return Approval{}, err
 	}
 	repository.Exempt = config.Policy.Run.EnvExempt
-	runs := sync.OnceValues(func() ([]artifacts.Record, error) { return r.runsOf(repository.Top) })
-	go func() { _, _ = runs() }() // They are read while git is at work.
+	readRuns := sync.OnceValues(func() (precedents, error) { return r.runsOf(repository.Top) })
+	go func() { _, _ = readRuns() }() // They are read while git is at work.
 	span, err := findSpan(ctx, repository, Job{Role: artifacts.Inspector, Target: target})
 	if err != nil {
 		return Approval{}, err
@@ -65,46 +65,40 @@ func (r Runner) CheckChange(ctx context.Context, config *settings.Config, target
 		return Approval{}, fmt.Errorf("%w: a commit would hold a change to %q that is not the one in your files; "+
 			"git add it, git restore it (a submodule: git submodule update), or inspect and check --staged", ErrNoApproval, paths[0])
 	}
-	records, err := runs()
+	runs, err := readRuns()
 	if err != nil {
 		return Approval{}, err
 	}
-	return latestApproval(records, "this change", "seconder inspect"+target.Flags(), func(record *artifacts.Record, round artifacts.RoundSummary) bool {
-		inspected := round.Tree
-		if record.Role == artifacts.Builder {
-			inspected = round.BuiltTree
-		}
+	return runs.approval("this change", "seconder inspect"+target.Flags(), func(run artifacts.Entry, round artifacts.RoundSummary) bool {
 		// An objection to a part holds for the whole; an approval does not.
-		return round.Base == span.Base && inspected == snapshot.Tree && (len(record.Paths) == 0 || round.Verdict != artifacts.Approved)
+		return bindingOf(run.Role, round) == binding{base: span.Base, tree: snapshot.Tree} && (len(run.Paths) == 0 || round.Verdict != artifacts.Approved)
 	})
 }
 
-// latestApproval looks at the latest verdict, of any round of any run, that is about the subject.
-func latestApproval(records []artifacts.Record, subject, remedy string, about func(*artifacts.Record, artifacts.RoundSummary) bool) (Approval, error) {
+// approval looks at the latest verdict, of any round of any run, that is about the subject.
+func (p precedents) approval(subject, remedy string, about func(artifacts.Entry, artifacts.RoundSummary) bool) (Approval, error) {
 	var latest artifacts.RoundSummary
-	var id string
-	var role artifacts.Role
-	for i := range records {
-		record := &records[i]
-		for _, round := range record.Rounds {
-			if round.Verdict != "" && about(record, round) && !round.Ended.Before(latest.Ended) {
-				latest, id, role = round, record.ID, record.Role
+	var its artifacts.Entry
+	for _, run := range p {
+		for _, round := range run.Rounds {
+			if round.Verdict != "" && about(run, round) && !round.Ended.Before(latest.Ended) {
+				latest, its = round, run
 			}
 		}
 	}
 	switch latest.Verdict {
 	case artifacts.Approved:
-		for _, record := range records {
-			if record.Format == 0 && record.Started.After(latest.Ended) {
-				return Approval{}, fmt.Errorf("%w: a later run may have objected: %s", ErrNoApproval, record.Error)
+		for _, run := range p {
+			if run.Unreadable != nil && run.Asked.After(latest.Ended) {
+				return Approval{}, fmt.Errorf("%w: a later run may have objected: %v", ErrNoApproval, run.Unreadable)
 			}
 		}
-		approval := Approval{Run: id, Round: latest.Round}
-		return approval, precedents(records).objection(approval, bindingOf(role, latest))
+		approval := Approval{Run: its.ID, Round: latest.Round}
+		return approval, p.objection(approval, bindingOf(its.Role, latest))
 	case "":
 		return Approval{}, fmt.Errorf("%w: there is no verdict on exactly %s; run %s", ErrNoApproval, subject, remedy)
 	}
-	return Approval{}, fmt.Errorf("%w: the latest verdict on %s is %s; seconder show %s has the reasons", ErrNoApproval, subject, latest.Verdict, id)
+	return Approval{}, fmt.Errorf("%w: the latest verdict on %s is %s; seconder show %s has the reasons", ErrNoApproval, subject, latest.Verdict, its.ID)
 }
 
 // buildApproval holds a build to the plan that the run named by --approval approved, and returns that run's id.
@@ -114,11 +108,7 @@ func (r Runner) buildApproval(ctx context.Context, in input) (string, error) {
 	if in.job.Approval == "" || in.past.PlanSHA256 == plan.SHA256() {
 		return in.past.Approval, nil
 	}
-	folder, err := r.Find(ctx, in.job.Approval)
-	if err != nil {
-		return "", err
-	}
-	review, err := folder.Record()
+	review, err := r.findRecord(ctx, in.job.Approval)
 	switch {
 	case err != nil:
 		return "", err

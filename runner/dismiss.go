@@ -36,8 +36,8 @@ func (r Runner) Dismiss(ctx context.Context, folder artifacts.Folder, ids []stri
 	others, err := r.runsOf(record.Repository)
 	for _, other := range others {
 		// A run that is running hears of it in its next round.
-		if other.Status != artifacts.Running && len(standingAmong(&other, identities)) > 0 {
-			err = errors.Join(err, dismissIn(ctx, artifacts.Folder(other.Artifacts), identities, dismissal))
+		if !other.Running && slices.ContainsFunc(other.Standing, func(identity string) bool { return slices.Contains(identities, identity) }) {
+			err = errors.Join(err, dismissIn(ctx, other.Folder, identities, dismissal))
 		}
 	}
 	if err != nil {
@@ -52,16 +52,12 @@ func dismissIn(ctx context.Context, folder artifacts.Folder, identities []string
 		return err
 	}
 	defer unlock()
-	history.Dismiss(standingAmong(history.Record(), identities), dismissal)
-	return history.Save()
-}
-
-// standingAmong returns the ids that the findings with these identities have in a run, if they stand there.
-func standingAmong(record *artifacts.Record, identities []string) (ids []string) {
-	for _, f := range record.Findings {
-		if f.Stands() && slices.Contains(identities, f.Identity(record.ID)) {
+	var ids []string // that the findings have in this run
+	for _, f := range artifacts.Standing(history.Record().Findings) {
+		if slices.Contains(identities, f.Identity(history.ID)) {
 			ids = append(ids, f.ID)
 		}
 	}
-	return ids
+	history.Dismiss(ids, dismissal)
+	return history.Save()
 }

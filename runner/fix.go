@@ -22,11 +22,7 @@ type Fixes struct {
 
 // Fix returns the Job that builds the fixes for the open findings of the named run.
 func (r Runner) Fix(ctx context.Context, name string) (Job, error) {
-	folder, err := r.Find(ctx, name)
-	if err != nil {
-		return Job{}, err
-	}
-	record, err := folder.Record()
+	record, err := r.findRecord(ctx, name)
 	if err != nil {
 		return Job{}, err
 	}

@@ -13,7 +13,16 @@ import (
 )
 
 // precedents are the stored runs of a repository. What they found on a subject holds for every later run on it.
-type precedents []artifacts.Record
+type precedents []artifacts.Entry
+
+func (r Runner) runsOf(repository string) (precedents, error) {
+	if r.apart != "" {
+		return nil, nil
+	} else if r.Given {
+		repository = ""
+	}
+	return r.Store.Entries(repository)
+}
 
 // binding is what a verdict holds for: a plan with the tree that it was read against, or a base and a tree.
 type binding struct{ plan, base, tree string }
@@ -33,19 +42,18 @@ type pastRound struct {
 
 // rounds returns the rounds on a subject, in the order in which they were asked for.
 func (p precedents) rounds(subject binding) (rounds []pastRound, err error) {
-	for _, record := range p {
-		about := func(round artifacts.RoundSummary) bool { return bindingOf(record.Role, round) == subject }
-		running := artifacts.RoundSummary{PlanSHA256: record.PlanSHA256, Base: record.Base, Tree: record.Tree, BuiltTree: record.BuiltTree}
-		if !about(running) && !slices.ContainsFunc(record.Rounds, about) {
+	for _, run := range p {
+		about := func(round artifacts.RoundSummary) bool { return bindingOf(run.Role, round) == subject }
+		if !slices.ContainsFunc(run.Rounds, about) {
 			continue
 		}
-		history, err := artifacts.Folder(record.Artifacts).History()
+		history, err := run.Folder.History()
 		if err != nil {
 			return nil, err
 		}
 		for _, round := range history.Rounds {
 			if round = history.WithDismissals(round); about(round.Summary()) {
-				rounds = append(rounds, pastRound{record.ID, round})
+				rounds = append(rounds, pastRound{run.ID, round})
 			}
 		}
 	}
@@ -79,7 +87,7 @@ func findingsIn(rounds []pastRound) (findings []artifacts.Finding) {
 func (in input) inherit(ctx context.Context, brief steps.Brief, past *artifacts.Record, subject steps.Subject, about artifacts.Subject) (steps.Brief, error) {
 	p := in.precedents
 	if past.ID != "" { // The list lacks its latest rounds.
-		p = append(slices.DeleteFunc(slices.Clone(p), func(r artifacts.Record) bool { return r.ID == past.ID }), *past)
+		p = append(slices.DeleteFunc(slices.Clone(p), func(run artifacts.Entry) bool { return run.ID == past.ID }), past.Entry())
 	}
 	rounds, err := p.rounds(bindingOf(in.job.Role, artifacts.Round{Subject: about}.Summary()))
 	if err != nil {
@@ -120,12 +128,9 @@ func (in input) inherit(ctx context.Context, brief steps.Brief, past *artifacts.
 
 // dismissed returns what the user has overruled in plans, or in changes.
 func (p precedents) dismissed(inPlans bool) (findings []artifacts.Finding) {
-	for _, record := range p {
-		for _, f := range record.Findings {
-			if f.State == artifacts.Dismissed && (record.Role == artifacts.Reviewer) == inPlans {
-				f.Origin = f.Identity(record.ID)
-				findings = append(findings, f)
-			}
+	for _, run := range p {
+		if (run.Role == artifacts.Reviewer) == inPlans {
+			findings = append(findings, run.Dismissed...)
 		}
 	}
 	return findings

@@ -36,22 +36,19 @@ func (r Runner) workRoot() workspace.Root {
 }
 
 // List returns the runs of the repository, newest first: of every repository if all is set, or outside one.
-func (r Runner) List(ctx context.Context, all bool) ([]artifacts.Record, error) {
-	if !all {
-		if repository, err := repo.Open(ctx, r.Dir, r.Env); err == nil {
-			return r.runsOf(repository.Top)
-		}
+func (r Runner) List(ctx context.Context, all bool) ([]artifacts.Entry, error) {
+	if all {
+		return r.Store.Entries("")
 	}
-	return r.Store.List("")
+	return r.Store.Entries(r.scope(ctx))
 }
 
-func (r Runner) runsOf(repository string) ([]artifacts.Record, error) {
-	if r.apart != "" {
-		return nil, nil
-	} else if r.Given {
-		repository = ""
+// scope is the repository whose runs count here, or "" for all.
+func (r Runner) scope(ctx context.Context) string {
+	if repository, err := repo.Open(ctx, r.Dir, r.Env); err == nil && !r.Given {
+		return repository.Top
 	}
-	return r.Store.List(repository)
+	return ""
 }
 
 // Find returns the run that an id, the start of one, or "last" names.
@@ -59,14 +56,20 @@ func (r Runner) Find(ctx context.Context, name string) (artifacts.Folder, error)
 	if name != "last" {
 		return r.Store.Find(name)
 	}
-	records, err := r.List(ctx, false)
+	last, err := r.Store.Last(r.scope(ctx))
+	if err == nil && last == "" {
+		err = errors.New("there is no run in this repository yet; seconder list --all shows those of others")
+	}
+	return last, err
+}
+
+// findRecord is Find, and reads the run's Record.
+func (r Runner) findRecord(ctx context.Context, name string) (*artifacts.Record, error) {
+	folder, err := r.Find(ctx, name)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	if len(records) == 0 {
-		return "", errors.New("there is no run in this repository yet; seconder list --all shows those of others")
-	}
-	return r.Store.Folder(records[0].ID), nil
+	return folder.Record()
 }
 
 // Failure is the Record of a job that err kept from starting.

@@ -50,10 +50,10 @@ func (r Runner) Try(ctx context.Context, job Job, progress func(artifacts.Event)
 	job.Flags.Fallbacks = settings.Models{} // The result must be that of the job's own model.
 	r.Store += artifacts.Store(r.apart)
 	record := r.Do(ctx, job, func(*artifacts.Record) {}, progress)
-	left, err := r.Store.List("")
+	left, err := r.Store.Entries("")
 	for _, run := range left {
-		if folder := r.Store.Folder(run.ID); !folder.Live() {
-			_, dropErr := r.Drop(context.WithoutCancel(ctx), folder)
+		if !run.Folder.Live() {
+			_, dropErr := r.Drop(context.WithoutCancel(ctx), run.Folder)
 			err = errors.Join(err, dropErr)
 		}
 	}
