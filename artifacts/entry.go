@@ -49,13 +49,15 @@ func (r *Record) Entry() Entry {
 	return e
 }
 
-// Record reads all of the run. One that cannot be read has failed.
-func (e Entry) Record() *Record {
-	record, err := e.Folder.Record()
-	if err != nil {
-		return &Record{ID: e.ID, Repository: e.Repository, Status: Failed, Error: err.Error(), Started: e.Asked}
-	}
-	return record
+// Records reads all of each run. One that cannot be read has failed.
+func Records(runs []Entry) []*Record {
+	return mapOnAllCores(runs, func(e Entry) *Record {
+		record, err := e.Folder.Record()
+		if err != nil {
+			return &Record{ID: e.ID, Repository: e.Repository, Status: Failed, Error: err.Error(), Started: e.Asked}
+		}
+		return record
+	})
 }
 
 // storedEntry is only a shortcut. As with git's index, it counts while the

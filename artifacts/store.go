@@ -85,17 +85,7 @@ func (s Store) Find(prefix string) (Folder, error) {
 // A run that cannot be read is among them, whichever repository it was of.
 func (s Store) Entries(repository string) ([]Entry, error) {
 	ids, err := s.ids()
-	entries := make([]Entry, len(ids))
-	var group sync.WaitGroup
-	workers := runtime.GOMAXPROCS(0)
-	for worker := range workers {
-		group.Go(func() {
-			for i := worker; i < len(ids); i += workers {
-				entries[i] = s.entry(ids[i], repository)
-			}
-		})
-	}
-	group.Wait()
+	entries := mapOnAllCores(ids, func(id string) Entry { return s.entry(id, repository) })
 	entries = slices.DeleteFunc(entries, func(e Entry) bool { return e.ID == "" })
 	slices.SortFunc(entries, func(a, b Entry) int { return b.Asked.Compare(a.Asked) })
 	return entries, err
@@ -143,17 +133,21 @@ func (s Store) entry(id, repository string) Entry {
 	return Entry{ID: id, Folder: folder, Unreadable: err, Repository: repository, Headline: RunFailed, Asked: info.ModTime()}
 }
 
-// List returns the Record of each of the Entries.
-func (s Store) List(repository string) ([]Record, error) {
-	entries, err := s.Entries(repository)
-	records := make([]Record, len(entries))
-	for i, e := range entries {
-		records[i] = *e.Record()
-	}
-	return records, err
-}
-
 // Remove deletes a run, and the Store's link to it.
 func (s Store) Remove(f Folder) error {
 	return errors.Join(os.RemoveAll(string(f)), os.RemoveAll(filepath.Join(string(s), f.ID())))
+}
+
+func mapOnAllCores[In, Out any](items []In, f func(In) Out) []Out {
+	results, workers := make([]Out, len(items)), runtime.GOMAXPROCS(0)
+	var group sync.WaitGroup
+	for worker := range workers {
+		group.Go(func() {
+			for i := worker; i < len(items); i += workers {
+				results[i] = f(items[i])
+			}
+		})
+	}
+	group.Wait()
+	return results
 }

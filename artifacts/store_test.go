@@ -70,7 +70,7 @@ func TestListShowsWhatItCannotRead(t *testing.T) {
 	if len(entries) != 3 || entries[0].ID != newest.ID() || entries[1].Unreadable == nil || entries[2].Unreadable == nil {
 		t.Fatalf("listed %+v", entries)
 	}
-	if errors := entries[1].Record().Error + entries[2].Record().Error; !strings.Contains(errors, "upgrade") || !strings.Contains(errors, "damaged") {
+	if errors := Records(entries)[1].Error + Records(entries)[2].Error; !strings.Contains(errors, "upgrade") || !strings.Contains(errors, "damaged") {
 		t.Errorf("the errors are %q", errors)
 	}
 }

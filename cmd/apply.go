@@ -1,7 +1,6 @@
 package cmd
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"os"
@@ -16,12 +15,13 @@ import (
 	"seconder/runner"
 )
 
-func applyCommand(sys System) *cobra.Command {
+func (app *cli) applyCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "apply RUN [PATH...]",
 		Short: "Merge a build's patch into your files",
 		Long: "Merge a build's patch three-way into your files as they are now, or only what it does to some files\n" +
 			"and folders. Nothing is staged, stashed or committed. On a conflict or Ctrl-C nothing changes.",
+		Args: arguments(1, math.MaxInt),
 	}
 	var how runner.Merge
 	c.Flags().BoolVar(&how.Conflicts, "conflicts", false, "on a conflict, write markers into the files")
@@ -29,32 +29,29 @@ func applyCommand(sys System) *cobra.Command {
 	c.Flags().BoolVar(&how.Force, "force", false, "apply it even if the run failed or was a violation")
 	c.Flags().StringVarP(&how.Model, "model", "m", "", "apply the patch of this `MODEL`, not the chosen one")
 	c.MarkFlagsMutuallyExclusive("conflicts", "undo")
-	onRun(sys, c, func(ctx context.Context, r runner.Runner, folder artifacts.Folder) error {
-		for _, name := range c.Flags().Args()[1:] {
-			how.Paths = append(how.Paths, sys.path(name))
+	app.onRun(c, func(run artifacts.Folder, paths []string) error {
+		for _, name := range paths {
+			how.Paths = append(how.Paths, app.path(name))
 		}
 		// Unlike in a run, a second Ctrl-C does not end the program: it is putting the files back.
-		ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+		ctx, stop := signal.NotifyContext(c.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 		defer stop()
-		done, err := r.Apply(ctx, folder, how)
-		fmt.Fprint(sys.Stdout, report.Plain(appliedText(folder.ID(), how, done, err)))
+		done, err := app.store().Apply(ctx, run, how)
+		_ = app.print(appliedText(run.ID(), how, done, err)) // The exit status speaks of the files.
 		switch {
 		case err != nil && ctx.Err() != nil:
-			sys.complain(err.Error())
+			app.complain(err.Error())
 			return exit(noResult)
-		case err != nil:
-			return conclude(sys, "text", runner.Failure(artifacts.Builder, err))
-		case !how.Undo && done.Record.Exit() != 0:
-			sys.complain("this patch did not pass; seconder show " + folder.ID() + " says why")
+		case err == nil && !how.Undo && done.Record.Exit() != 0:
+			app.complain("this patch did not pass; seconder show " + run.ID() + " says why")
 		}
-		return nil
+		return err
 	})
-	ids := c.ValidArgsFunction
-	c.Args, c.ValidArgsFunction = arguments(1, math.MaxInt), func(c *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	c.ValidArgsFunction = func(c *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		if len(args) > 0 {
 			return nil, cobra.ShellCompDirectiveDefault
 		}
-		return ids(c, args, typed)
+		return app.completeRun(c, args, typed)
 	}
 	return c
 }

@@ -1,7 +1,6 @@
 package cmd
 
 import (
-	"context"
 	"errors"
 	"strings"
 
@@ -11,7 +10,7 @@ import (
 	"seconder/runner"
 )
 
-func buildCommand(sys System) *cobra.Command {
+func (app *cli) buildCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:     "build PLAN",
 		Short:   "Build a change in a sandbox, and get a patch",
@@ -24,24 +23,23 @@ func buildCommand(sys System) *cobra.Command {
 	approval := c.Flags().String("approval", "", "build only if `RUN` approved exactly this plan")
 	for _, flag := range []string{"fix", "approval"} {
 		_ = c.RegisterFlagCompletionFunc(flag, func(c *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-			return completeRun(sys.runner)(c, nil, typed)
+			return app.completeRun(c, nil, typed)
 		})
 	}
-	newRun(sys, artifacts.Builder, c, func(ctx context.Context, args []string) (job runner.Job, err error) {
+	return app.starts(c, artifacts.Builder, flagsOf(artifacts.Builder), func(args []string) (job runner.Job, err error) {
 		job = runner.Job{Role: artifacts.Builder, Approval: *approval}
 		switch {
 		case *fix != "" && len(args) == 0 && *task == "" && *approval == "":
-			job, err = sys.runner().Fix(ctx, *fix)
+			job, err = app.runner().Fix(c.Context(), *fix)
 		case *fix != "":
 			err = usage(c, errors.New("--fix takes its task from the findings; leave out PLAN, --task and --approval"))
 		case c.Flags().Changed("task") == (len(args) == 1):
 			err = usage(c, errors.New("give either a PLAN or --task TEXT, or else --fix RUN"))
 		case len(args) == 1:
-			job.Plan, err = sys.runner().ReadPlan(args[0], sys.Stdin)
+			job.Plan, err = app.runner().ReadPlan(args[0], app.Stdin)
 		default:
 			job.Plan, err = runner.NewPlan("--task", strings.NewReader(*task))
 		}
 		return job, err
-	}).buildFlags(c)
-	return c
+	})
 }

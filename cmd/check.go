@@ -12,47 +12,44 @@ import (
 	"seconder/runner/settings"
 )
 
-func checkCommand(sys System) *cobra.Command {
+func (app *cli) checkCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:     "check [PLAN]",
 		Short:   "Exit 0 only if exactly this plan, or this whole change, is approved",
 		Example: "  seconder check plan.md\n  seconder check --staged\n  seconder check --base main --head topic",
 		Args:    arguments(0, 1),
 	}
-	var format, configFile string
 	target := targetFlags(c)
-	formatFlag(c, &format, "text", "json")
-	configFlag(c, &configFile)
-	store := storeFlag(sys, c)
-
-	find := func(ctx context.Context, args []string) (runner.Approval, error) {
-		for name, value := range map[string]string{"base": target.Base, "head": target.Head, "commit": target.Commit} {
-			if c.Flags().Changed(name) && value == "" {
-				return runner.Approval{}, fmt.Errorf("--%s cannot be empty; give it a value, or leave it out", name)
-			}
-		}
-		if len(args) > 0 && *target != (runner.Target{}) {
-			return runner.Approval{}, usage(c, errors.New("give a PLAN, or the flags that name a change, but not both"))
-		}
-		if len(args) > 0 {
-			plan, err := store().ReadPlan(args[0], sys.Stdin)
-			if err != nil {
-				return runner.Approval{}, cmp.Or(refuseRange(args[0]), err)
-			}
-			return store().CheckPlan(ctx, plan)
-		}
-		config, err := settings.Load(sys.Env, sys.path(configFile))
-		if err != nil {
-			return runner.Approval{}, err
-		}
-		return store().CheckChange(ctx, config, *target)
-	}
+	app.answerIn(c, "text", "json")
+	configFlag(c, &app.config)
+	app.storeFlag(c)
 	c.RunE = func(c *cobra.Command, args []string) error {
-		approval, err := find(c.Context(), args)
-		if err != nil {
-			return conclude(sys, format, runner.Failure("", err))
+		if err := refuseBlank(c.Flags()); err != nil {
+			return err
+		} else if len(args) > 0 && *target != (runner.Target{}) {
+			return usage(c, errors.New("give a PLAN, or the flags that name a change, but not both"))
 		}
-		return printAs(sys, format, approval, fmt.Sprintf("APPROVED by run %s, round %d\n", approval.Run, approval.Round))
+		approval, err := app.approval(c.Context(), args, *target)
+		if err != nil {
+			return err
+		}
+		return printAs(app.System, app.flags.Format, approval, fmt.Sprintf("APPROVED by run %s, round %d\n", approval.Run, approval.Round))
 	}
 	return c
+}
+
+// approval finds that of the plan, if one is named, or else that of the change.
+func (app *cli) approval(ctx context.Context, plans []string, change runner.Target) (runner.Approval, error) {
+	if len(plans) > 0 {
+		plan, err := app.runner().ReadPlan(plans[0], app.Stdin)
+		if err != nil {
+			return runner.Approval{}, cmp.Or(refuseRange(plans[0]), err)
+		}
+		return app.store().CheckPlan(ctx, plan)
+	}
+	config, err := settings.Load(app.Env, app.path(app.config))
+	if err != nil {
+		return runner.Approval{}, err
+	}
+	return app.store().CheckChange(ctx, config, change)
 }

@@ -7,7 +7,7 @@ import (
 	"seconder/internal/environ"
 )
 
-func demoCommand(sys System) *cobra.Command {
+func (app *cli) demoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo",
 		Short: "See the whole loop on a sample, with a scripted model and no account",
@@ -15,10 +15,10 @@ func demoCommand(sys System) *cobra.Command {
 		RunE: func(c *cobra.Command, _ []string) error {
 			ctx, stop := interruptible(c.Context())
 			defer stop()
-			return demo.Play(ctx, sys.Env, sys.Stdout, func(dir string, env environ.Vars, args ...string) int {
-				inner := sys
+			return demo.Play(ctx, app.Env, app.Stdout, func(dir string, env environ.Vars, args ...string) int {
+				inner := app.System
 				// The progress is part of the show.
-				inner.Dir, inner.Env, inner.Args, inner.Stderr = dir, env, args, sys.Stdout
+				inner.Dir, inner.Env, inner.Args, inner.Stderr = dir, env, args, app.Stdout
 				return Main(ctx, inner)
 			})
 		},

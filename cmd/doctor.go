@@ -9,8 +9,8 @@ import (
 	"seconder/runner/settings"
 )
 
-func doctorCommand(sys System) *cobra.Command {
-	o, format := doctor.Options{Self: sys.Self, Env: sys.Env}, ""
+func (app *cli) doctorCommand() *cobra.Command {
+	o, format := doctor.Options{Self: app.Self, Env: app.Env}, ""
 	var flags settings.Settings
 	c := &cobra.Command{
 		Use:   "doctor",
@@ -22,12 +22,12 @@ func doctorCommand(sys System) *cobra.Command {
 		RunE: func(c *cobra.Command, _ []string) error {
 			ctx, stop := interruptible(c.Context())
 			defer stop()
-			o.Config, o.Flags = sys.path(o.Config), flags.Given(c.Flags().Changed)
+			o.Config, o.Flags = app.path(o.Config), flags.Given(c.Flags().Changed)
 			result := doctor.Examine(ctx, o)
 			if ctx.Err() != nil {
 				return errors.New("interrupted; start it again")
 			}
-			if err := printAs(sys, format, result, result.String()); err != nil || result.OK {
+			if err := printAs(app.System, format, result, result.String()); err != nil || result.OK {
 				return err
 			}
 			return exit(1)

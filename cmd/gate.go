@@ -34,7 +34,7 @@ type gateOptions struct {
 	explain, checkConfig bool
 }
 
-func gateCommand(sys System) *cobra.Command {
+func (sys System) gateCommand() *cobra.Command {
 	o := &gateOptions{sys: sys, Options: gate.Options{Dir: sys.Dir, Env: sys.Env, Load: settings.LoadPolicy}}
 	c := &cobra.Command{
 		Use:   "gate [flags] [--] [COMMAND...]",

@@ -2,7 +2,6 @@ package cmd
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"os"
 	"strings"
@@ -13,7 +12,7 @@ import (
 	"seconder/runner"
 )
 
-func inspectCommand(sys System) *cobra.Command {
+func (app *cli) inspectCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "inspect [PATH...]",
 		Short: "Inspect a change",
@@ -24,21 +23,20 @@ func inspectCommand(sys System) *cobra.Command {
 	}
 	target := targetFlags(c)
 	plan := c.Flags().String("plan", "", "hold the change to this `PLAN`")
-	newRun(sys, artifacts.Inspector, c, func(_ context.Context, args []string) (job runner.Job, err error) {
+	return app.starts(c, artifacts.Inspector, flagsOf(artifacts.Inspector), func(args []string) (job runner.Job, err error) {
 		job = runner.Job{Role: artifacts.Inspector, Target: *target}
 		for _, arg := range args {
-			path, err := inspectedPath(sys, arg)
+			path, err := app.inspectedPath(arg)
 			if err != nil {
 				return job, err
 			}
 			job.Paths = append(job.Paths, path)
 		}
 		if *plan != "" {
-			job.Plan, err = sys.runner().ReadPlan(*plan, sys.Stdin)
+			job.Plan, err = app.runner().ReadPlan(*plan, app.Stdin)
 		}
 		return job, err
-	}).proofFlags(c, "run `CMD` on the change first; it is not approved if that fails")
-	return c
+	})
 }
 
 // targetFlags adds the flags that say which change is meant.
@@ -53,20 +51,20 @@ func targetFlags(c *cobra.Command) *runner.Target {
 }
 
 // inspectedPath reads an argument as an entry of Job.Paths. It refuses what git would take for more than a path.
-func inspectedPath(sys System, arg string) (string, error) {
-	if _, err := os.Lstat(sys.path(arg)); err == nil {
-		return sys.path(arg), nil
+func (app *cli) inspectedPath(arg string) (string, error) {
+	if _, err := os.Lstat(app.path(arg)); err == nil {
+		return app.path(arg), nil
 	}
 	for _, prefix := range []string{":!", ":^", ":(exclude)"} {
 		if path, ok := strings.CutPrefix(arg, prefix); ok && path != "" && !strings.ContainsAny(path, "*?[") {
-			return runner.Except + sys.path(path), nil
+			return runner.Except + app.path(path), nil
 		}
 	}
 	if strings.HasPrefix(arg, ":") {
 		return "", fmt.Errorf("%q is a pathspec that inspect does not take; name files and folders, leave one out with ':!PATH', "+
 			"or put patterns under ignore in [run]", arg)
 	}
-	return sys.path(arg), refuseRange(arg)
+	return app.path(arg), refuseRange(arg)
 }
 
 // refuseRange names the flags to use in place of an argument such as main...topic.

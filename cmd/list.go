@@ -10,25 +10,20 @@ import (
 	"seconder/artifacts/report"
 )
 
-func listCommand(sys System) *cobra.Command {
+func (app *cli) listCommand() *cobra.Command {
 	c := &cobra.Command{Use: "list", Short: "List the repository's runs, newest first", Args: arguments(0, 0)}
 	var format string
 	formatFlag(c, &format, "text", "json")
 	all := c.Flags().Bool("all", false, "list the runs of every repository")
-	store := storeFlag(sys, c)
+	app.storeFlag(c)
 	c.RunE = func(c *cobra.Command, _ []string) error {
-		entries, err := store().List(c.Context(), *all)
+		runs, err := app.store().List(c.Context(), *all)
 		if err != nil {
 			return err
+		} else if format == "json" {
+			return printAs(app.System, format, artifacts.Records(runs), "")
 		}
-		if format == "json" {
-			records := []*artifacts.Record{}
-			for _, entry := range entries {
-				records = append(records, entry.Record())
-			}
-			return printAs(sys, format, records, "")
-		}
-		_, err = io.WriteString(sys.Stdout, report.List(entries, report.StyleFor(sys.Stdout, sys.Env), time.Now()))
+		_, err = io.WriteString(app.Stdout, report.List(runs, report.StyleFor(app.Stdout, app.Env), time.Now()))
 		return err
 	}
 	return c

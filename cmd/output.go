@@ -8,22 +8,33 @@ import (
 	"os"
 	"slices"
 
+	"github.com/spf13/cobra"
+
 	"seconder/artifacts"
 	"seconder/artifacts/report"
 	"seconder/runner"
+	"seconder/runner/settings"
 )
 
-// printAs prints a result that is not a Record: value for the json format, else text.
-func printAs[T any](sys System, format string, value T, text string) error {
-	if format == "json" {
-		_, err := sys.Stdout.Write(artifacts.Printable(value))
-		return err
-	}
+func (sys System) complain(text string) { fmt.Fprintln(sys.Stderr, "seconder:", report.Plain(text)) }
+
+func (sys System) progress() *report.Progress { return report.NewProgress(sys.Stderr, sys.Env) }
+
+func (sys System) print(text string) error {
 	_, err := io.WriteString(sys.Stdout, report.Plain(text))
 	return err
 }
 
-func printRecord(sys System, format string, record *artifacts.Record) error {
+// printAs prints a result that is not a Record: value for the json format, else text.
+func printAs[T any](sys System, format string, value T, text string) error {
+	if format != "json" {
+		return sys.print(text)
+	}
+	_, err := sys.Stdout.Write(artifacts.Printable(value))
+	return err
+}
+
+func (sys System) printRecord(format string, record *artifacts.Record) error {
 	view := runner.View(record, format)
 	if err := report.Write(sys.Stdout, cmp.Or(format, "text"), view, report.StyleFor(sys.Stdout, sys.Env)); err != nil {
 		return err
@@ -39,8 +50,16 @@ func printRecord(sys System, format string, record *artifacts.Record) error {
 	return errors.Join(report.Summary(summary, view), summary.Close())
 }
 
+// show prints a Record as the result of a command that has succeeded, however the run ended.
+func (app *cli) show(record *artifacts.Record) error {
+	if err := app.printRecord(app.flags.Format, record); err != nil {
+		return app.conclude("text", runner.Failure("", err)) // Stdout has had its one answer.
+	}
+	return nil
+}
+
 // conclude prints how a run ended, and exits as its Record says. In text, a job that never started is only an error.
-func conclude(sys System, format string, record *artifacts.Record) error {
+func (sys System) conclude(format string, record *artifacts.Record) exit {
 	text := !slices.Contains(report.Formats, format) || format == "text"
 	if record.Error != "" && (!text || record.ID == "") {
 		sys.complain(record.Error)
@@ -48,9 +67,21 @@ func conclude(sys System, format string, record *artifacts.Record) error {
 	if text && record.ID == "" {
 		return exit(record.Exit())
 	}
-	if err := printRecord(sys, format, record); err != nil {
+	if err := sys.printRecord(format, record); err != nil {
 		sys.complain(err.Error())
 		return exit(cmp.Or(record.Exit(), noResult))
 	}
 	return exit(record.Exit())
+}
+
+// fail reports a command's error in the format that was asked for, or for a run in the configured one.
+func (app *cli) fail(c *cobra.Command, err error) exit {
+	name, startsRuns := c.Annotations[roleAnnotation]
+	role, format := cmp.Or(app.role, artifacts.Role(name)), app.flags.Format
+	if startsRuns && format == "" && app.config == "" {
+		if config, err := settings.Load(app.Env, ""); err == nil {
+			format = config.For(string(role), settings.Options{}).Format
+		}
+	}
+	return app.conclude(format, runner.Failure(role, err))
 }

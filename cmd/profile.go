@@ -11,7 +11,7 @@ import (
 	"seconder/runner/settings"
 )
 
-func profileCommand(sys System) *cobra.Command {
+func (app *cli) profileCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:       "profile ROLE",
 		Short:     "Print the OpenCode profile of reviewer, inspector or builder",
@@ -19,19 +19,18 @@ func profileCommand(sys System) *cobra.Command {
 		Args:      arguments(1, 1),
 		ValidArgs: []string{string(artifacts.Reviewer), string(artifacts.Inspector), string(artifacts.Builder)},
 	}
-	var configFile string
-	configFlag(c, &configFile)
+	configFlag(c, &app.config)
 	c.RunE = func(c *cobra.Command, args []string) error {
 		if !slices.Contains(c.ValidArgs, args[0]) {
 			return fmt.Errorf("no role %q; choose reviewer, inspector or builder", args[0])
 		}
-		config, err := settings.Load(sys.Env, sys.path(configFile))
+		config, err := settings.Load(app.Env, app.path(app.config))
 		if err != nil {
 			return err
 		}
 		profile, err := runner.Profile(artifacts.Role(args[0]), "seconder-RUN", "/RUN/bash", config.Policy.Run.EnvExempt)
 		if err == nil {
-			_, err = sys.Stdout.Write(profile)
+			_, err = app.Stdout.Write(profile)
 		}
 		return err
 	}

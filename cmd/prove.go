@@ -1,14 +1,12 @@
 package cmd
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
 	"seconder/runner"
 )
 
-func proveCommand(sys System) *cobra.Command {
+func (app *cli) proveCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:     "prove RUN",
 		Short:   "Prove a build's patch again, with no model",
@@ -16,21 +14,10 @@ func proveCommand(sys System) *cobra.Command {
 		Example: "  seconder prove last --proof 'make test'",
 		Args:    arguments(1, 1),
 	}
-	var store func() runner.Runner
-	o := newRun(sys, "", c, func(ctx context.Context, args []string) (runner.Job, error) {
-		job, err := store().Reply(ctx, args[0], "")
+	c.ValidArgsFunction = app.completeRun
+	return app.starts(c, "", "artifacts config timeout wait allow-test-changes "+commandFlags, func(args []string) (runner.Job, error) {
+		job, err := app.store().Reply(c.Context(), args[0], "")
 		job.Prove = true
 		return job, err
 	})
-	// Of a run's flags it takes those that need no model.
-	all := c.Flags()
-	c.ResetFlags()
-	for _, name := range []string{"format", "artifacts", "config", "timeout", "wait"} {
-		c.Flags().AddFlag(all.Lookup(name))
-	}
-	o.proofFlags(c, "run `CMD` on the patch; the build fails if it does")
-	o.testChangesFlag(c)
-	store = storeFlag(sys, c)
-	c.ValidArgsFunction = completeRun(store)
-	return c
 }

@@ -1,15 +1,13 @@
 package cmd
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
 	"seconder/artifacts"
 	"seconder/runner"
 )
 
-func reviewCommand(sys System) *cobra.Command {
+func (app *cli) reviewCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:     "review PLAN",
 		Short:   "Review a plan against the repository",
@@ -17,9 +15,8 @@ func reviewCommand(sys System) *cobra.Command {
 		Example: "  seconder review plan.md --model PROVIDER/MODEL",
 		Args:    arguments(1, 1),
 	}
-	newRun(sys, artifacts.Reviewer, c, func(_ context.Context, args []string) (runner.Job, error) {
-		plan, err := sys.runner().ReadPlan(args[0], sys.Stdin)
+	return app.starts(c, artifacts.Reviewer, flagsOf(artifacts.Reviewer), func(args []string) (runner.Job, error) {
+		plan, err := app.runner().ReadPlan(args[0], app.Stdin)
 		return runner.Job{Role: artifacts.Reviewer, Plan: plan}, err
 	})
-	return c
 }

@@ -2,7 +2,6 @@ package cmd
 
 import (
 	"bufio"
-	"context"
 	"errors"
 	"io"
 	"os"
@@ -15,37 +14,37 @@ import (
 	"seconder/runner"
 )
 
-func showCommand(sys System) *cobra.Command {
+func (app *cli) showCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:     "show RUN",
 		Short:   "Show a run's result, or its patch",
 		Example: "  seconder show last --patch\n  seconder show last --format html > report.html",
+		Args:    arguments(1, 1),
 	}
-	var format string
-	formatFlag(c, &format, report.Formats...)
+	app.answerIn(c, report.Formats...)
 	patch := c.Flags().Bool("patch", false, "print a build's patch, for git apply")
 	model := c.Flags().StringP("model", "m", "", "with --patch: that of this `MODEL`, if several have built")
 	c.MarkFlagsMutuallyExclusive("format", "patch")
-	return onRun(sys, c, func(ctx context.Context, _ runner.Runner, folder artifacts.Folder) error {
-		record, err := folder.Record()
-		if err != nil {
-			return conclude(sys, format, runner.Failure("", err))
-		}
-		if !*patch && *model != "" {
+	return app.onRun(c, func(run artifacts.Folder, _ []string) error {
+		record, err := run.Record()
+		switch {
+		case err != nil:
+			return err
+		case !*patch && *model != "":
 			return usage(c, errors.New("--model goes with --patch"))
-		} else if !*patch {
-			return printRecord(sys, format, record)
+		case !*patch:
+			return app.show(record)
 		}
-		file, err := runner.Patch(ctx, record, *model)
+		file, err := runner.Patch(c.Context(), record, *model)
 		if err != nil {
 			return err
 		}
 		defer file.Close()
 		// Only a file or a pipe gets the exact bytes.
-		if out, ok := sys.Stdout.(*os.File); ok && term.IsTerminal(int(out.Fd())) {
+		if out, ok := app.Stdout.(*os.File); ok && term.IsTerminal(int(out.Fd())) {
 			return copyPlain(out, file)
 		}
-		_, err = io.Copy(sys.Stdout, file)
+		_, err = io.Copy(app.Stdout, file)
 		return err
 	})
 }
