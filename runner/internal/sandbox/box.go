@@ -91,7 +91,7 @@ func Start(ctx context.Context, spec Spec) (*Box, error) {
 		b.supervisor.stop()
 		return errors.Join(p.cleanUp(), wipe.All(p.Scratch))
 	})
-	if err = cmp.Or(p.openNotes(), p.materialize()); err == nil {
+	if err = cmp.Or(p.openNotes(), p.materialize(ctx)); err == nil {
 		b.supervisor, err = startSupervisor(ctx, b.layout)
 	}
 	if err == nil {
@@ -113,16 +113,14 @@ func (b *Box) Run(ctx context.Context, call Call) (int, error) {
 	return b.runMasked(ctx, b.launcher, b.complete(call, b.env))
 }
 
-// run also tells the command's reader of any limit or refusal that it met.
+// killed is the status of a command that was ended.
+const killed = 128 + int(syscall.SIGKILL)
+
 func (b *Box) run(ctx context.Context, launcher *helper, call Call) (int, error) {
-	start, free := b.shown.Load(), freeSpace(b.layout.Scratch)
+	free := freeSpace(b.layout.Scratch)
 	exit, err := launcher.run(ctx, call)
-	killed := exit == 128+int(syscall.SIGKILL)
-	if killed || free-freeSpace(b.layout.Scratch) > diskSlack {
+	if exit == killed || free-freeSpace(b.layout.Scratch) > diskSlack {
 		b.supervisor.measureDisk() // Otherwise the next command could be ended for what this one wrote.
-	}
-	if call.Stderr != nil {
-		b.showNotes(call.Stderr, killed, start)
 	}
 	return exit, err
 }

@@ -152,9 +152,6 @@ func rename(fromArg, toArg pathArg, flagsArg int) func(*caller) error {
 		}
 		from, err := c.holdEntry(fromArg)
 		if err != nil {
-			if strings.Contains(c.text(fromArg.path), "node_modules/") && !exists(filepath.Join(c.Checkout, "node_modules")) {
-				c.note("at reduced containment, the user's node_modules is read-only and lies outside the checkout. With --setup 'npm ci', the checkout has its own.")
-			}
 			return err
 		}
 		defer from.dir.close()

@@ -194,11 +194,6 @@ func (b *broker) hold(path string, flags int) (file, error) {
 	return file{}, unix.EPERM
 }
 
-func (b *broker) mayChange(path string) bool {
-	how := b.mountOf(path).Access
-	return how == writable || how == copyOnWrite && b.Level == Full
-}
-
 // holdArg is hold for the file that the caller names. Flags may hold AT_EMPTY_PATH.
 func (c *caller) holdArg(at pathArg, flagsArg int, follow bool) (file, error) {
 	var path string

@@ -22,7 +22,7 @@ func (s *server) prepare() error {
 func (s *server) confine() (err error) {
 	if s.Layout.Level != None && s.Mode != supervise {
 		s.hidden = s.secrets()
-		s.pinned, err = foldersOfClimbingLinks(s.Layout.Checkout)
+		s.pinned, err = foldersOfClimbingLinks(s.Layout.Checkout, s.Layout.Copies)
 	}
 	return err
 }

@@ -40,7 +40,7 @@ func (p *planner) lend(rel string) {
 	if p.show(source, readableNoSockets) {
 		p.Dependencies = append(p.Dependencies, source)
 	}
-	if p.Level != Full && !p.ReadOnly {
+	if p.Level != Full && !p.ReadOnly && !slices.Contains(dependencyNames, filepath.Base(rel)) {
 		p.installed, p.standIns[point], p.standIns[filepath.Join(point, "lib")] = append(p.installed, source), source, filepath.Join(source, "lib")
 	}
 	switch {
@@ -50,9 +50,8 @@ func (p *planner) lend(rel string) {
 		p.Dependencies = append(p.Dependencies, filepath.Join(p.Dir, rel))
 	case p.Level == Reduced && !p.ReadOnly && isVirtualEnv(source) && isVacant(point):
 		p.forwarders[point] = source
-	case p.Level != Full && rel == "node_modules" && !p.hasWorkspaces(source):
-		// Node and npm also look in the folders above, where no file tool goes.
-		p.links[filepath.Join(filepath.Dir(p.Checkout), rel)] = source
+	case p.Level != Full && !p.ReadOnly && slices.Contains(dependencyNames, filepath.Base(rel)) && isVacant(point):
+		p.Copies = append(p.Copies, point)
 	}
 	p.lent = append(p.lent, rel)
 }
@@ -71,17 +70,6 @@ func isVacant(point string) bool {
 	}
 	entries, err := os.ReadDir(point)
 	return err == nil && len(entries) == 0
-}
-
-// hasWorkspaces reports whether packages are links back into the repository. Unless the
-// checkout covers that, tests would import the user's code in place of the builder's.
-func (p *planner) hasWorkspaces(modules string) bool {
-	plain, _ := fs.Glob(os.DirFS(modules), "*")
-	scoped, _ := fs.Glob(os.DirFS(modules), "@*/*")
-	return slices.ContainsFunc(append(plain, scoped...), func(name string) bool {
-		path := filepath.Join(modules, name)
-		return isKind(path, os.ModeSymlink) && realpath.Within(p.spec.Repository, realpath.Of(path)) && !realpath.Within(modules, realpath.Of(path))
-	})
 }
 
 // touchRustSources makes the checkout's Rust sources newer than a lent target folder.

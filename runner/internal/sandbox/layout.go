@@ -40,6 +40,7 @@ type layout struct {
 	Shared            string // a temp folder from which file tools follow no link out
 	Mounts            []mount
 	Dependencies      []string // folders of the user's repository, in which env files must be hidden
+	Copies            []string // folders of the checkout that are copies of such
 	Exempt            secret.Exempt
 	GitWritable       []string
 	Limits            Limits
@@ -58,6 +59,12 @@ func (l *layout) mountOf(path string) mount {
 		}
 	}
 	return mount{Access: hidden}
+}
+
+// mayChange reports whether commands can write to a path with no link in it.
+func (l *layout) mayChange(path string) bool {
+	how := l.mountOf(path).Access
+	return how == writable || how == copyOnWrite && l.Level == Full
 }
 
 // planner computes a layout, and records what must be made on the host for it.
@@ -117,6 +124,7 @@ func plan(spec Spec) (*planner, error) {
 	p.addReadable()
 	p.placePrivateFolders()
 	p.addToolchains()
+	p.addEditableInstalls()
 	if err := p.planNetwork(); err != nil {
 		return nil, err
 	}

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"seconder/internal/secret"
 )
 
 func script(text string) string { return "#!/bin/sh\n" + text + "\n" }
@@ -265,4 +267,41 @@ func TestOnlyAPnpmStoreIsLentForWhatNodeModulesNames(t *testing.T) {
 	w.start()
 	w.hides("home/.ssh/key")
 	w.works(`mkdir "$npm_config_store_dir"`, "")
+}
+
+func TestBelowFullTheCheckoutHasCopiesWithNoSecretAndNoLinkOut(t *testing.T) {
+	atLevels(t, []Level{Reduced, None}, func(w *world) {
+		w.write("home/project/node_modules/a/index.js", "lent")
+		w.write("home/project/node_modules/a/.env", canary)
+		w.write("home/project/vendor/kept", "vendored")
+		w.link("home/project/node_modules/absolute", w.Repository+"/file")
+		w.link("home/project/node_modules/linked", "../../library")
+		w.link("home/project/vendor/out", w.home+"/secret")
+		w.link("home/project/vendor/round", "../node_modules/linked/../secret")
+		w.Readable = append(w.Readable, filepath.Dir(w.write("home/library/index.js", "library")))
+		w.IgnoredDirs = []string{"node_modules", "vendor"}
+		w.start()
+		must(w, refuseLinksOut(w.Checkout))
+		w.works(`cat node_modules/a/index.js node_modules/absolute vendor/kept ../node_modules/linked/index.js`, "lenttextvendoredlibrary")
+		w.fails("cat node_modules/a/.env", "cat vendor/out", "cat vendor/round")
+		w.works(`echo changed >node_modules/a/index.js && "$TOOL" rename node_modules/a node_modules/b && rm -r vendor`, "")
+		must(w, w.box.Close())
+		if w.read("home/project/node_modules/a/index.js") != "lent" || !exists(w.Repository+"/vendor/kept") || exists(w.Checkout+"/node_modules") || exists(w.top+"/run/node_modules") {
+			w.Error("the user's folders have changed, or their copies are left")
+		}
+	})
+}
+
+func TestARefusedPathIsToldWhereToWrite(t *testing.T) {
+	atLevels(t, confining, func(w *world) {
+		w.Masker, w.Readable = secret.NewMasker(nil), append(w.Readable, filepath.Dir(w.write("shown/file", "")))
+		w.start()
+		w.works(`/bin/sh -c 'echo >"$TOP/shown/new"' 2>&1; true`, "$TMPDIR, which is "+w.box.Temp)
+		if w.Level == Reduced {
+			w.works(`! mktemp -p "$TOP"`, "$TMPDIR, which is "+w.box.Temp)
+		}
+		if _, out := w.through(w.box.Run, `/bin/sh -c "$PWD/file"; echo Permission denied`); strings.Contains(out, "seconder:") {
+			w.Errorf("a failure that is not the sandbox's got a note: %s", out)
+		}
+	})
 }

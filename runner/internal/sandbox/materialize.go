@@ -2,9 +2,12 @@ package sandbox
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"seconder/internal/realpath"
 	"seconder/internal/wipe"
@@ -16,7 +19,7 @@ func (p *planner) linkInHome(rel, target string) {
 }
 
 // materialize makes the folders and links that the layout needs on the host.
-func (p *planner) materialize() error {
+func (p *planner) materialize(ctx context.Context) error {
 	home := filepath.Join(p.Scratch, "home")
 	for _, dir := range append([]string{home, filepath.Join(p.Scratch, "tmp"), p.onHost(p.Shared), p.output()}, p.mountPoints...) {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
@@ -34,7 +37,6 @@ func (p *planner) materialize() error {
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 			return err
 		}
-		_ = os.Remove(path) // A killed run leaves its link beside the checkout.
 		if err := os.Symlink(target, path); err != nil {
 			return err
 		}
@@ -44,7 +46,7 @@ func (p *planner) materialize() error {
 			return err
 		}
 	}
-	return p.touchRustSources()
+	return cmp.Or(p.copyDependencies(ctx), p.touchRustSources())
 }
 
 // writeInHome writes config files for tools, but none that the user has made readable in its place.
@@ -77,15 +79,13 @@ func (p *planner) cleanUp() error {
 		}
 	}
 	var errs []error
-	for dir := range p.forwarders {
-		if realpath.Of(dir) == dir {
+	for _, dir := range slices.AppendSeq(slices.Clone(p.Copies), maps.Keys(p.forwarders)) {
+		if parent := filepath.Dir(dir); realpath.Of(parent) == parent {
 			errs = append(errs, wipe.All(dir))
 		}
 	}
-	for path := range p.links {
-		if !realpath.Within(p.Scratch, path) && isKind(path, os.ModeSymlink) {
-			errs = append(errs, os.Remove(path))
-		}
+	if p.Copies != nil {
+		errs = append(errs, wipe.All(p.outerModules()))
 	}
 	return errors.Join(errs...)
 }

@@ -1,12 +1,16 @@
 package sandbox
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"seconder/internal/secret"
 )
 
 // Notes say why the sandbox ended or refused something, which no error number can. The
@@ -19,6 +23,27 @@ func (l *layout) openNotes() (err error) {
 
 func (l *layout) note(format string, args ...any) {
 	_, _ = fmt.Fprintf(l.notes, "seconder: "+format+"\n", args...) // Without its note, a refusal still holds.
+}
+
+// explainDenial notes what to do instead, if output shows that the kernel refused a path. It gives no reason itself.
+func (l *layout) explainDenial(output []byte) {
+	for _, denial := range []string{"ermission denied", "ead-only file system", "peration not permitted"} {
+		at := bytes.Index(output, []byte(denial))
+		if at < 0 || l.Level == None || l.ReadOnly {
+			continue
+		}
+		line, _, _ := bytes.Cut(output[bytes.LastIndexByte(output[:at], '\n')+1:], []byte("\n"))
+		words := strings.FieldsFunc(string(line), func(r rune) bool { return strings.ContainsRune(" :,()'\"`‘’", r) })
+		for _, path := range slices.Backward(words) { // The first may be the program's own.
+			if !filepath.IsAbs(path) {
+				continue
+			}
+			if !l.mayChange(path) {
+				l.note("%.200q is outside what commands may change. Work in the working folder, and keep scratch files in $TMPDIR, which is %s.", path, l.Temp)
+			}
+			break
+		}
+	}
 }
 
 // showNotes writes the last few notes that have not been shown. A command that was killed also gets those
@@ -39,6 +64,6 @@ func (b *Box) showNotes(to io.Writer, killed bool, start int64) {
 		}
 	}
 	if lines != nil {
-		_, _ = io.WriteString(to, "\n"+strings.Join(lines, ""))
+		_, _ = io.WriteString(to, cmp.Or(b.masker, secret.NewMasker(nil)).Text("\n"+strings.Join(lines, "")))
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"sync"
-	"syscall"
 )
 
 // runMasked runs a command whose output passes through the Masker.
@@ -18,6 +17,8 @@ func (b *Box) runMasked(ctx context.Context, launcher *helper, call Call) (exit 
 		b.layout.note("a command was ended, since it printed more than %s (max_disk). Print less.", size(b.layout.Limits.Disk))
 		stop(errTooMuchOutput)
 	}
+	var ends []func() error
+	told, start := call.Stderr, b.shown.Load()
 	joined := sameFile(call.Stdout, call.Stderr) // One pipe then keeps the two in order.
 	for _, stream := range []**os.File{&call.Stdout, &call.Stderr} {
 		switch {
@@ -26,14 +27,21 @@ func (b *Box) runMasked(ctx context.Context, launcher *helper, call Call) (exit 
 			call.Stderr = call.Stdout
 		default:
 			var end func() error
-			if *stream, end, err = b.masker.Pipe(&metered{*stream, b.layout.Limits.Disk, sync.OnceFunc(tooMuch)}); err != nil {
+			if *stream, end, err = b.masker.Pipe(&metered{*stream, b.layout.Limits.Disk, sync.OnceFunc(tooMuch), b.layout}); err != nil {
 				return 0, err
 			}
-			defer func() { err = cmp.Or(err, end()) }()
+			ends = append(ends, end)
 		}
 	}
-	if exit, err = b.run(ctx, launcher, call); errors.Is(err, errTooMuchOutput) {
-		return 128 + int(syscall.SIGKILL), nil
+	exit, err = b.run(ctx, launcher, call)
+	if errors.Is(err, errTooMuchOutput) {
+		exit, err = killed, nil
+	}
+	for _, end := range ends {
+		err = cmp.Or(err, end())
+	}
+	if told != nil {
+		b.showNotes(told, exit == killed, start)
 	}
 	return exit, err
 }
@@ -45,12 +53,14 @@ type metered struct {
 	io.Writer
 	left     int64
 	exceeded func()
+	layout   *layout
 }
 
 func (m *metered) Write(text []byte) (int, error) {
 	if m.left -= int64(len(text)); m.left < 0 {
 		m.exceeded()
 	}
+	m.layout.explainDenial(text)
 	return m.Writer.Write(text)
 }
 

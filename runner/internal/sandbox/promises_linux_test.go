@@ -224,7 +224,6 @@ func TestNoLinkCanBeMadeToLeadOutAtReduced(t *testing.T) {
 		`"$TOOL" rename ~/d d`, `"$TOOL" rename ~/locked d`, `"$TOOL" exchange x/in ~/d`, `"$TOOL" exchange ~/d x/in`, `cp -a ~/d copy`,
 		`"$TOOL" rename file "$TOP/home/file"`, `"$TOOL" rename "$TOP/home/secret" secret`, `"$TOOL" rename "$PWD" ~/work`,
 		`ln -s file "$TOP/home/link"`, `ln file "$TOP/home/hard"`, `ln -L ~/d/link hard`, `"$TOOL" rename .git x/git`)
-	w.works(`! "$TOOL" rename node_modules/a node_modules/b`, "node_modules is read-only")
 	w.works(`ln -s /etc told; true`, "must be relative and stay inside")
 	if exit, out := w.through(w.box.Setup, "ln -s a/file near && ! ln -s ../run far"); exit != 0 {
 		t.Errorf("the set-up command's links: %s", out)

@@ -27,12 +27,27 @@ func (p *planner) virtualEnvs() (dirs []string) {
 	return dirs
 }
 
-// editableInstalls returns the checkout's folders for those of the repository that a Python environment, lent
-// or on PATH, imports from. Without them, tests would import the user's code in place of the builder's.
-func (p *planner) editableInstalls() (dirs []string) {
+// siteCustomize takes the folders in users off Python's path, and gives way to the installation's own module of that name.
+const siteCustomize = `
+import os, sys
+sys.path[:] = [dir for dir in sys.path if dir not in users and dir != os.path.dirname(__file__)]
+this = sys.modules.pop(__name__)
+try:
+    import sitecustomize
+except ImportError:
+    sys.modules[__name__] = this
+`
+
+// addEditableInstalls puts the checkout's folders in place of those of the repository that a Python environment,
+// lent or on PATH, imports from. Otherwise tests would import the user's code, and pip would fail to list it.
+func (p *planner) addEditableInstalls() {
+	if p.ReadOnly || p.Dir == p.spec.Repository {
+		return
+	}
+	var dirs, users []string
 	add := func(path string) {
 		if rel, ok := below(p.spec.Repository, realpath.Of(path)); ok && filepath.IsAbs(path) {
-			dirs = append(dirs, filepath.Join(p.Dir, rel))
+			dirs, users = append(dirs, filepath.Join(p.Dir, rel)), append(users, strconv.Quote(filepath.Clean(path)))
 		}
 	}
 	for _, bin := range slices.Concat(p.virtualEnvs(), filepath.SplitList(p.spec.Env.Get("PATH"))) {
@@ -48,7 +63,10 @@ func (p *planner) editableInstalls() (dirs []string) {
 			}
 		}
 	}
-	return dirs
+	if dirs != nil {
+		p.files[".python-site/sitecustomize.py"] = "users = [" + strings.Join(users, ", ") + "]" + siteCustomize
+		p.locations = append(p.locations, "PYTHONPATH="+filepath.Join(p.Home, ".python-site")+":"+strings.Join(dirs, ":"))
+	}
 }
 
 // installedLines returns the lines of the matching files among the packages beside a bin folder.

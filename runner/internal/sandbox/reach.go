@@ -58,8 +58,8 @@ func (b *Box) Reach(path string) (string, error) {
 	case realpath.Within(l.Dir, path) && !slices.ContainsFunc(b.installed, within):
 		problem = "is a link out of the working folder; read what it leads to by its own path, if that is allowed"
 	case l.ReadOnly && !slices.ContainsFunc(b.declared(), within):
-		problem = "is outside the repository, and is no source of its standard library or of a dependency that it declared before this change; " +
-			"name one of those, or say in the limitations what you could not read"
+		problem = "is outside the repository, where only its standard library and the dependencies that it declared before this change are open, " +
+			"and of those neither Maven's nor a Python environment's outside it; read the sources that your instructions list, or say in the limitations what you could not read"
 	case m.Access == hidden:
 		problem = "is outside the sandbox; work in the working folder, and keep scratch files in " + b.Shared
 	case slices.ContainsFunc(settingsFolders, overlaps) || slices.ContainsFunc(l.Mounts, func(m mount) bool { return m.Access == hidden && overlaps(m.Path) && len(m.Path) > len(file) }),

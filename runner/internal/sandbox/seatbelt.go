@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"seconder/internal/realpath"
 )
 
 // In a sandbox-exec profile the last rule that matches counts. The sysctls are
@@ -96,6 +98,9 @@ func (c helperConfig) seatbelt(secrets, pinned []string, loopback string) []stri
 	} else {
 		// Nowhere, since a folder with a link in it could be moved into the checkout.
 		profile = append(profile, "(deny file-write-create file-link (vnode-type SYMLINK))\n")
+		for _, path := range c.Layout.Copies { // They hold too many links to name each one's folder.
+			add("(deny file-write-unlink (require-all (subpath PATH) (vnode-type DIRECTORY)))", path)
+		}
 		for _, path := range pinned {
 			add("(deny file-write-unlink (literal PATH))", path)
 		}
@@ -104,10 +109,12 @@ func (c helperConfig) seatbelt(secrets, pinned []string, loopback string) []stri
 }
 
 // foldersOfClimbingLinks returns the folders that must stay where they are, or a link in them would lead out.
-func foldersOfClimbingLinks(checkout string) (folders []string, err error) {
+func foldersOfClimbingLinks(checkout string, copies []string) (folders []string, err error) {
 	err = eachLink(checkout, func(rel, target string) error {
 		for dir := filepath.Dir(rel); dir != "." && strings.Contains(target, ".."); dir = filepath.Dir(dir) {
-			folders = append(folders, filepath.Join(checkout, dir))
+			if folder := filepath.Join(checkout, dir); !slices.ContainsFunc(copies, func(top string) bool { return realpath.Within(top, folder) }) {
+				folders = append(folders, folder)
+			}
 		}
 		return nil
 	})

@@ -12,7 +12,7 @@ var update = flag.Bool("update", false, "rewrite the golden file")
 
 func TestSeatbeltProfile(t *testing.T) {
 	const golden = "../../../testdata/sandbox/macos.golden"
-	v := &layout{Mounts: []mount{
+	v := &layout{Copies: []string{"/run/work/node_modules"}, Mounts: []mount{
 		{"/etc", "/private/etc", symlink}, {Source: "/usr", Access: readable}, {Source: "/private/etc", Access: readable},
 		{Source: "/usr/local/var", Access: hidden}, {Source: "/Users/me/.pyenv", Access: readableNoSockets},
 		{Source: `/Users/me/a") (allow default/node_modules`, Access: readableNoSockets},
@@ -37,7 +37,8 @@ func TestSeatbeltPinsTheFoldersOfLinksThatClimb(t *testing.T) {
 	w := newWorld(t, None)
 	w.link("run/work/a/b/up", "../../file")
 	w.link("run/work/c/down", "d/file")
-	got, err := foldersOfClimbingLinks(w.Checkout)
+	w.link("run/work/a/node_modules/.bin/x", "../x/cli.js")
+	got, err := foldersOfClimbingLinks(w.Checkout, []string{w.Checkout + "/a/node_modules"})
 	if want := []string{w.Checkout + "/a", w.Checkout + "/a/b"}; !slices.Equal(got, want) {
 		t.Errorf("got %q and %v, want %q", got, err, want)
 	}

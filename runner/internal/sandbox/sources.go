@@ -47,12 +47,16 @@ func (p *planner) addSources() {
 		case "Cargo.toml":
 			add("Rust's standard library", toolFolder{"RUSTUP_HOME", ".rustup", "", programs}.locate(env), "toolchains/*/lib/rustlib/src", nil)
 		case "Cargo.lock":
-			add("The crates in Cargo.lock, each as NAME-VERSION", toolFolder{"CARGO_HOME", ".cargo", "", packages}.locate(env), "registry/src/*", lockedCrates)
+			add("The crates in Cargo.lock, each as */NAME-VERSION", toolFolder{"CARGO_HOME", ".cargo", "", packages}.locate(env), "registry/src", lockedCrates)
 		case "package.json":
 			p.lendSources(manifest, "node_modules", "node_modules")
 		default:
+			python, library := installation("python3"), "lib/python3.*"
+			if python == realpath.Of(pyenv.locate(env)) { // a shim, which may start any of them
+				library = "versions/*/" + library
+			}
 			// All but site-packages and dist-packages.
-			add("Python's standard library, by module", installation("python3"), "lib/python3.*", func(string) []string { return []string{"*.py", "[^sd]*", "s[^i]*", "d[^i]*"} })
+			add("Python's standard library, by module", python, library, func(string) []string { return []string{"*.py", "[^sd]*", "s[^i]*", "d[^i]*"} })
 			p.lendSources(manifest, ".venv", ".venv/lib")
 			p.lendSources(manifest, "venv", "venv/lib")
 		}
@@ -109,7 +113,7 @@ func requiredModules(goMod string) (folders []string) {
 
 func lockedCrates(lock string) (folders []string) {
 	for _, match := range regexp.MustCompile(`name = "([\w-]+)"\s+version = "([\w.+-]+)"\s+source = `).FindAllStringSubmatch(lock, -1) {
-		folders = append(folders, match[1]+"-"+match[2])
+		folders = append(folders, "*/"+match[1]+"-"+match[2])
 	}
 	return folders
 }

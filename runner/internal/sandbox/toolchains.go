@@ -30,7 +30,10 @@ type toolFolder struct {
 	use      use
 }
 
-var goModules = toolFolder{"GOMODCACHE", "go/pkg/mod", "", packages}
+var (
+	goModules = toolFolder{"GOMODCACHE", "go/pkg/mod", "", packages}
+	pyenv     = toolFolder{"PYENV_ROOT", ".pyenv", "", programs}
+)
 
 var toolFolders = []toolFolder{
 	{"GOROOT", "", "", programs},
@@ -40,7 +43,7 @@ var toolFolders = []toolFolder{
 	{"RUSTUP_HOME", ".rustup", "", programs},
 	{"CARGO_HOME", ".cargo", "bin", programs},
 	{"CARGO_HOME", ".cargo", "registry git", packages},
-	{"PYENV_ROOT", ".pyenv", "", programs},
+	pyenv,
 	{"UV_PYTHON_INSTALL_DIR", ".local/share/uv/python", "", programs},
 	{"UV_CACHE_DIR", ".cache/uv", "", cache},
 	{"PIP_CACHE_DIR", ".cache/pip", "", cache},
@@ -114,16 +117,23 @@ func (p *planner) addPnpmStore() {
 	if modules == nil && (p.spec.Env.LookPath("pnpm") == "" || exists(filepath.Join(p.Checkout, "package-lock.json"))) {
 		return // npm warns of the variable.
 	}
-	_, used, _ := strings.Cut(string(modules), "storeDir")
-	used, _, _ = strings.Cut(used, "\n")
-	used = strings.Trim(used, "\"':, \r") // It is YAML or JSON, and ends with the store's version.
+	used := pnpmStore(modules)
 	parts, _ := fs.Glob(os.DirFS(used), "files/[0-9a-f][0-9a-f]")
 	isStore := len(parts) > 0 && strings.HasPrefix(filepath.Base(used), "v")
-	store := filepath.Join(p.Home, ".pnpm-store")
+	store := p.privatePnpmStore()
 	if p.Level == Full && slices.Contains(p.lent, "node_modules") && isStore && p.mayShow(used) && p.show(used, copyOnWrite) {
 		store = filepath.Dir(used)
 	}
 	p.locations = append(p.locations, "npm_config_store_dir="+store, "pnpm_config_store_dir="+store)
+}
+
+func (p *planner) privatePnpmStore() string { return filepath.Join(p.Home, ".pnpm-store") }
+
+// pnpmStore returns the store that a .modules.yaml names, in YAML or JSON. It ends with the store's version.
+func pnpmStore(modules []byte) string {
+	_, store, _ := strings.Cut(string(modules), "storeDir")
+	store, _, _ = strings.Cut(store, "\n")
+	return strings.Trim(store, "\"':, \r")
 }
 
 func (t toolFolder) locate(env environ.Vars) string {

@@ -67,11 +67,6 @@ func (p *planner) variables() environ.Vars {
 	if p.Level != Full || p.Egress { // Java and xcrun go by neither HOME nor TMPDIR.
 		env = env.With(fmt.Sprintf(`JAVA_TOOL_OPTIONS="-Djava.io.tmpdir=%s" "-Duser.home=%s"`, p.Temp, p.Home), "xcrun_db="+filepath.Join(p.Temp, "xcrun_db"))
 	}
-	if p.Dir != p.spec.Repository {
-		if dirs := p.editableInstalls(); dirs != nil {
-			env = env.With("PYTHONPATH=" + strings.Join(dirs, ":"))
-		}
-	}
 	return env.With(p.chosenVariables()...)
 }
 
@@ -97,9 +92,6 @@ func (p *planner) path() string {
 	if p.Level != Full {
 		// The checkout has no such folder, so nothing else would find it.
 		dirs = slices.DeleteFunc(p.virtualEnvs(), func(dir string) bool { return filepath.Dir(filepath.Dir(dir)) != p.spec.Repository })
-	}
-	if modules := p.links[filepath.Join(filepath.Dir(p.Checkout), "node_modules")]; modules != "" {
-		dirs = append(dirs, filepath.Join(modules, ".bin")) // Unlike npm, pnpm looks for programs in no folder above.
 	}
 	for _, dir := range filepath.SplitList(list) {
 		if rel, ok := below(p.spec.Repository, realpath.Of(dir)); ok && !p.shows(realpath.Of(dir)) {

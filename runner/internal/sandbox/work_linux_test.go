@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"seconder/internal/environ/need"
+	"seconder/internal/npm"
 	"seconder/runner/internal/egress"
 )
 
@@ -74,11 +75,33 @@ func TestRealWorkNpm(t *testing.T) {
 		w.write("run/work/own/index.js", `console.log("checkout")`)
 		w.link("home/project/node_modules/@space/own", "../../own")
 		w.start()
-		if line := `node -e 'require("@space/own")'`; w.Level == Full {
-			w.works(line, "checkout")
-		} else {
-			w.fails(line)
-		}
+		w.works(`node -e 'require("@space/own")' && ./node_modules/.bin/check`, "checkout\nchecked")
+	})
+}
+
+func TestRealWorkPnpmWorkspace(t *testing.T) {
+	modules, err := npm.Install(t.Context(), os.Environ(), "pnpm@10.34.11")
+	if err != nil {
+		need.Missing(t, err.Error())
+	}
+	atLevels(t, confining, func(w *world) {
+		w.project(map[string]string{
+			"package.json": `{"private": true}`, "pnpm-workspace.yaml": "packages: [packages/*]\n",
+			"packages/app/package.json": `{"name": "app", "scripts": {"test": "check"}, "dependencies": {"own": "workspace:*", "word": "file:../../word.tgz"}}`,
+			"packages/own/package.json": `{"name": "own", "version": "1.0.0"}`, "packages/own/index.js": `console.log("repository")`,
+		}, "node")
+		w.write("home/package/package.json", `{"name": "word", "version": "1.2.3", "bin": {"check": "cli.js"}}`)
+		w.write("home/package/cli.js", "#!/usr/bin/env node\nrequire('own')") // It does not declare it, and finds it through NODE_PATH.
+		w.addToPath(modules + "/.bin")
+		w.onHost(`tar czf word.tgz -C ~ package; pnpm install --offline; cp word.tgz pnpm-lock.yaml ../../run/work`)
+		w.write("run/work/packages/own/index.js", `console.log("checkout")`)
+		w.IgnoredDirs = []string{"node_modules", "packages/app/node_modules"}
+		w.start()
+		w.works(`pnpm ls -r --depth 0`, "word@1.2.3")
+		w.works(`pnpm install --frozen-lockfile --offline && pnpm -r test`, "checkout")
+		w.works(`cd packages/app && node -e 'require("own")' && ./node_modules/.bin/check`, "checkout\ncheckout")
+		w.works(`echo >packages/app/node_modules/word/cli.js && rm -r node_modules/.pnpm`, "")
+		w.onHost("pnpm -r test | grep repository")
 	})
 }
 
@@ -128,6 +151,9 @@ func TestAnEnvironmentOutsideTheRepositoryImportsTheCheckout(t *testing.T) {
 		w.addToPath(w.home + "/env/bin")
 		w.start()
 		w.works("python -c 'import listed, mapped'", "checkout\ncheckout")
+		// pip list fails on a folder that it cannot list.
+		w.works(`python -c 'import os, sys; print([os.listdir(dir) for dir in sys.path if os.path.isdir(dir) and dir.endswith("/src")])'`, "[['listed.py']]")
+		w.fails("rm src/listed.py && python -c 'import listed'")
 	})
 }
 
