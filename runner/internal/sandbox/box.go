@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -39,7 +40,7 @@ type Spec struct {
 	Exempt    secret.Exempt // files in dependency folders that are no env files
 	Env       environ.Vars  // the user's environment
 
-	Masker *secret.Masker // masks the output of commands, if it is not nil
+	Masker *secret.Masker // masks the output of commands; nil masks only tokens of known formats
 	Limits Limits
 	Egress *egress.Proxy // the commands' way out, if they have one
 }
@@ -50,6 +51,7 @@ type Call struct {
 	Env                   []string
 	Dir                   string // as the program sees it; "" is Box.Dir
 	Stdin, Stdout, Stderr *os.File
+	Output                io.Writer // for a confined command, in place of both Stdout and Stderr
 }
 
 // Box runs the programs of one run. Its methods are safe for concurrent use.
@@ -76,7 +78,7 @@ func Start(ctx context.Context, spec Spec) (*Box, error) {
 	if err != nil {
 		return nil, fmt.Errorf("plan the sandbox: %w", err)
 	}
-	b := &Box{Dir: p.Dir, Home: p.Home, Temp: p.Temp, Loopback: p.Loopback, layout: &p.layout, env: p.variables(), gitDir: p.gitDir(), masker: spec.Masker}
+	b := &Box{Dir: p.Dir, Home: p.Home, Temp: p.Temp, Loopback: p.Loopback, layout: &p.layout, env: p.variables(), gitDir: p.gitDir(), masker: cmp.Or(spec.Masker, secret.NewMasker(nil))}
 	b.Shared, b.Output, b.reach = p.Shared, p.output(), p.reach
 	b.declared = sync.OnceValue(func() []string { return declared(p.sources, spec.BaseManifests) })
 	b.setupEnv = b.env.With(p.spec.Env.Only(slices.Concat(networkVariables, certificateVariables)...)...)

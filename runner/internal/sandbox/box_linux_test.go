@@ -180,8 +180,11 @@ func (l lifeline) wantEnded() {
 	}
 }
 
+// toLifeline has a shell write to the lifeline, which it gets as its input, since its output passes through the Masker.
+const toLifeline = "exec >&0;"
+
 // daemon leaves its session and its parent. Should it survive, it ends by itself.
-const daemon = `("$TOOL" daemon &);`
+const daemon = toLifeline + `("$TOOL" daemon &);`
 
 func init() {
 	tools["daemon"] = func([]string) error {
@@ -199,7 +202,7 @@ func init() {
 		if err != nil {
 			return err
 		}
-		call := Call{Args: []string{"sh", "-c", daemon + "echo up; sleep 30"}, Env: append(spec.Variables, "PATH=/usr/bin:/bin"), Stdout: os.Stdout}
+		call := Call{Args: []string{"sh", "-c", daemon + "echo up; sleep 30"}, Env: append(spec.Variables, "PATH=/usr/bin:/bin"), Stdin: os.Stdout}
 		var group sync.WaitGroup
 		for _, method := range []func(context.Context, Call) (int, error){box.Run, box.Setup, box.Agent} {
 			group.Go(func() { _, _ = method(context.Background(), call) })
@@ -213,7 +216,7 @@ func TestNothingOutlivesClose(t *testing.T) {
 	atLevels(t, allLevels, func(w *world) {
 		w.start()
 		l := w.lifeline()
-		call := Call{Args: []string{"sh", "-c", daemon}, Env: w.Env.With(w.Variables...), Stdout: l.held}
+		call := Call{Args: []string{"sh", "-c", daemon}, Env: w.Env.With(w.Variables...), Stdin: l.held}
 		_, runErr := w.box.Run(w.Context(), call)
 		_, agentErr := w.box.Agent(w.Context(), call)
 		must(w, errors.Join(runErr, agentErr))
@@ -242,7 +245,7 @@ func TestSetupLeavesNothingRunning(t *testing.T) {
 	atLevels(t, allLevels, func(w *world) {
 		w.start()
 		l := w.lifeline()
-		_, err := w.box.Setup(w.Context(), Call{Args: []string{"sh", "-c", "sleep 30 & echo up"}, Stdout: l.held})
+		_, err := w.box.Setup(w.Context(), Call{Args: []string{"sh", "-c", toLifeline + "sleep 30 & echo up"}, Stdin: l.held})
 		must(w, err)
 		l.await(1)
 		l.wantEnded()
@@ -259,8 +262,8 @@ func TestCancellingEndsThatCallAlone(t *testing.T) {
 			ended := make(chan error)
 			go func() {
 				// A child in another session, an orphan, and a shell that ignores the polite signal.
-				line := `trap "" TERM; "$TOOL" daemon & (sleep 30 &); echo up; wait`
-				_, err := method(ctx, Call{Args: []string{"sh", "-c", line}, Env: w.Env.With(w.Variables...), Stdout: l.held})
+				line := toLifeline + `trap "" TERM; "$TOOL" daemon & (sleep 30 &); echo up; wait`
+				_, err := method(ctx, Call{Args: []string{"sh", "-c", line}, Env: w.Env.With(w.Variables...), Stdin: l.held})
 				ended <- err
 			}()
 			l.await(2)

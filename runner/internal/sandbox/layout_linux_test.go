@@ -5,8 +5,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"seconder/internal/secret"
 )
 
 func script(text string) string { return "#!/bin/sh\n" + text + "\n" }
@@ -294,7 +292,7 @@ func TestBelowFullTheCheckoutHasCopiesWithNoSecretAndNoLinkOut(t *testing.T) {
 
 func TestARefusedPathIsToldWhereToWrite(t *testing.T) {
 	atLevels(t, confining, func(w *world) {
-		w.Masker, w.Readable = secret.NewMasker(nil), append(w.Readable, filepath.Dir(w.write("shown/file", "")))
+		w.Readable = append(w.Readable, filepath.Dir(w.write("shown/file", "")))
 		w.start()
 		w.works(`/bin/sh -c 'echo >"$TOP/shown/new"' 2>&1; true`, "$TMPDIR, which is "+w.box.Temp)
 		if w.Level == Reduced {

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"seconder/internal/secret"
 )
 
 // Every command here is bounded, and ends by itself if its limit fails.
@@ -58,7 +56,7 @@ func TestMemoryThatProcessesShareCountsOnce(t *testing.T) {
 
 func TestWritingStopsAtTheDiskLimitAndFilesCanThenBeDeleted(t *testing.T) {
 	atLevels(t, allLevels, func(w *world) {
-		w.Limits.Disk, w.Masker = 5e6, secret.NewMasker(nil)
+		w.Limits.Disk = 5e6
 		w.start()
 		w.stopped(`for dir in . ~ "$TMPDIR"; do head -c 2000000 /dev/zero >"$dir/big"; done; sleep 20`, "max_disk")
 		w.works(`sleep 0.2; rm big ~/big "$TMPDIR/big" -f`, "")

@@ -2,15 +2,12 @@ package sandbox
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"seconder/internal/secret"
 )
 
 // Notes say why the sandbox ended or refused something, which no error number can. The
@@ -64,6 +61,6 @@ func (b *Box) showNotes(to io.Writer, killed bool, start int64) {
 		}
 	}
 	if lines != nil {
-		_, _ = io.WriteString(to, cmp.Or(b.masker, secret.NewMasker(nil)).Text("\n"+strings.Join(lines, "")))
+		_, _ = io.WriteString(to, b.masker.Text("\n"+strings.Join(lines, "")))
 	}
 }

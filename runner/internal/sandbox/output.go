@@ -9,31 +9,40 @@ import (
 	"sync"
 )
 
-// runMasked runs a command whose output passes through the Masker.
+// runMasked runs a command whose output passes through the Masker, and is followed by any notes.
 func (b *Box) runMasked(ctx context.Context, launcher *helper, call Call) (exit int, err error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	tooMuch := func() {
+	tooMuch := sync.OnceFunc(func() {
 		b.layout.note("a command was ended, since it printed more than %s (max_disk). Print less.", size(b.layout.Limits.Disk))
 		stop(errTooMuchOutput)
-	}
+	})
 	var ends []func() error
-	told, start := call.Stderr, b.shown.Load()
-	joined := sameFile(call.Stdout, call.Stderr) // One pipe then keeps the two in order.
-	for _, stream := range []**os.File{&call.Stdout, &call.Stderr} {
-		switch {
-		case b.masker == nil || *stream == nil:
-		case joined && stream == &call.Stderr:
-			call.Stderr = call.Stdout
-		default:
-			var end func() error
-			if *stream, end, err = b.masker.Pipe(&metered{*stream, b.layout.Limits.Disk, sync.OnceFunc(tooMuch), b.layout}); err != nil {
-				return 0, err
-			}
+	pipe := func(to io.Writer) *os.File {
+		in, end, failure := b.masker.Pipe(&metered{to, b.layout.Limits.Disk, tooMuch, b.layout})
+		if err = cmp.Or(err, failure); failure == nil {
 			ends = append(ends, end)
 		}
+		return in
 	}
-	exit, err = b.run(ctx, launcher, call)
+	if call.Output == nil && sameFile(call.Stdout, call.Stderr) { // One pipe then keeps the two in order.
+		call.Output = call.Stdout
+	}
+	told, start := call.Output, b.shown.Load()
+	if call.Output != nil {
+		call.Stdout = pipe(call.Output)
+		call.Stderr = call.Stdout
+	} else {
+		if call.Stdout != nil {
+			call.Stdout = pipe(call.Stdout)
+		}
+		if call.Stderr != nil {
+			told, call.Stderr = call.Stderr, pipe(call.Stderr)
+		}
+	}
+	if err == nil {
+		exit, err = b.run(ctx, launcher, call)
+	}
 	if errors.Is(err, errTooMuchOutput) {
 		exit, err = killed, nil
 	}
