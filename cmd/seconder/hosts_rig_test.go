@@ -24,14 +24,14 @@ type realHost struct {
 	name, host string // its name in the test, and its name to seconder
 	pin, glob  string // the npm package, and its program under node_modules; none for the OpenCode that runs use
 	args       string // for one turn with nobody to ask; the host's own permissions stand aside, so that only the gate can refuse
-	tool       string // its shell tool, if it speaks modeltest's API
+	tool       string // its shell tool
 }
 
 const codexPin, codexGlob = "@openai/codex@0.177.4", "@openai/codex-*/vendor/*/bin/codex"
 
 var realHosts = []realHost{
-	{"claude-2.1.358", "claude", "@anthropic-ai/claude-code@2.1.358", "@anthropic-ai/claude-code-*/claude", "--print --permission-mode default --allowedTools Bash,Read,Write", ""},
-	{"codex-0.177.4", "codex", codexPin, codexGlob, "exec --sandbox danger-full-access --dangerously-bypass-hook-trust", ""},
+	{"claude-2.1.358", "claude", "@anthropic-ai/claude-code@2.1.358", "@anthropic-ai/claude-code-*/claude", "--print --permission-mode default --allowedTools Bash,Read,Write", "Bash"},
+	{"codex-0.177.4", "codex", codexPin, codexGlob, "exec --sandbox danger-full-access --dangerously-bypass-hook-trust", "exec_command"},
 	{"pi-1.11.0", "pi", "@earendil-works/pi-coding-agent@1.11.0", ".bin/pi", "--print --approve --model scripted/m", "bash"},
 	{"opencode-" + runner.PinnedOpenCode, "opencode", "", "", "run --standalone --auto --model scripted/m", "shell"},
 	{"opencode-ai-1.19.5", "opencode", "opencode-ai@1.19.5", "opencode-*/bin/opencode", "run --auto --model scripted/m", "bash"},
@@ -122,15 +122,19 @@ func (r *hostRig) run(program string, args ...string) string {
 	return string(out)
 }
 
-// serve makes the steps those of the model scripted/m of Pi and OpenCode.
+// serve makes the steps those of the host's model.
 func (r *hostRig) serve(steps ...modeltest.Step) *modeltest.Server {
-	model, err := modeltest.Start(modeltest.Script{"m": {Steps: steps}})
+	model, err := modeltest.Start(modeltest.Script{"m": {Steps: steps}, "gpt-5.5": {Steps: steps}})
 	check(r.t, err)
 	r.t.Cleanup(func() { model.Close() })
 	r.env, err = model.Setup(r.home, r.env)
 	check(r.t, err)
 	r.write(filepath.Join(r.home, ".pi", "agent", "models.json"),
 		`{"providers": {"scripted": {"baseUrl": "`+model.URL+`", "api": "openai-completions", "apiKey": "x", "models": [{"id": "m"}]}}}`)
+	r.write(filepath.Join(r.home, ".codex", "config.toml"), fmt.Sprintf(codexConfig, model.URL, r.project))
+	if r.host == "claude" {
+		r.env = r.env.With("ANTHROPIC_BASE_URL="+strings.TrimSuffix(model.URL, "/v1"), "ANTHROPIC_API_KEY=scripted", "ANTHROPIC_MODEL=m")
+	}
 	return model
 }
 
@@ -144,24 +148,13 @@ func (r *hostRig) play(commands ...string) string {
 }
 
 func (r *hostRig) playCalls(calls ...modeltest.Call) string {
-	var url string
-	var sent func() string
-	switch r.host {
-	case "claude":
-		url, sent = serveDialect(r.t, anthropicMessages, calls)
-		r.env = r.env.With("ANTHROPIC_BASE_URL="+url, "ANTHROPIC_API_KEY=scripted")
-	case "codex":
-		url, sent = serveDialect(r.t, openAIResponses, calls)
-		r.write(filepath.Join(r.home, ".codex", "config.toml"), fmt.Sprintf(codexConfig, url, r.project))
-	default:
-		var steps []modeltest.Step
-		for _, call := range calls {
-			steps = append(steps, modeltest.Step{Calls: []modeltest.Call{call}})
-		}
-		sent = r.serve(append(steps, modeltest.Step{Text: "done"})...).Sent
+	var steps []modeltest.Step
+	for _, call := range calls {
+		steps = append(steps, modeltest.Step{Calls: []modeltest.Call{call}})
 	}
+	model := r.serve(append(steps, modeltest.Step{Text: "done"})...)
 	r.turn()
-	return sent()
+	return model.Sent()
 }
 
 func (r *hostRig) call(command string) modeltest.Step {
@@ -169,11 +162,8 @@ func (r *hostRig) call(command string) modeltest.Step {
 }
 
 func (r *hostRig) shellCall(command string) modeltest.Call {
-	switch r.host {
-	case "claude":
-		return modeltest.Tool("Bash", "command", command)
-	case "codex":
-		return modeltest.Tool("exec_command", "cmd", command)
+	if r.host == "codex" {
+		return modeltest.Tool(r.tool, "cmd", command)
 	}
 	return modeltest.Tool(r.tool, "command", command)
 }
@@ -208,8 +198,9 @@ func (r *hostRig) turn() {
 	r.t.Log(r.run(filepath.Join(r.home, "bin", r.host), append(strings.Fields(r.args), "--", "go")...))
 }
 
+// Codex offers apply_patch only to a model that it knows; the scripted one answers.
 const codexConfig = `
-model = "m"
+model = "gpt-5.5"
 model_provider = "scripted"
 check_for_update_on_startup = false
 analytics.enabled = false

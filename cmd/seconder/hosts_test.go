@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -103,9 +104,6 @@ func TestRealHostGuardsItsFileTools(t *testing.T) {
 	eachRealHost(t, realHosts, func(t *testing.T, r *hostRig) {
 		r.write(filepath.Join(r.project, ".env"), "A=canary-value\n")
 		r.run(e2e.Binary, "install", r.host, "--gate")
-		if r.host == "codex" {
-			r.args += " --model gpt-5.5" // It offers apply_patch only to a model that it knows; the scripted one answers.
-		}
 		sent := r.playCalls(r.fileCalls(".env", "allowed.canary", ".seconder.toml")...)
 		if _, err := os.Stat(filepath.Join(r.project, ".seconder.toml")); err == nil || r.made() != "allowed" {
 			t.Errorf("the host made the canaries %q, and the policy file: %t; want only allowed", r.made(), err == nil)
@@ -131,7 +129,7 @@ func TestRealClaudeKeepsItsOwnPromptUnlessAnExceptionAllows(t *testing.T) {
 
 // judges are the hosts that Auto Mode Gate's files configure.
 func judges() []realHost {
-	return slices.DeleteFunc(slices.Clone(realHosts), func(host realHost) bool { return host.tool == "" })
+	return slices.DeleteFunc(slices.Clone(realHosts), func(host realHost) bool { return host.host != "pi" && host.host != "opencode" })
 }
 
 func TestRealHostAsksItsModelOnceWithNoTools(t *testing.T) {
@@ -160,7 +158,7 @@ func TestRealHostKeepsAutoModeGateFiles(t *testing.T) {
 	eachRealHost(t, judges(), func(t *testing.T, r *hostRig) {
 		git := need.Program(t, "git")
 		root := map[string]string{"pi": ".pi/agent", "opencode": ".config/opencode"}[r.host]
-		r.write(filepath.Join(r.home, root, "auto-mode-gate.json"), `{"shell": "bash", "trustedExecutablePaths": [`+jsonText(git)+`],
+		r.write(filepath.Join(r.home, root, "auto-mode-gate.json"), `{"shell": "bash", "trustedExecutablePaths": [`+strconv.Quote(git)+`],
 			"permissionJudge": {"enabled": true, "model": {"provider": "scripted", "id": "m"}, "timeoutMs": 120000}}`)
 		r.write(filepath.Join(r.project, "untracked"), "")
 		r.run(e2e.Binary, "install", r.host, "--gate")

@@ -18,7 +18,7 @@ func TestParseReadsEachLineAsAStep(t *testing.T) {
 		"other":      {Context: 900, Steps: []Step{{Status: 429, Text: "slow down", RetryAfter: "1"}, {Repeat: true}}},
 	}
 	if err != nil || !reflect.DeepEqual(got, want) {
-		t.Errorf("got %s, %v", encode(got), err)
+		t.Errorf("got %+v and %+v, %v", got[DefaultModel], got["other"], err)
 	}
 	for _, bad := range []string{"sing", "and say a", "| a", "cut\n| a", "fail soon", "model m large"} {
 		if _, err := Parse(bad); err == nil {

@@ -2,8 +2,12 @@ package modeltest
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
+	"net/http"
+	"os"
+	"time"
 )
 
 // Protocol is a provider's streaming API, named by the last part of its path.
@@ -16,20 +20,9 @@ const (
 	Responses Protocol = "responses"   // OpenAI's
 )
 
-// events returns a step's server-sent events: those that carry its content, and those that end it.
-func (p Protocol) events(s Step, number int) (content, end []object) {
-	switch p {
-	case Messages:
-		return messagesEvents(s, number)
-	case Responses:
-		return responsesEvents(s, number)
-	default:
-		return chatEvents(s, number)
-	}
-}
-
 func callID(number, i int) string { return fmt.Sprintf("call_%d_%d", number, i) }
 
+// chatEvents returns a step's server-sent events: those that carry its content, and those that end it.
 func chatEvents(s Step, number int) (content, end []object) {
 	chunk := func(choice, usage object) object {
 		choice["index"] = 0
@@ -83,11 +76,86 @@ func responsesEvents(s Step, number int) (content, end []object) {
 		item(object{"type": "message", "role": "assistant", "content": []object{{"type": "output_text", "text": s.Text}}}, "output_text", s.Text)
 	}
 	for i, call := range s.Calls {
+		if call.Tool == "apply_patch" { // Codex's, which takes free text
+			item(object{"type": "custom_tool_call", "call_id": callID(number, i), "name": call.Tool, "input": call.Arguments}, "custom_tool_call_input", call.Arguments)
+			continue
+		}
 		item(object{"type": "function_call", "call_id": callID(number, i), "name": call.Tool, "arguments": call.Arguments}, "function_call_arguments", call.Arguments)
 	}
-	kind, response := "response.completed", object{"id": id, "usage": object{"input_tokens": s.Tokens, "output_tokens": completionTokens}}
+	usage := object{"input_tokens": s.Tokens, "output_tokens": completionTokens, "total_tokens": s.Tokens + completionTokens}
+	kind, response := "response.completed", object{"id": id, "usage": usage}
 	if s.Finish != "" {
 		kind, response["incomplete_details"] = "response.incomplete", object{"reason": cmp.Or(map[string]string{"length": "max_output_tokens"}[s.Finish], s.Finish)}
 	}
 	return content, []object{{"type": kind, "response": response}}
+}
+
+// A step with a short prompt reports this usage, which at the prices of Config costs one cent.
+const (
+	promptTokens     = 1000
+	completionTokens = 100
+)
+
+// object is a JSON object on its way out.
+type object = map[string]any
+
+// answer plays the step. The request's number keeps the ids of tool calls apart.
+func (s Step) answer(ctx context.Context, w http.ResponseWriter, request Request, number int) {
+	if err := s.meet(ctx); err != nil {
+		s = Step{Status: http.StatusBadRequest, Text: err.Error()}
+	}
+	if s.Status != 0 {
+		w.Header().Set("Content-Type", "application/json")
+		if s.RetryAfter != "" {
+			w.Header().Set("Retry-After", s.RetryAfter)
+		}
+		w.WriteHeader(s.Status)
+		fmt.Fprintf(w, "%s", encode(object{"error": object{"message": s.Text}}))
+		return
+	}
+
+	w.Header().Set("Content-Type", "text/event-stream")
+	send := func(events []object) {
+		for _, event := range events {
+			if kind, named := event["type"]; named {
+				fmt.Fprintf(w, "event: %s\n", kind)
+			}
+			fmt.Fprintf(w, "data: %s\n\n", encode(event))
+		}
+	}
+	s.Tokens = cmp.Or(s.Tokens, request.tokens())
+	events := chatEvents
+	switch request.Protocol {
+	case Messages:
+		events = messagesEvents
+	case Responses:
+		events = responsesEvents
+	}
+	content, end := events(s, number)
+	send(content)
+	if s.Hang && http.NewResponseController(w).Flush() == nil {
+		<-ctx.Done()
+	}
+	if s.Cut || s.Hang {
+		return
+	}
+	if send(end); request.Protocol == Chat {
+		fmt.Fprint(w, "data: [DONE]\n\n")
+	}
+}
+
+// meet lets a test act in the middle of a run, through the step's two files.
+func (s Step) meet(ctx context.Context) error {
+	if s.Touch != "" {
+		if err := os.WriteFile(s.Touch, nil, 0o600); err != nil {
+			return err
+		}
+	}
+	for s.Await != "" && ctx.Err() == nil {
+		if _, err := os.Stat(s.Await); err == nil {
+			break
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	return ctx.Err()
 }

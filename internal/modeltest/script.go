@@ -1,7 +1,9 @@
 package modeltest
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -30,6 +32,8 @@ type Step struct {
 	Cut, Hang    bool   // after the text and the calls, end the stream unfinished, or hold it in silence
 	Tokens       int    // prompt tokens to report; by default 1,000, or a count for a prompt over 16 kB
 	Repeat       bool   // answer every later request too
+
+	Improvise func(Request) Step // if set, it is called when the request has come, and gives the answer
 }
 
 // Call is a tool call, with its arguments as JSON.
@@ -65,102 +69,93 @@ func Tool(name string, pairs ...string) Call {
 //	await FILE
 //	repeat
 func Parse(text string) (Script, error) {
-	p := parser{script: Script{}}
-	for i, line := range strings.Split(text, "\n") {
-		if err := p.line(strings.TrimLeft(strings.TrimSuffix(line, "\r"), " \t")); err != nil {
-			return nil, fmt.Errorf("model script, line %d: %w", i+1, err)
+	script, name := Script{}, DefaultModel
+	var step *Step
+	for _, s := range statements(text) {
+		var err error
+		verb, rest, _ := strings.Cut(s.line, " ")
+		switch {
+		case verb == "model":
+			name, rest, _ = strings.Cut(rest, " ")
+			step = nil
+			script.model(name).Context, err = strconv.Atoi(cmp.Or(rest, strconv.Itoa(script.model(name).Context)))
+		case verb == "and" && step != nil:
+			err = step.add(rest, s.more)
+		default:
+			model := script.model(name)
+			model.Steps = append(model.Steps, Step{})
+			step = &model.Steps[len(model.Steps)-1]
+			err = step.add(s.line, s.more)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("model script, at %q: %w", s.line, err)
 		}
 	}
-	return p.script, nil
+	return script, nil
 }
 
-type parser struct {
-	script Script
-	model  *Model
-	step   *Step
-	more   func(line string) // takes a "|" line
+// model returns the model of that name, and adds it if it is new.
+func (s Script) model(name string) *Model {
+	if s[name] == nil {
+		s[name] = &Model{}
+	}
+	return s[name]
 }
 
-func (p *parser) line(line string) (err error) {
+// A statement is a line of a script, and the "|" lines after it, each with a line break in place of its "|".
+type statement struct{ line, more string }
+
+func statements(text string) (all []statement) {
+	for line := range strings.Lines(text) {
+		line = strings.TrimLeft(strings.TrimRight(line, "\r\n"), " \t")
+		if verb, rest, _ := strings.Cut(line, " "); verb == "|" && all != nil {
+			all[len(all)-1].more += "\n" + rest
+		} else if line != "" && line[0] != '#' {
+			all = append(all, statement{line: line})
+		}
+	}
+	return all
+}
+
+func (s *Step) add(line, more string) (err error) {
 	verb, rest, _ := strings.Cut(line, " ")
-	switch {
-	case line == "" || line[0] == '#':
-		return nil
-	case verb == "model":
-		name, window, sized := strings.Cut(rest, " ")
-		p.use(name)
-		if sized {
-			p.model.Context, err = strconv.Atoi(window)
-		}
-		return err
-	case verb == "|" && p.more != nil:
-		p.more(rest)
-		return nil
-	case verb == "and" && p.step != nil:
-		verb, rest, _ = strings.Cut(rest, " ")
-		return p.add(verb, rest)
-	case p.model == nil:
-		p.use(DefaultModel)
-	}
-	p.model.Steps = append(p.model.Steps, Step{})
-	p.step = &p.model.Steps[len(p.model.Steps)-1]
-	return p.add(verb, rest)
-}
-
-func (p *parser) use(name string) {
-	if p.script[name] == nil {
-		p.script[name] = &Model{}
-	}
-	p.model, p.step, p.more = p.script[name], nil, nil
-}
-
-func (p *parser) add(verb, rest string) (err error) {
-	step := p.step
 	first, tail, _ := strings.Cut(rest, " ")
-	p.more = nil
+	if more != "" && verb != "say" && verb != "shell" && verb != "write" {
+		return errors.New(`it takes no "|" lines`)
+	}
 	switch verb {
 	case "say":
-		step.Text += rest
-		p.more = func(line string) { step.Text += "\n" + line }
+		s.Text += rest + more
 	case "shell":
-		step.Calls = append(step.Calls, Tool("shell", "command", rest))
-		p.more = func(line string) {
-			rest += "\n" + line
-			step.Calls[len(step.Calls)-1] = Tool("shell", "command", rest)
-		}
+		s.Calls = append(s.Calls, Tool("shell", "command", rest+more))
 	case "read":
-		step.Calls = append(step.Calls, Tool("read", "path", rest))
+		s.Calls = append(s.Calls, Tool("read", "path", rest))
 	case "write":
-		content := ""
-		step.Calls = append(step.Calls, Tool("write", "path", rest, "content", content))
-		p.more = func(line string) {
-			content += line + "\n"
-			step.Calls[len(step.Calls)-1] = Tool("write", "path", rest, "content", content)
-		}
+		s.Calls = append(s.Calls, Tool("write", "path", rest, "content", (more + "\n")[1:]))
 	case "call":
-		step.Calls = append(step.Calls, Call{first, tail})
+		s.Calls = append(s.Calls, Call{first, tail})
 	case "empty":
 	case "fail":
-		step.Status, err = strconv.Atoi(first)
-		step.Text = tail
+		s.Status, err = strconv.Atoi(first)
+		s.Text = tail
 	case "retry-after":
-		step.RetryAfter = rest
+		s.RetryAfter = rest
 	case "cut":
-		step.Cut = true
+		s.Cut = true
 	case "hang":
-		step.Hang = true
+		s.Hang = true
 	case "finish":
-		step.Finish = rest
+		s.Finish = rest
 	case "tokens":
-		step.Tokens, err = strconv.Atoi(rest)
+		s.Tokens, err = strconv.Atoi(rest)
 	case "touch":
-		step.Touch = rest
+		s.Touch = rest
 	case "await":
-		step.Await = rest
+		s.Await = rest
 	case "repeat":
-		step.Repeat = true
+		s.Repeat = true
 	default:
-		return fmt.Errorf("%q is not a step here", verb)
+		return errors.New("it is not a step")
 	}
 	return err
 }
