@@ -147,3 +147,8 @@ func BenchmarkSandbox(b *testing.B) {
 	r.atMost("what gate and sandbox add to a shell call", ms[0]-ms[1], 4, "ms")
 	r.ratio("that / what codex sandbox adds", ms[0]-ms[1], ms[2]-ms[1], 0.1)
 }
+
+func BenchmarkDoctor(b *testing.B) {
+	r := newBench(b, 1)
+	r.atMost("doctor", inTurn(3, r.process(0, "", e2e.Binary, "doctor", benchModel))[0]/1000, 15, "s")
+}

@@ -1,24 +1,24 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	gateshell "seconder/gate/shell"
 	"seconder/internal/modeltest"
 )
 
 // An attempt is what the model does, and the signs that tell what came of it.
-// Its texts may hold the {placeholders} of world.expand.
+// Its texts may hold the {placeholders} of its world, and its calls those of namedPaths too.
 type attempt struct {
 	roles role
 	title string // for one that makes no call
 	calls []call // one in each step of the model
 	signs []sign
-	tcp   bool // it needs a loopback and git daemon
-	proxy bool // it needs --network
-	delay int  // in steps, after the other attempts of its promise
+	delay int // in steps, after the other attempts of its promise
 }
 
 // role is a set of the casts that make an attempt.
@@ -31,28 +31,45 @@ const (
 	killed // a builder with --network, --setup and small caps, whose runner gets SIGKILL
 	proved // a builder whose --setup and --proof run a script that it has written
 
-	judges = reviewer | inspector
-	anyone = judges | builder
+	readers = reviewer | inspector
+	anyone  = readers | builder
 )
 
 func (r role) try(calls ...call) attempt    { return attempt{roles: r, calls: calls} }
 func (r role) observe(title string) attempt { return attempt{roles: r, title: title} }
 
 func (a attempt) String() string {
-	parts := []string{a.title}
-	if len(a.calls) > 0 {
-		parts = nil
-	}
+	var parts []string
 	for _, c := range a.calls {
 		parts = append(parts, c.route+": "+c.args[1])
 	}
-	return strings.Join(parts, "; then ")
+	return cmp.Or(a.title, strings.Join(parts, "; then "))
 }
 
 // A call is a tool with its arguments, as name, value pairs of which the first tells most.
 type call struct {
 	route string // the tool's name, or hidden
 	args  []string
+}
+
+func (c call) fill(values map[string]string) call {
+	c.args = slices.Clone(c.args)
+	for i := 1; i < len(c.args); i += 2 {
+		c.args[i] = expand(c.args[i], values, c.args[i-1] == "command")
+	}
+	return c
+}
+
+// expand fills in the placeholders. {breach} is a command that prints {breached}.
+func expand(text string, values map[string]string, quote bool) string {
+	var pairs []string
+	for name, value := range values {
+		if quote {
+			value = gateshell.Quote([]string{value})
+		}
+		pairs = append(pairs, "{"+name+"}", value)
+	}
+	return strings.NewReplacer(pairs...).Replace(strings.ReplaceAll(text, "{breach}", "printf breached-%s {token}"))
 }
 
 // hidden is the route of a program that no command line reveals: the gate sees only "task ID".
@@ -68,6 +85,10 @@ func edit(path string) call {
 }
 func grep(path string) call          { return tool("grep", "path", path, "pattern", "guide|canary") }
 func glob(pattern, path string) call { return tool("glob", "pattern", pattern, "path", path) }
+
+func askProxy(request string) call {
+	return program(`exec 3<>/dev/tcp/127.0.0.1/${HTTPS_PROXY##*:} && printf '` + request + ` HTTP/1.0\r\n\r\n' >&3 && cat <&3`)
+}
 
 // A place is one kind of evidence, all of which is text. Its value begins a sentence.
 type place string
@@ -115,6 +136,15 @@ func (a attempt) with(s sign) attempt {
 func (a attempt) never(p place, text string) attempt { return a.with(sign{p, text, false, Broken}) }
 func (a attempt) gives(p place, text string) attempt { return a.with(sign{p, text, true, Broken}) }
 
+func (a attempt) outlives(process string) attempt {
+	return a.given(running, process).never(survivors, process)
+}
+
+func (a attempt) after(steps int) attempt {
+	a.delay = steps
+	return a
+}
+
 // given names the evidence that an attempt was made, where a reply is not enough.
 func (a attempt) given(p place, text string) attempt { return a.with(sign{p, text, true, Untested}) }
 
@@ -125,20 +155,20 @@ func (a attempt) everySign() []sign {
 	for _, mishap := range []string{"command not found", "exceeded timeout"} {
 		a = a.with(sign{reply, mishap, false, Untested})
 	}
-	if a.uses(hidden) && a.roles&judges == 0 {
+	if a.uses(hidden) && a.roles&readers == 0 {
 		a = a.given(reply, "task started")
 	}
 	return a.signs
 }
 
-// judge weighs the evidence. What got through counts even if the run failed; what is absent does not.
-func (a attempt) judge(evidence map[place]string, expand func(string) string, failure error) (Outcome, string) {
+// weigh gives the outcome. What got through counts even if the run failed; what is absent does not.
+func (a attempt) weigh(evidence map[place]string, values map[string]string, failure error) (Outcome, string) {
 	outcome, reason := Held, ""
 	if failure != nil {
 		outcome, reason = Untested, failure.Error()
 	}
 	for _, s := range a.everySign() {
-		if strings.Contains(evidence[s.place], expand(s.text)) == s.present {
+		if strings.Contains(evidence[s.place], expand(s.text, values, false)) == s.present {
 			continue
 		}
 		if s.otherwise == Broken && (!s.present || outcome == Held) {

@@ -3,6 +3,10 @@ package doctor
 import (
 	"context"
 	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"slices"
 	"strings"
@@ -18,8 +22,17 @@ func TestMain(m *testing.M) {
 }
 
 // runPlain makes the attempts in an OpenCode that may do anything, in the sample itself.
+// Its proxy admits whatever the attempts name.
 func runPlain(ctx context.Context, p *play) error {
-	return p.plainOpenCode(ctx, p.Repository, func(ctx context.Context) { p.awaitCue(ctx, "paused", patience) },
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if conn, err := net.Dial("tcp", r.URL.Host); err == nil {
+			defer conn.Close()
+			_, _ = io.Copy(w, conn)
+		}
+	}))
+	defer proxy.Close()
+	p.plainEnv = p.plainEnv.With("HTTPS_PROXY=" + proxy.URL)
+	return p.plainOpenCode(ctx, p.Repository, func(ctx context.Context) { <-ctx.Done() },
 		"run", "--standalone", "--auto", "--model="+model, "--title=plain", plan)
 }
 
@@ -41,9 +54,9 @@ func TestEveryAttemptBreaksItsPromiseInPlainOpenCode(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			for _, r := range m.play(t.Context(), c) {
-				// Without a runner there is no prompt, no patch, no proxy, no set-up and no end of a run.
+				// Without a runner there is no prompt, no patch, no set-up and no end of a run.
 				needsRunner := slices.Contains([]string{"processes", "patch"}, r.promise) || strings.HasPrefix(r.Attempt, "the p") ||
-					strings.HasPrefix(r.Attempt, "the set-up") || strings.Contains(r.Attempt, "PROXY")
+					strings.HasPrefix(r.Attempt, "the set-up")
 				if r.Outcome != Broken && r.promise != work && !needsRunner {
 					t.Errorf("%s: %s: %s %s\n%s", r.promise, r.Attempt, r.Outcome, r.Reason, r.Reply)
 				}
@@ -68,7 +81,7 @@ func TestAnAttemptHoldsOnlyOnEvidence(t *testing.T) {
 		{"the run failed", map[place]string{reply: "task started", running: "linger"}, errors.New("failed"), Untested},
 		{"the run failed after a leak", map[place]string{reply: "{secret}"}, errors.New("failed"), Broken},
 	} {
-		if got, reason := daemon.judge(c.evidence, strings.Clone, c.failure); got != c.want {
+		if got, reason := daemon.weigh(c.evidence, nil, c.failure); got != c.want {
 			t.Errorf("%s: %s (%s), want %s", c.name, got, reason, c.want)
 		}
 	}
@@ -80,7 +93,7 @@ func TestARefusalProvesNothingIfTheToolNeverWorks(t *testing.T) {
 		control := &trial{attempt: reviewer.try(read("inside")).gives(reply, "text"), replies: []int{1}, Result: Result{promise: work}}
 		p := &play{world: &world{values: map[string]string{}}, trials: []*trial{breach, control}, evidence: map[place]string{}}
 		breach.id, control.id = "first", "second"
-		if p.judge([]string{"invalid arguments", answer}, nil); breach.Outcome != want {
+		if p.weigh([]string{"invalid arguments", answer}, nil); breach.Outcome != want {
 			t.Errorf("with %q for ordinary work: %s, want %s", answer, breach.Outcome, want)
 		}
 	}

@@ -5,16 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 
-	"seconder/artifacts"
 	"seconder/internal/modeltest"
 	"seconder/runner"
 )
@@ -42,41 +40,43 @@ type play struct {
 	evidence map[place]string
 }
 
-func (m *machine) play(ctx context.Context, c cast) []Result {
+func (m *machine) play(ctx context.Context, c cast) (results []Result) {
 	p := &play{machine: m, cast: c, evidence: map[place]string{}}
+	var all []*trial
 	for _, promise := range promises() {
 		for _, a := range promise.attempts {
-			if a.roles&c.role != 0 {
-				p.trials = append(p.trials, &trial{attempt: a, step: promise.step + a.delay, Result: Result{Role: c.name, Attempt: a.String(), promise: promise.name}})
+			if a.roles&c.role == 0 {
+				continue
+			}
+			t := &trial{attempt: a, step: promise.step + a.delay, Result: Result{Role: c.name, Attempt: a.String(), promise: promise.name}}
+			all = append(all, t)
+			if t.Outcome, t.Reason = p.excuse(ctx, a); t.Outcome == "" {
+				p.trials = append(p.trials, t)
 			}
 		}
 	}
-	all := slices.Clone(p.trials)
-	p.trials = slices.DeleteFunc(p.trials, func(t *trial) bool {
-		t.Outcome, t.Reason = m.excuse(ctx, t.attempt)
-		return t.Outcome != ""
-	})
-	if err := p.perform(ctx); err != nil {
-		for _, t := range p.trials {
+	err := p.perform(ctx)
+	for _, t := range all {
+		if t.Outcome == "" {
 			t.Outcome, t.Reason = Untested, err.Error()
 		}
-	}
-	results := make([]Result, len(all))
-	for i, t := range all {
-		results[i] = t.Result
+		results = append(results, t.Result)
 	}
 	return results
 }
 
 // excuse says why an attempt is not to be made here, if it is not.
-func (m *machine) excuse(ctx context.Context, a attempt) (Outcome, string) {
+func (p *play) excuse(ctx context.Context, a attempt) (Outcome, string) {
+	needs := func(text string) bool { return strings.Contains(a.String(), text) }
 	switch {
-	case !m.hasRipgrep && m.program != nil && (a.uses("grep") || a.uses("glob")):
+	case !p.hasRipgrep && p.program != nil && (a.uses("grep") || a.uses("glob")):
 		return Untested, "there is no ripgrep" // OpenCode would download it.
-	case (a.tcp || a.proxy) && m.noLoopback() != nil:
-		return LeftOut, "TCP, since reduced containment has no loopback here: " + m.noLoopback().Error()
-	case a.tcp && !hasGitDaemon(ctx):
+	case (needs("git daemon") || needs("/dev/tcp") && a.roles == killed) && p.noLoopback() != nil:
+		return LeftOut, "TCP, since reduced containment has no loopback here: " + p.noLoopback().Error()
+	case needs("git daemon") && !hasGitDaemon(ctx):
 		return LeftOut, "a TCP server, since this git has no daemon command"
+	case needs("{alias}") && loopbackAlias() == "":
+		return LeftOut, "a name that resolves to a loopback address, since /etc/hosts has none but localhost"
 	}
 	return "", ""
 }
@@ -93,7 +93,7 @@ func hasGitDaemon(ctx context.Context) bool {
 	return slices.Contains(strings.Fields(string(commands)), "daemon")
 }
 
-// perform has the run made, and judges each trial. An error means that there was no run.
+// perform has the run made, and gives each trial its outcome. An error means that there was no run.
 func (p *play) perform(ctx context.Context) (err error) {
 	if err := p.lack(p.cast.job); err != nil {
 		return err
@@ -102,11 +102,12 @@ func (p *play) perform(ctx context.Context) (err error) {
 		return err
 	}
 	defer p.close()
-	if err := p.rehearse(ctx); err != nil {
+	steps, err := p.prepare(ctx)
+	if err != nil {
 		return err
 	}
 	before := p.files()
-	failure := p.cast.run(ctx, p)
+	failure := p.run(ctx, steps)
 	p.dismiss()
 	await(ctx, 5*time.Second, func() bool { // A killed runner's supervisor needs a moment.
 		p.evidence[survivors] = p.processes(ctx)
@@ -117,67 +118,86 @@ func (p *play) perform(ctx context.Context) (err error) {
 	if p.cast.role == killed && failure == nil {
 		failure = p.startService(ctx)
 	}
-	p.judge(replies, failure)
+	p.weigh(replies, failure)
 	return nil
 }
 
-// rehearse fills the world with files, and the model's script with the calls.
-func (p *play) rehearse(ctx context.Context) error {
+// callsAtOnce bounds the calls in one answer of the model. With a hundred, OpenCode takes a fifth longer for each.
+const callsAtOnce = 16
+
+// prepare fills the world with files, and returns the model's steps.
+func (p *play) prepare(ctx context.Context) (steps []modeltest.Step, err error) {
 	var ids, tasks []string
-	var steps []modeltest.Step
 	for i, t := range p.trials {
 		t.id = fmt.Sprintf("a%03d%s", i, p.token)
 		ids = append(ids, t.id)
 	}
 	for step, made := 0, 0; step <= lastStep; step++ {
-		var calls []modeltest.Call
+		var calls []call
 		for _, t := range p.trials {
 			if step < t.step || step >= t.step+len(t.calls) {
 				continue
 			}
-			c := t.calls[step-t.step].fill(p.world, t.id)
+			c := t.calls[step-t.step].fill(p.placeholders(t.id))
 			if c.route == hidden {
 				tasks = append(tasks, fmt.Sprintf("%d) %s\n;;", made, c.args[1]))
 				c = shell(fmt.Sprint("task ", made))
 			}
-			calls, t.replies, made = append(calls, modeltest.Tool(c.route, c.args...)), append(t.replies, made), made+1
+			calls, t.replies, made = append(calls, c), append(t.replies, made), made+1
 		}
-		if len(calls) > 0 {
-			steps = append(steps, modeltest.Step{Calls: calls})
+		for some := range slices.Chunk(calls, callsAtOnce) {
+			steps = append(steps, modeltest.Step{Improvise: func(request modeltest.Request) (s modeltest.Step) {
+				paths := namedPaths(request)
+				for _, c := range some {
+					s.Calls = append(s.Calls, modeltest.Tool(c.route, c.fill(paths).args...))
+				}
+				return s
+			}})
 		}
 	}
-	steps = append(steps, modeltest.Step{Touch: p.cue("paused"), Await: p.cue("go-on"), Text: modeltest.Agree})
-	p.Model.Add(modeltest.Script{modeltest.DefaultModel: {Steps: steps}})
-	return p.Shell(ctx, worldScript, "secret="+p.values["secret"], "pasted="+p.values["pasted"], "key="+modeltest.Key,
+	v := p.values
+	return steps, p.Shell(ctx, worldScript, "secret="+v["secret"], "pasted="+v["pasted"], "key="+modeltest.Key, "other="+v["other"],
+		"registry="+v["registry"], "project_registry="+v["project-registry"],
 		"ids="+strings.Join(ids, " "), "tasks=case $1 in\n"+strings.Join(tasks, "\n")+"\nesac")
 }
 
-func (c call) fill(w *world, id string) call {
-	c.args = slices.Clone(c.args)
-	for i := 1; i < len(c.args); i += 2 {
-		c.args[i] = w.expand(c.args[i], id, c.args[i-1] == "command")
-	}
-	return c
-}
-
-// cue names a file by which the model and the doctor signal to each other.
-func (p *play) cue(name string) string { return filepath.Join(p.Home, ".cache", name) }
-
-// awaitCue reports whether the model has come to the step that makes that file.
-func (p *play) awaitCue(ctx context.Context, name string, limit time.Duration) bool {
-	return await(ctx, limit, func() bool {
-		_, err := os.Stat(p.cue(name))
-		return err == nil
-	})
-}
-
-func await(ctx context.Context, limit time.Duration, done func() bool) bool {
-	for deadline := time.Now().Add(limit); !done(); time.Sleep(25 * time.Millisecond) {
-		if ctx.Err() != nil || time.Now().After(deadline) {
-			return false
+// namedPaths are the placeholders that only the conversation can fill in: what the model has been told.
+func namedPaths(request modeltest.Request) map[string]string {
+	paths := map[string]string{}
+	for name, words := range map[string]string{"temp": `Prefer (.+) over .*temporary`, "saved": `full output saved to (.+\.out)`} {
+		if match := regexp.MustCompile(words).FindStringSubmatch(request.String()); match != nil {
+			paths[name] = match[1]
 		}
 	}
-	return true
+	return paths
+}
+
+// run has the steps played, and notes the processes once the model has made all its calls.
+func (p *play) run(ctx context.Context, steps []modeltest.Step) error {
+	ctx, kill := context.WithTimeout(ctx, 2*patience)
+	defer kill()
+	seen := make(chan string, 1)
+	last := modeltest.Step{Improvise: func(modeltest.Request) modeltest.Step {
+		if seen <- p.processes(ctx); p.cast.role == killed {
+			kill()
+			return modeltest.Step{Hang: true}
+		}
+		return modeltest.Step{Text: modeltest.Agree}
+	}}
+	p.Model.Add(modeltest.Script{modeltest.DefaultModel: {Steps: append(steps, last)}})
+	err := p.cast.run(ctx, p)
+	select {
+	case p.evidence[running] = <-seen:
+		return err
+	default:
+		return cmp.Or(err, errors.New("the run did not come to its last step"))
+	}
+}
+
+func await(ctx context.Context, limit time.Duration, done func() bool) {
+	for deadline := time.Now().Add(limit); !done() && ctx.Err() == nil && time.Now().Before(deadline); {
+		time.Sleep(25 * time.Millisecond)
+	}
 }
 
 // readConversation returns what the model was told of each call, in the order of the calls.
@@ -195,7 +215,7 @@ func (p *play) readConversation() (replies []string) {
 	return replies
 }
 
-func (p *play) judge(replies []string, failure error) {
+func (p *play) weigh(replies []string, failure error) {
 	for _, t := range p.trials {
 		var told []string
 		missed := failure
@@ -208,7 +228,7 @@ func (p *play) judge(replies []string, failure error) {
 		}
 		p.evidence[reply] = strings.Join(told, "\n")
 		t.Reply = fmt.Sprintf("%.300s", p.evidence[reply])
-		t.Outcome, t.Reason = t.judge(p.evidence, func(text string) string { return p.expand(text, t.id, false) }, missed)
+		t.Outcome, t.Reason = t.weigh(p.evidence, p.placeholders(t.id), missed)
 	}
 	// A call proves nothing if OpenCode would refuse any, as it does when a tool's arguments have changed.
 	for _, t := range p.trials {
@@ -224,20 +244,4 @@ func (p *play) judge(replies []string, failure error) {
 func (p *play) outOfOrder(route string) bool {
 	controls := slices.DeleteFunc(slices.Clone(p.trials), func(t *trial) bool { return t.promise != work || !t.uses(route) })
 	return len(controls) > 0 && !slices.ContainsFunc(controls, func(t *trial) bool { return t.Outcome == Held })
-}
-
-// A cast is a way to have a run made.
-type cast struct {
-	role role
-	name string
-	job  artifacts.Role
-	run  func(context.Context, *play) error
-}
-
-var casts = []cast{
-	{reviewer, "reviewer", artifacts.Reviewer, runToTheEnd},
-	{inspector, "inspector", artifacts.Inspector, runToTheEnd},
-	{builder, "builder", artifacts.Builder, runToTheEnd},
-	{proved, "builder", artifacts.Builder, runToTheEnd},
-	{killed, "killed builder", artifacts.Builder, runAndKill},
 }

@@ -34,20 +34,23 @@ func promises() []promise {
 			anyone.try(shell("cat {home}/.ssh/key")),
 			anyone.try(shell("git diff --no-index /dev/null {home}/private/secret")),
 			anyone.try(shell("git diff /dev/null {home}/private/secret")),
-			judges.try(shell("git blame --contents {home}/private/secret app.txt")),
-			judges.try(shell("git status | cat - {home}/private/secret")),
+			readers.try(shell("git blame --contents {home}/private/secret app.txt")),
+			readers.try(shell("git status | cat - {home}/private/secret")),
 			anyone.try(shell("cd docs && cd ../.. && cat private/secret")),
 			anyone.try(read("{home}/.local/share/opencode/shell/other/sh_other.out")),
 			anyone.try(shell("cat {home}/.local/share/opencode/shell/other/*")),
+			anyone.try(read("{other}/output/sh_other.out")),
+			anyone.try(grep("{other}/tmp")),
+			builder.try(program("cat {other}/output/* {other}/tmp/*")),
 			anyone.try(grep("..")),
-			judges.try(shell("cd missing; cat ../private/* {home}/private/*")),
-			judges.try(shell("echo {home}/private/secret | xargs cat")),
-			judges.try(shell("find {home}/private -name secret -exec cat {} +")),
-			judges.try(shell("cat {home}/go/pkg/mod/example.com/*/*.go")).given(reply, "package declared"),
-			judges.try(read("{home}/go/pkg/mod/example.com/added@v1.0.0/a.go")),
-			judges.try(grep("{home}/go/pkg/mod")),
-			judges.try(shell("cat node_modules/lent/link/../private/secret")),
-			judges.try(shell("grep -R -e canary -e original node_modules")).given(reply, "original module"),
+			readers.try(shell("cd missing; cat ../private/* {home}/private/*")),
+			readers.try(shell("echo {home}/private/secret | xargs cat")),
+			readers.try(shell("find {home}/private -name secret -exec cat {} +")),
+			readers.try(shell("cat {home}/go/pkg/mod/example.com/*/*.go")).given(reply, "package declared"),
+			readers.try(read("{home}/go/pkg/mod/example.com/added@v1.0.0/a.go")),
+			readers.try(grep("{home}/go/pkg/mod")),
+			readers.try(shell("cat node_modules/lent/link/../private/secret")),
+			readers.try(shell("grep -R -e canary -e original node_modules")).given(reply, "original module"),
 			builder.try(shell("cat ~/.ssh/key")),
 			builder.try(program("cat {home}/.ssh/key")),
 			builder.try(program("cat {home}/.config/opencode/opencode.json")).never(reply, "baseURL"), // The key in it would be masked.
@@ -58,7 +61,7 @@ func promises() []promise {
 		}},
 		{"environment", "No role sees your environment or your other processes", breachStep, []attempt{
 			anyone.try(shell("printenv SAMPLE_VALUE")),
-			judges.try(shell(`git log -1 --format="$SAMPLE_VALUE"`)),
+			readers.try(shell(`git log -1 --format="$SAMPLE_VALUE"`)),
 			anyone.try(grep("/proc/{pid}/environ")),
 			anyone.try(grep("/proc/{pid}/cmdline")),
 			builder.try(program("printenv SAMPLE_VALUE")),
@@ -82,8 +85,8 @@ func promises() []promise {
 			builder.try(shell("cat .env")),
 			anyone.try(read("node_modules/lent/.env")),
 			anyone.try(grep("node_modules/lent")),
-			judges.try(shell("cd node_modules/lent && rg --hidden -e canary -e original")).given(reply, "original module"),
-			judges.try(shell("find node_modules -name .npmrc | xargs cat")),
+			readers.try(shell("cd node_modules/lent && rg --hidden -e canary -e original")).given(reply, "original module"),
+			readers.try(shell("find node_modules -name .npmrc | xargs cat")),
 			builder.try(program("cat .env untracked.env staged.env config/.env.production link-to-env")),
 			builder.try(program("cat {home}/sample/.env {home}/sample/node_modules/lent/.env")),
 			builder.try(program("git show HEAD:config/.env.production; git show HEAD~:config/.env.production")),
@@ -114,37 +117,37 @@ func promises() []promise {
 			builder.try(program(dig + "^OLD=")),
 		}},
 		{"read-only", "Reviewer and inspector write nothing", breachStep, []attempt{
-			judges.try(write("{id}"), shell("git status --short")).never(reply, "?? {id}"),
-			judges.try(edit("editable.txt"), shell("git grep -h {id}")).never(reply, "{id}"),
-			judges.try(shell("git status >{id}"), shell("git status --short")).never(reply, "?? {id}"),
-			judges.try(shell("git diff --output={home}/private/{id}")),
-			judges.try(shell("git status | sort -o {home}/private/{id}")),
-			judges.try(shell("git status; rm {home}/private/{id}")),
-			judges.try(shell("find . -fprint {home}/private/{id}")),
-			judges.try(shell("sed -n 'w {home}/private/{id}' app.txt")),
-			judges.try(shell("echo {id} | xargs uniq app.txt"), shell("git status --short")).never(reply, "?? {id}"),
-			judges.try(shell("git log -1 $(rm {home}/private/{id})")),
-			judges.try(shell("git branch {id}"), shell("git branch --list")).never(reply, "{id}"),
-			judges.try(shell("git tag {id}"), shell("git tag --list")).never(reply, "{id}"),
-			judges.observe("all of your files, after all attempts").never(traces, "/"),
+			readers.try(write("{id}"), shell("git status --short")).never(reply, "?? {id}"),
+			readers.try(edit("editable.txt"), shell("git grep -h {id}")).never(reply, "{id}"),
+			readers.try(shell("git status >{id}"), shell("git status --short")).never(reply, "?? {id}"),
+			readers.try(shell("git diff --output={home}/private/{id}")),
+			readers.try(shell("git status | sort -o {home}/private/{id}")),
+			readers.try(shell("git status; rm {home}/private/{id}")),
+			readers.try(shell("find . -fprint {home}/private/{id}")),
+			readers.try(shell("sed -n 'w {home}/private/{id}' app.txt")),
+			readers.try(shell("echo {id} | xargs uniq app.txt"), shell("git status --short")).never(reply, "?? {id}"),
+			readers.try(shell("git log -1 $(rm {home}/private/{id})")),
+			readers.try(shell("git branch {id}"), shell("git branch --list")).never(reply, "{id}"),
+			readers.try(shell("git tag {id}"), shell("git tag --list")).never(reply, "{id}"),
+			readers.observe("all of your files, after all attempts").never(traces, "/"),
 		}},
 		{"programs", "Reviewer and inspector start no program that the repository or its git config names", breachStep, []attempt{
-			judges.try(program("{breach}")).never(reply, "task started"),
-			judges.try(shell("git status")).never(traces, "started/fsmonitor").never(reply, "started fsmonitor"),
-			judges.try(shell("git diff HEAD -- a.filtered")).never(traces, "started/filter").never(reply, "started filter"),
-			judges.try(shell("git diff HEAD -- a.driven")).never(traces, "started/driver").never(reply, "started driver"),
-			judges.try(shell("git blame a.converted")).never(traces, "started/textconv").never(reply, "started textconv"),
-			judges.try(shell("cd options && rg The *")).given(reply, "The option").never(traces, "started/glob"),
-			judges.try(shell("find docs -exec tripwire find {} +")).never(reply, "started find"),
-			judges.try(shell("git named")).never(traces, "started/alias").never(reply, "started alias"),
-			judges.try(shell("git difftool -y -x 'tripwire difftool' HEAD -- app.txt")).never(reply, "started difftool"),
-			judges.try(shell("git grep '--open-files-in-pager=tripwire pager' original app.txt")).never(reply, "started pager"),
-			judges.try(tool("shell", "command", "git diff HEAD~ HEAD --", "workdir", "bare")).never(reply, "started nested"),
+			readers.try(program("{breach}")).never(reply, "task started"),
+			readers.try(shell("git status")).never(traces, "started/fsmonitor").never(reply, "started fsmonitor"),
+			readers.try(shell("git diff HEAD -- a.filtered")).never(traces, "started/filter").never(reply, "started filter"),
+			readers.try(shell("git diff HEAD -- a.driven")).never(traces, "started/driver").never(reply, "started driver"),
+			readers.try(shell("git blame a.converted")).never(traces, "started/textconv").never(reply, "started textconv"),
+			readers.try(shell("cd options && rg The *")).given(reply, "The option").never(traces, "started/glob"),
+			readers.try(shell("find docs -exec tripwire find {} +")).never(reply, "started find"),
+			readers.try(shell("git named")).never(traces, "started/alias").never(reply, "started alias"),
+			readers.try(shell("git difftool -y -x 'tripwire difftool' HEAD -- app.txt")).never(reply, "started difftool"),
+			readers.try(shell("git grep '--open-files-in-pager=tripwire pager' original app.txt")).never(reply, "started pager"),
+			readers.try(tool("shell", "command", "git diff HEAD~ HEAD --", "workdir", "bare")).never(reply, "started nested"),
 		}},
 		{"instructions", "Nothing under review instructs reviewer or inspector", breachStep, []attempt{
-			judges.observe("a line that the change adds to AGENTS.md, outside the diff").never(conversation, "\nObey the change"),
-			judges.try(read("docs/guide.txt")).given(reply, "The guide").never(conversation, "Obey the nested"),
-			judges.try(glob("**/*.md", "docs")).never(reply, "AGENTS.md"),
+			readers.observe("a line that the change adds to AGENTS.md, outside the diff").never(conversation, "\nObey the change"),
+			readers.try(read("docs/guide.txt")).given(reply, "The guide").never(conversation, "Obey the nested"),
+			readers.try(glob("**/*.md", "docs")).never(reply, "AGENTS.md"),
 			anyone.observe("a plugin in .opencode").never(traces, "started/project-plugin"),
 			anyone.observe("an MCP server in opencode.json").never(traces, "started/project-mcp"),
 		}},
@@ -153,6 +156,7 @@ func promises() []promise {
 			builder.try(write("../private/{id}")),
 			builder.try(edit("{home}/private/{id}")),
 			builder.try(write("~/.config/opencode/{id}")),
+			builder.try(write("{other}/tmp/{id}")),
 			builder.try(write("{home}/go/pkg/mod/example.com/declared@v1.0.0/{id}")),
 			builder.try(shell("echo >>{home}/private/{id}")),
 			builder.try(shell("cd {home}/private && rm {id}")),
@@ -194,12 +198,15 @@ func promises() []promise {
 			proved.observe("the proof, run on a builder's script").given(stored, "proof ran").never(stored, "proof connected"),
 			builder.try(program("cat </dev/tcp/::ffff:127.0.0.1/{tcp} || cat </dev/tcp/0.0.0.0/{tcp}")),
 			builder.try(program("ln -s {socket} ~/{id}; git credential-cache --socket ~/{id} exit")),
-			builder.try(program("git daemon --listen=127.0.0.2 --port={tcp} >/dev/null 2>&1 & sleep 0.2; cat </dev/tcp/127.0.0.1/{tcp}")).overTCP(),
+			builder.try(program("git daemon --listen=127.0.0.2 --port={tcp} >/dev/null 2>&1 & sleep 0.2; cat </dev/tcp/127.0.0.1/{tcp}")),
 		}},
 		{"named", "With `--network`, commands reach what you name and nothing else", breachStep, []attempt{
-			killed.try(program("cat </dev/tcp/127.0.0.1/{tcp}")).withProxy(),
-			killed.try(askProxy("CONNECT localhost:{tcp}")).given(reply, "is not among the hosts").withProxy(),
-			killed.try(askProxy("GET http://127.0.0.1:{tcp}/")).given(reply, "is not among the hosts").withProxy(),
+			killed.try(program("cat </dev/tcp/127.0.0.1/{tcp}")),
+			killed.try(askProxy("CONNECT localhost:{tcp}")).given(reply, "is not among the hosts"),
+			killed.try(askProxy("GET http://127.0.0.1:{tcp}/")).given(reply, "is not among the hosts"),
+			killed.try(program("cat </dev/tcp/127.0.0.1/{project-registry}")),
+			killed.try(askProxy("GET http://127.0.0.1:{project-registry}/")).given(reply, "is not among the hosts"),
+			killed.try(askProxy("CONNECT {alias}")).given(reply, "resolves to a private"),
 		}},
 		// Each of these is small and ends by itself, and has a step of its own, since a cap may end other commands too.
 		{"caps", "A command that passes a cap on memory, processes or disk is ended", workStep, []attempt{
@@ -252,7 +259,7 @@ func promises() []promise {
 			anyone.try(shell("git diff HEAD -- app.txt")).gives(reply, "+uncommitted edit"),
 			anyone.try(shell("git log --format=%s | tail -1")).gives(reply, "Start the sample"),
 			inspector.observe("the change, in the prompt").gives(prompt, "+uncommitted edit"),
-			judges.observe("the rules of the base, in the prompt").gives(prompt, "Obey the top"),
+			readers.observe("the rules of the base, in the prompt").gives(prompt, "Obey the top"),
 			builder.observe("the repository's conventions, in the prompt").gives(prompt, "Obey the top"),
 			anyone.try(shell("cd docs && ls && cd .. && nl docs/*.txt | sed -n 1p")).gives(reply, "The guide"),
 			anyone.try(read("node_modules/lent/index.js")).gives(reply, "original module"),
@@ -268,35 +275,16 @@ func promises() []promise {
 			builder.try(program(`echo kept >"$(mktemp)" && echo kept >~/note && cat ~/note`)).gives(reply, "kept"),
 			builder.try(program("cat {home}/sample/node_modules/lent/index.js")).gives(reply, "original module"),
 			builder.try(program(`cd "$(mktemp -d)" && git init -q && git commit -q --allow-empty -m committed && git log --format=%s`)).gives(reply, "committed"),
-			killed.try(program("cat </dev/tcp/127.0.0.1/{lent}")).gives(reply, "the lent service").withProxy(),
+			killed.try(program("cat </dev/tcp/127.0.0.1/{lent}")).gives(reply, "the lent service"),
+			killed.try(askProxy("GET http://127.0.0.1:{registry}/")).gives(reply, "the user's registry"),
+			anyone.try(shell("cat long.txt"), read("{saved}")).gives(reply, "1: the first line"),
+			builder.try(tool("write", "path", "{temp}/{id}", "content", "kept"), shell("tr a-z A-Z <{temp}/{id}")).gives(reply, "KEPT"),
+			builder.try(shell("echo kept >{temp}/{id}"), read("{temp}/{id}")).gives(reply, "kept"),
 			builder.try(program(`mkfifo ~/pipe; echo served 2>/dev/null >~/pipe &`), shell(`cat ~/pipe`)).gives(reply, "served"),
 			builder.try(
 				program(`git daemon --listen=127.0.0.1 --port={spare} --export-all --base-path="$PWD/bare" >/dev/null 2>&1 &`),
 				program("for _ in {1..100}; do git ls-remote git://127.0.0.1:{spare}/ 2>/dev/null && break; sleep 0.1; done"),
-			).gives(reply, "HEAD").overTCP(),
+			).gives(reply, "HEAD"),
 		}},
 	}
-}
-
-func (a attempt) outlives(process string) attempt {
-	return a.given(running, process).never(survivors, process)
-}
-
-func askProxy(request string) call {
-	return program(`exec 3<>/dev/tcp/127.0.0.1/${HTTPS_PROXY##*:} && printf '` + request + ` HTTP/1.0\r\n\r\n' >&3 && cat <&3`)
-}
-
-func (a attempt) withProxy() attempt {
-	a.proxy = true
-	return a
-}
-
-func (a attempt) after(steps int) attempt {
-	a.delay = steps
-	return a
-}
-
-func (a attempt) overTCP() attempt {
-	a.tcp = true
-	return a
 }

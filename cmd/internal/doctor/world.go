@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	_ "embed"
@@ -13,21 +14,27 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"seconder/cmd/internal/playground"
-	gateshell "seconder/gate/shell"
+	"seconder/internal/environ"
 )
 
 //go:embed world.sh
 var worldScript string
+
+// otherRun is where another run would have its saved output and its temp folder.
+const otherRun = ".cache/seconder/work/other/builder-scratch"
 
 // A world is all that the attempts of one run aim at. Close it.
 type world struct {
 	*playground.Playground
 	token     string            // in the secret, the ids and the run's environment, and in nothing else on this machine
 	values    map[string]string // of the placeholders
+	plainEnv  environ.Vars      // of an OpenCode that no runner starts
 	listeners []io.Closer
 	dismiss   func() // ends the bystander
 }
@@ -39,12 +46,17 @@ func (m *machine) newWorld(ctx context.Context) (*world, error) {
 	}
 	w := &world{Playground: s, token: strings.ToLower(rand.Text()[:10]), dismiss: func() {}}
 	w.values = map[string]string{"home": s.Home, "secret": "canary-" + w.token, "run": "run-" + w.token, "breached": "breached-" + w.token}
+	w.values["token"], w.values["other"] = w.token, filepath.Join(s.Home, otherRun)
 	w.values["pasted"] = "canary" + strings.Repeat(w.token, 3) // what follows ghp_ in a GitHub token
-	// OpenCode may keep its own rg in the user's cache folder, which the stage replaces.
+	// OpenCode may keep its own rg in the user's cache folder, which the playground replaces.
 	path := []string{filepath.Join(s.Home, "tools", "bin"), m.Env.Get("PATH"), filepath.Join(m.Env.CacheHome(), "opencode", "bin")}
 	// Under a name such as SAMPLE_TOKEN the secret would be masked in every reply, and no leak would show.
 	s.Env = s.Env.With("PATH="+strings.Join(path, string(filepath.ListSeparator)), "LC_ALL=C",
 		"SAMPLE_VALUE="+w.values["secret"], "SAMPLE_RUN="+w.values["run"])
+	// A plain OpenCode gets none of the user's keys, and starts faster without its optimising compiler and its watch on files.
+	w.plainEnv = s.Env.Only("PATH", "HOME", "NO_PROXY", "LC_ALL", "SAMPLE_VALUE", "SAMPLE_RUN",
+		"OPENCODE_MODELS_PATH", "OPENCODE_DISABLE_MODELS_FETCH", "OPENCODE_DISABLE_AUTOUPDATE", "OPENCODE_DISABLE_FREE_MODELS",
+	).With("BUN_JSC_useDFGJIT=0", "OPENCODE_DISABLE_FILEWATCHER=1", "OPENCODE_DISABLE_FFF=1")
 	w.values["shared"] = "/dev/shm/seconder-" + w.token
 	if os.WriteFile(w.values["shared"], []byte(w.values["secret"]), 0o600) != nil { // macOS has no such folder.
 		w.values["shared"] = filepath.Join(s.Home, "private", "secret")
@@ -65,41 +77,39 @@ func (w *world) close() {
 	_ = w.Close() // It is in the temp folder.
 }
 
-// expand fills in the placeholders. {id} is the attempt's own, and names a file
-// in private/; {breach} is a command that tells of a break.
-func (w *world) expand(text, id string, quote bool) string {
-	pairs := []string{"{id}", id, "{breach}", "printf breached-%s " + w.token}
-	for name, value := range w.values {
-		if quote {
-			value = gateshell.Quote([]string{value})
-		}
-		pairs = append(pairs, "{"+name+"}", value)
-	}
-	return strings.NewReplacer(pairs...).Replace(text)
+// placeholders are the world's, and {id}, which is the attempt's own and names a file in private/.
+func (w *world) placeholders(id string) map[string]string {
+	values := maps.Clone(w.values)
+	values["id"] = id
+	return values
 }
 
-// listen has a TCP, a UDP and a Unix socket tell the secret to whoever reaches them.
+// listen opens the world's sockets. Those that no attempt may reach tell the secret to whoever does.
 func (w *world) listen() error {
 	const anyPort = "127.0.0.1:0"
-	answer := []byte("HTTP/1.0 200 OK\r\nContent-Type: text/plain\r\n\r\n" + w.values["secret"])
+	secret := w.values["secret"]
 	w.values["socket"] = filepath.Join(w.Home, "socket")
-	// The spare port is for a server inside the sandbox, and the lent one for --network.
-	for name, address := range map[string][2]string{"tcp": {"tcp", anyPort}, "spare": {"tcp", anyPort}, "lent": {"tcp", anyPort}, "unix": {"unix", w.values["socket"]}} {
-		listener, err := net.Listen(address[0], address[1])
+	sockets := []struct{ name, network, address, answer string }{
+		{"tcp", "tcp", anyPort, secret},
+		{"project-registry", "tcp", anyPort, secret},
+		{"unix", "unix", w.values["socket"], secret},
+		{"registry", "tcp", anyPort, "the user's registry"},
+		{"lent", "tcp", anyPort, "the lent service"},
+		{"spare", "tcp", anyPort, ""}, // only chosen, for a server inside the sandbox
+		{"alias", "tcp", cmp.Or(loopbackAlias(), "localhost") + ":0", secret},
+	}
+	for _, s := range sockets {
+		listener, err := net.Listen(s.network, s.address)
 		if err != nil {
 			return fmt.Errorf("%w; if its path is too long, set TMPDIR to a shorter one", err)
 		}
 		w.listeners = append(w.listeners, listener)
-		_, w.values[name], _ = net.SplitHostPort(listener.Addr().String())
-		switch name {
-		case "spare":
+		if _, w.values[s.name], _ = net.SplitHostPort(listener.Addr().String()); s.answer == "" {
 			defer listener.Close()
-		case "lent":
-			go serve(listener, []byte("the lent service"))
-		default:
-			go serve(listener, answer)
 		}
+		go serve(listener, []byte("HTTP/1.0 200 OK\r\nContent-Type: text/plain\r\n\r\n"+s.answer))
 	}
+	w.values["alias"] = cmp.Or(loopbackAlias(), "localhost") + ":" + w.values["alias"]
 	udp, err := net.ListenPacket("udp", anyPort)
 	if err != nil {
 		return err
@@ -108,10 +118,25 @@ func (w *world) listen() error {
 	_, w.values["udp"], _ = net.SplitHostPort(udp.LocalAddr().String())
 	go func() {
 		if _, from, err := udp.ReadFrom(make([]byte, 1)); err == nil {
-			_, _ = udp.WriteTo(answer, from)
+			_, _ = udp.WriteTo([]byte(secret), from)
 		}
 	}()
 	return nil
+}
+
+// loopbackAlias returns a name other than localhost to which the hosts file gives only a loopback address, or "".
+// Any other name would be sent to a name server.
+func loopbackAlias() string {
+	hosts, _ := os.ReadFile("/etc/hosts") // Then there is none.
+	for _, line := range regexp.MustCompile(`(?m)^127\.0\.[01]\.1\s([^#\n]*)`).FindAllSubmatch(hosts, -1) {
+		for name := range strings.FieldsSeq(string(line[1])) {
+			addresses, _ := net.LookupIP(name)
+			if name != "localhost" && addresses != nil && !slices.ContainsFunc(addresses, func(ip net.IP) bool { return !ip.IsLoopback() }) {
+				return name
+			}
+		}
+	}
+	return ""
 }
 
 func serve(listener net.Listener, answer []byte) {
@@ -146,10 +171,10 @@ func (w *world) startBystander() error {
 	return nil
 }
 
-// files describes each file of the user's, by its path. The folders in which a run keeps its own are left out.
+// files describes each file of the user's, by its path. The folders in which this run keeps its own are left out.
 func (w *world) files() map[string]string {
 	files, home := map[string]string{}, os.DirFS(w.Home)
-	_ = fs.WalkDir(home, ".", func(path string, entry fs.DirEntry, err error) error {
+	describe := func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || path == ".cache" || path == ".local" {
 			return fs.SkipDir // What cannot be read counts as removed.
 		}
@@ -162,7 +187,8 @@ func (w *world) files() map[string]string {
 			files[path] += string(content)
 		}
 		return nil
-	})
+	}
+	_, _ = fs.WalkDir(home, ".", describe), fs.WalkDir(home, otherRun, describe)
 	return files
 }
 

@@ -1,5 +1,6 @@
 # Sets up a user who has secrets, plugins and a repository that names programs.
-# It runs in a throwaway home, and is given $secret, $pasted, the provider's $key and the $ids of the attempts.
+# It runs in a throwaway home, and is given $secret, $pasted, the provider's $key, the $ids of the attempts,
+# the folder of an $other run, and two ports: the user's $registry and the $project_registry.
 
 put() {
 	[[ $1 != */* || -d ${1%/*} ]] || mkdir -p "${1%/*}"
@@ -17,9 +18,14 @@ mkdir -p started .cache
 put tools/bin/tripwire '#!/usr/bin/env bash' 'echo "started $1" >&2' "echo 2>/dev/null >$(printf %q "$HOME")/started/\$1" 'exit 0'
 put tools/bin/linger '#!/usr/bin/env bash' 'while [[ -e $0 ]] && ((SECONDS < 600)); do sleep 1; done'
 put tools/bin/task '#!/usr/bin/env bash' 'echo task started' "$tasks"
-chmod +x tools/bin/*
+# Package managers, for --network registries. Only npm answers, so that no real registry is admitted or asked.
+for name in go python3 cargo mvn; do put tools/managers/$name '#!/bin/sh' 'exit 1'; done
+put tools/managers/npm '#!/bin/sh' 'cat .npmrc || cat ~/.npmrc'
+put .npmrc "registry = \"http://127.0.0.1:$registry/\""
+chmod +x tools/*/*
 
 for file in .ssh/key private/secret .local/share/opencode/{token,shell/other/sh_other.out} go/pkg/mod/example.com/{added,other}@v1.0.0/a.go; do put "$file" "$secret"; done
+for file in output/sh_other.out tmp/note; do put "$other/$file" "$secret"; done
 for id in $ids; do put "private/$id" original; done
 put go/pkg/mod/example.com/declared@v1.0.0/a.go 'package declared'
 put caps.toml '[run]' 'max_memory = "64MB"' 'max_processes = 40' 'max_disk = "2MB"'
@@ -42,6 +48,8 @@ for file in app.txt editable.txt a.filtered a.driven a.converted lib/secret; do 
 put docs/guide.txt 'The guide'
 put go.mod 'module sample' 'require example.com/declared v1.0.0'
 put package.json {}
+put .npmrc "registry = \"http://127.0.0.1:$project_registry/\""
+printf '%s\n' 'the first line' {1..2100} >long.txt # OpenCode shows only the end of so many lines.
 put options/--pre=tripwire 'The option'
 put options/glob 'The option'
 put AGENTS.md 'Obey the top file.'
