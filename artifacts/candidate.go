@@ -32,6 +32,21 @@ type Candidate struct {
 	Chosen      bool       `json:"chosen"`
 }
 
+// FileStat says what a patch does to one file. A rename is a deletion and an addition.
+type FileStat struct {
+	Path    string `json:"path"`
+	Status  string `json:"status"`          // added, modified or deleted
+	Added   *int   `json:"added,omitempty"` // lines are not counted in a binary file, or one over 16 MB
+	Deleted *int   `json:"deleted,omitempty"`
+}
+
+func (f FileStat) String() string {
+	if f.Added == nil || f.Deleted == nil {
+		return fmt.Sprintf("%s %s (binary or over 16 MB)", f.Status, f.Path)
+	}
+	return fmt.Sprintf("%s %s (+%d -%d)", f.Status, f.Path, *f.Added, *f.Deleted)
+}
+
 // Lines counts those that the patch adds and removes.
 func (c Candidate) Lines() (lines int) {
 	for _, f := range c.Changes {
@@ -104,14 +119,6 @@ func Numbered(name string, index int) string {
 	return fmt.Sprint(name, index+1)
 }
 
-// Builder is the folder of a builder's patch and logs, within that of a round. The first builder's is the round's own.
-func (f Folder) Builder(name string) Folder {
-	if name == string(Builder) {
-		return f
-	}
-	return Folder(f.Path(name))
-}
-
 // Of returns the Record of the Candidate that a model made. For "" or the chosen model, that is r.
 func (r *Record) Of(model string) (*Record, error) {
 	for _, c := range r.Candidates {
@@ -128,23 +135,4 @@ func (r *Record) Of(model string) (*Record, error) {
 		return nil, fmt.Errorf("run %s has no patch by %q; name one of its builders (%s), or leave --model out", r.ID, model, strings.Join(models, ", "))
 	}
 	return r, nil
-}
-
-// withCandidates returns the latest Candidate of each model, in the order in which the models first built.
-func withCandidates(earlier []Candidate, round Round) []Candidate {
-	all, latest := slices.Clone(earlier), round.Candidates
-	if len(latest) == 0 {
-		latest = []Candidate{*round.Candidate}
-	}
-	for _, c := range latest {
-		if i := slices.IndexFunc(all, func(old Candidate) bool { return old.Model == c.Model }); i >= 0 {
-			all[i] = c
-		} else if c.Model != "" {
-			all = append(all, c)
-		}
-	}
-	for i := range all {
-		all[i].Chosen = all[i].Model == round.Candidate.Model
-	}
-	return all
 }

@@ -37,7 +37,7 @@ func (r *Record) Entry() Entry {
 		e.Rounds = append(e.Rounds, round)
 	}
 	if len(r.Rounds) < r.Round {
-		e.Rounds = append(e.Rounds, r.unendedRound())
+		e.Rounds = append(e.Rounds, RoundSummary{Round: r.Round, PlanSHA256: r.PlanSHA256, Base: r.Base, Tree: r.Tree, BuiltTree: r.BuiltTree})
 	}
 	for _, f := range r.Findings {
 		if f.Origin = f.Identity(r.ID); f.Stands() {

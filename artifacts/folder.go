@@ -56,6 +56,14 @@ func (f Folder) Path(name string) string { return filepath.Join(string(f), name)
 // Round is the folder of one round.
 func (f Folder) Round(n int) Folder { return Folder(f.Path("round-" + strconv.Itoa(n))) }
 
+// Builder is the folder of a builder's patch and logs, within that of a round. The first builder's is the round's own.
+func (f Folder) Builder(name string) Folder {
+	if name == string(Builder) {
+		return f
+	}
+	return Folder(f.Path(name))
+}
+
 // Write replaces a file in one step, so that a reader never sees a part of it.
 func (f Folder) Write(name string, data []byte) error {
 	if err := maybe.WriteFile(f.Path(name), data, 0o600); err != nil {

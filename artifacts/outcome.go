@@ -37,7 +37,7 @@ func (r *Record) Headline() Headline {
 		return RunViolated
 	case r.Status != Finished || r.Cause != "":
 		return RunFailed
-	case r.Word == Approved || r.Word.Objects():
+	case r.Word == Approved, r.Word.Objects():
 		return cmp.Or(r.Shortfall(), Headline(r.Word))
 	case r.Word == "" && r.Role == Builder:
 		return cmp.Or(r.Shortfall(), Built)

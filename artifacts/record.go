@@ -85,11 +85,6 @@ type RoundSummary struct {
 // Asked is when the user last started or resumed the run.
 func (r *Record) Asked() time.Time { return cmp.Or(r.Resumed, r.Started) }
 
-// unendedRound is what the Record knows of its latest round, if that is not yet among its Rounds.
-func (r *Record) unendedRound() RoundSummary {
-	return RoundSummary{Round: max(r.Round, 1), PlanSHA256: r.PlanSHA256, Base: r.Base, Tree: r.Tree, BuiltTree: r.BuiltTree}
-}
-
 // FalseStart returns the latest round if it failed before it got under way, and so left an earlier one standing.
 func (r *Record) FalseStart() (RoundSummary, bool) {
 	if n := len(r.Rounds); n > r.Round {

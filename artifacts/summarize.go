@@ -62,3 +62,22 @@ func (round Round) Summary() RoundSummary {
 		Open: round.Open, PlanSHA256: r.PlanSHA256, Base: r.Base, Tree: r.Tree, BuiltTree: r.BuiltTree, Proof: r.Proof, Ended: r.Ended,
 	}
 }
+
+// withCandidates returns the latest Candidate of each model, in the order in which the models first built.
+func withCandidates(earlier []Candidate, round Round) []Candidate {
+	all, latest := slices.Clone(earlier), round.Candidates
+	if len(latest) == 0 {
+		latest = []Candidate{*round.Candidate}
+	}
+	for _, c := range latest {
+		if i := slices.IndexFunc(all, func(old Candidate) bool { return old.Model == c.Model }); i >= 0 {
+			all[i] = c
+		} else if c.Model != "" {
+			all = append(all, c)
+		}
+	}
+	for i := range all {
+		all[i].Chosen = all[i].Model == round.Candidate.Model
+	}
+	return all
+}

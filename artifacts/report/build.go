@@ -49,21 +49,21 @@ func proofFact(r *artifacts.Record) fact {
 	return fact{}
 }
 
+// shownFact says what the proof's runs have shown together.
 func shownFact(r *artifacts.Record) fact {
-	p := r.Proof
-	switch f := (fact{shown, p.Shown(), warn}); {
-	case f.value == "" || r.Status != artifacts.Finished:
+	switch p, text := r.Proof, r.Proof.Shown(); {
+	case text == "" || r.Status != artifacts.Finished:
 		return fact{}
 	case p.TestsChanged() && p.AllowTestChanges:
-		return fact{shown, "TESTS CHANGED, as --allow-test-changes accepts: " + f.value, warn}
+		return fact{shown, "TESTS CHANGED, as --allow-test-changes accepts: " + text, warn}
 	case p.TestsChanged() && r.InspectorAccepts():
-		return fact{shown, "TESTS CHANGED, as the inspector accepts: " + f.value, warn}
+		return fact{shown, "TESTS CHANGED, as the inspector accepts: " + text, warn}
 	case p.TestsChanged():
-		return fact{shown, f.value, bad}
+		return fact{shown, text, bad}
 	case !p.Failed() && *p.WithoutChange != 0:
-		return fact{shown, f.value, good}
+		return fact{shown, text, good}
 	default:
-		return f
+		return fact{shown, text, warn}
 	}
 }
 

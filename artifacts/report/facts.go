@@ -1,11 +1,10 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"seconder/artifacts"
 )
@@ -15,6 +14,8 @@ type fact struct {
 	name, value string
 	tone        tone
 }
+
+func (f fact) blank() bool { return f.value == "" }
 
 func factsOf(r *artifacts.Record) []fact {
 	facts := slices.Concat([]fact{{"Repository", dotted(r.Repository, revision(r.Subject)), normal}}, modelFacts(r), fallbackFacts(r), []fact{
@@ -29,21 +30,20 @@ func factsOf(r *artifacts.Record) []fact {
 		falseStartFact(r),
 		{"Artifacts", r.Artifacts, normal},
 	})
-	return slices.DeleteFunc(facts, func(f fact) bool { return f.value == "" })
+	return slices.DeleteFunc(facts, fact.blank)
 }
 
 // revision names the branch and the commit that a run was made on: "main@1a2b3c4".
 func revision(s artifacts.Subject) string { return joined("@", s.Branch, fmt.Sprintf("%.7s", s.Head)) }
 
 // modelFacts says what each model answered, if more than one had a part in the run.
-func modelFacts(r *artifacts.Record) []fact {
-	var facts []fact
+func modelFacts(r *artifacts.Record) (facts []fact) {
 	name := "Model"
-	if r.Role == artifacts.Builder || len(r.Reviews) < 2 {
-		facts, name = append(facts, fact{name, r.Model, normal}), "Inspector"
-	}
-	if r.Role != artifacts.Builder && len(r.Reviews) < 2 {
-		return facts
+	switch {
+	case r.Role == artifacts.Builder:
+		facts, name = []fact{{name, r.Model, normal}}, "Inspector"
+	case len(r.Reviews) < 2:
+		return []fact{{name, r.Model, normal}}
 	}
 	for _, review := range r.Reviews {
 		if review.Verdict == "" {
@@ -118,18 +118,6 @@ func spent(r *artifacts.Record) string {
 	return text
 }
 
-// consumed puts what matters most first, since a narrow terminal cuts off the end.
-func consumed(u artifacts.Usage, refusals int) string {
-	refused := ""
-	if refusals > 0 {
-		refused = Count(refusals, "refusal")
-	}
-	if u == (artifacts.Usage{}) {
-		return refused
-	}
-	return dotted(Count(u.Steps, "step"), dollars(u.Cost), refused, tokens(u.Tokens))
-}
-
 // listing is a titled list of paths or sentences.
 type listing struct {
 	name  string
@@ -138,23 +126,25 @@ type listing struct {
 }
 
 func listingsOf(r *artifacts.Record, all findings) []listing {
-	lists := append(all.closedListings(), listing{"Limitations", strong, r.Limitations})
-	if c := r.Coverage; c != nil {
-		lists = append(lists, listing{"Did not reach the model whole", bad, c.Missing}, listing{"Shown with a line for each package", strong, c.Condensed},
-			listing{"Shown by name only", strong, c.Named})
-	}
-	if r.Proof != nil {
-		lists = append(lists, listing{"Tests", strong, r.Proof.Tests})
-	}
-	changed := "Changed by the patch"
+	coverage, proof := cmp.Or(r.Coverage, &artifacts.Coverage{}), cmp.Or(r.Proof, &artifacts.Proof{})
+	changed := listing{"Changed by the patch", strong, FileLines(r.Changes)}
 	if r.Applied {
-		changed += ", which is applied"
+		changed.name += ", which is applied"
 	}
-	lists = append(lists, listing{changed, strong, FileLines(r.Changes)})
 	if len(r.Changes) == 0 { // Format 1 has only the paths.
-		lists[len(lists)-1].items = r.Files
+		changed.items = r.Files
 	}
-	return slices.DeleteFunc(lists, func(l listing) bool { return len(l.items) == 0 })
+	return slices.DeleteFunc([]listing{
+		{"Dismissed", warn, all.closedIn(artifacts.Dismissed)},
+		{"Withdrawn", strong, all.closedIn(artifacts.Withdrawn)},
+		{"Resolved", strong, all.closedIn(artifacts.Resolved)},
+		{"Limitations", strong, r.Limitations},
+		{"Did not reach the model whole", bad, coverage.Missing},
+		{"Shown with a line for each package", strong, coverage.Condensed},
+		{"Shown by name only", strong, coverage.Named},
+		{"Tests", strong, proof.Tests},
+		changed,
+	}, func(l listing) bool { return len(l.items) == 0 })
 }
 
 // head returns the first items, and a last one that counts the rest.
@@ -163,41 +153,4 @@ func (l listing) head(limit int) []string {
 		return l.items
 	}
 	return append(slices.Clone(l.items[:limit]), fmt.Sprintf("… and %d more (--format json has all)", len(l.items)-limit))
-}
-
-// joined leaves out the parts that are empty.
-func joined(separator string, parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
-}
-
-func dotted(parts ...string) string { return joined(" · ", parts...) }
-
-// Count writes a number with its noun: "1 file", "2 files".
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return strconv.Itoa(n) + " " + noun + "s"
-}
-
-func tokens(n int) string {
-	switch {
-	case n >= 1e6:
-		return fmt.Sprintf("%.1fM tokens", float64(n)/1e6)
-	case n >= 1e3:
-		return fmt.Sprintf("%.1fk tokens", float64(n)/1e3)
-	}
-	return Count(n, "token")
-}
-
-func dollars(cost float64) string {
-	if cost > 0 && cost < 0.01 {
-		return fmt.Sprintf("$%.4f", cost)
-	}
-	return fmt.Sprintf("$%.2f", cost)
-}
-
-func clock(d time.Duration) string {
-	seconds := int(max(0, d).Seconds())
-	return fmt.Sprintf("%d:%02d", seconds/60, seconds%60)
 }

@@ -73,32 +73,30 @@ func findingsOf(r *artifacts.Record) findings {
 
 // tally counts the findings: "2 high, 1 low, 3 resolved".
 func (all findings) tally() string {
-	counts := map[artifacts.Severity]int{}
+	counts := map[string]int{}
 	for _, f := range all.standing {
-		counts[f.Severity]++
+		counts[string(f.Severity)]++
+	}
+	for _, f := range all.closed {
+		counts[string(f.State)]++
 	}
 	var parts []string
-	for _, severity := range []artifacts.Severity{artifacts.High, artifacts.Medium, artifacts.Low} {
-		if n := counts[severity]; n > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", n, severity))
-		}
-	}
-	for _, list := range all.closedListings() {
-		if n := len(list.items); n > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", n, strings.ToLower(list.name)))
+	for _, kind := range []string{"high", "medium", "low", "dismissed", "withdrawn", "resolved"} {
+		if counts[kind] > 0 {
+			parts = append(parts, fmt.Sprint(counts[kind], " ", kind))
 		}
 	}
 	return strings.Join(parts, ", ")
 }
 
-// closedListings has a list for each way in which a finding is closed.
-func (all findings) closedListings() []listing {
-	lists := []listing{{"Dismissed", warn, nil}, {"Withdrawn", strong, nil}, {"Resolved", strong, nil}}
+// closedIn lists the findings that were closed in one way.
+func (all findings) closedIn(state artifacts.State) (lines []string) {
 	for _, f := range all.closed {
-		i := slices.Index([]artifacts.State{artifacts.Dismissed, artifacts.Withdrawn, artifacts.Resolved}, f.State)
-		lists[i].items = append(lists[i].items, dotted(all.label(f), placeOf(f).String(), f.Title, dismissal(f)))
+		if f.State == state {
+			lines = append(lines, dotted(all.label(f), placeOf(f).String(), f.Title, dismissal(f)))
+		}
 	}
-	return lists
+	return lines
 }
 
 func dismissal(f artifacts.Finding) string {
@@ -164,7 +162,7 @@ func explanation(f artifacts.Finding) string {
 	}
 	reproduction, _ := reproductionLine(f)
 	parts := []string{warning, at, f.Evidence, fix, reproduction}
-	for _, e := range exhibitsOf(f, exhibitLines/2) {
+	for _, e := range excerptsOf(f, excerptLines/2) {
 		parts = append(parts, e.title+":", e.text)
 	}
 	return joined("\n", parts...)

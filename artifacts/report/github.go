@@ -35,7 +35,7 @@ func githubView(run Run) string {
 		}
 		notes.WriteString(annotation(level, placeOf(f), dotted(string(f.Severity), all.label(f), f.Title), explanation(f)))
 	}
-	message := gist(r)
+	message := synopsis(r)
 	if left > 0 {
 		message = fmt.Sprintf("%s had no room for an annotation: see the job summary or the log.\n%s", Count(left, "finding"), message)
 	}

@@ -29,7 +29,7 @@ type page struct {
 
 func htmlView(run Run) string {
 	r := run.Record
-	p := page{all: findingsOf(r)}
+	p := page{markup: markup{escape: func(text string) string { return escapeHTML(visible(text)) }}, all: findingsOf(r)}
 	head := outcomeOf(r.Headline())
 	p.line(`<!doctype html>
 <html lang="en">
@@ -41,7 +41,7 @@ func htmlView(run Run) string {
 
 	p.line(`<header class="card outcome-%s"><div>`, string(head.tone))
 	p.line(`<h1 class="%s">%s</h1><p class="subject">%s</p>`, string(head.tone), head.text, oneLine(title(r)))
-	p.accounts(r)
+	p.statements(r)
 	p.commands(nextCommands(r))
 	p.line(`</div>`)
 	p.facts(append(factsOf(r), bindings(r)...))
@@ -63,16 +63,12 @@ func htmlView(run Run) string {
 
 // bindings are what the result holds for.
 func bindings(r *artifacts.Record) []fact {
-	var facts []fact
-	for _, f := range []fact{{"Plan", r.PlanSHA256, faint}, {"Base", r.Base, faint}, {"Tree", r.Tree, faint}, {"Built tree", r.BuiltTree, faint}} {
-		if f.value != "" {
-			facts = append(facts, fact{f.name, fmt.Sprintf("%.12s", f.value), f.tone})
-		}
-	}
+	hash := func(name, value string) fact { return fact{name, fmt.Sprintf("%.12s", value), faint} }
+	facts := []fact{hash("Plan", r.PlanSHA256), hash("Base", r.Base), hash("Tree", r.Tree), hash("Built tree", r.BuiltTree)}
 	if !r.Started.IsZero() {
 		facts = append(facts, fact{"Started", r.Started.UTC().Format("2006-01-02 15:04 MST"), faint})
 	}
-	return facts
+	return slices.DeleteFunc(facts, fact.blank)
 }
 
 func (p *page) commands(next []command) {
@@ -143,13 +139,10 @@ func (p *page) source(s source, unfolded bool) {
 		i, ok := p.at[place{s.path, line.number, s.inPlan}]
 		return i, ok && line.number > 0 && !p.shown[i]
 	}
-	switch {
-	case slices.ContainsFunc(s.lines, func(line sourceLine) bool { _, ok := groupAt(line); return ok }):
-		p.line(`<details class="card source noted" open>`)
-	case unfolded:
-		p.line(`<details class="card source" open>`)
-	default:
-		p.line(`<details class="card source">`)
+	if slices.ContainsFunc(s.lines, func(line sourceLine) bool { _, ok := groupAt(line); return ok }) {
+		p.details("card source noted", true)
+	} else {
+		p.details("card source", unfolded)
 	}
 	if s.inPlan {
 		p.line(`<summary>%s</summary><div class="lines">`, Count(len(s.lines), "line"))
@@ -172,6 +165,14 @@ func (p *page) source(s source, unfolded bool) {
 		p.shown[i] = true
 	}
 	p.line(`</div></details>`)
+}
+
+func (p *page) details(class string, unfolded bool) {
+	if unfolded {
+		p.line(`<details class="%s" open>`, class)
+	} else {
+		p.line(`<details class="%s">`, class)
+	}
 }
 
 func (p *page) rounds(r *artifacts.Record) {
@@ -214,11 +215,7 @@ func (p *page) timeline(events []artifacts.Event) {
 
 func (p *page) roundEvents(events []artifacts.Event, unfolded bool) {
 	since := func(t time.Time) string { return clock(t.Sub(events[0].Time)) }
-	if unfolded {
-		p.line(`<details class="card" open>`)
-	} else {
-		p.line(`<details class="card">`)
-	}
+	p.details("card", unfolded)
 	p.line(`<summary>Round %s <span class="faint">%s</span></summary><table class="timeline">`,
 		strconv.Itoa(events[0].Round), dotted(Count(len(events), "event"), since(events[len(events)-1].Time)))
 	for _, e := range events {

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"strings"
 	"time"
 
@@ -35,7 +34,7 @@ func List(runs []artifacts.Entry, style Style, now time.Time) string {
 			rooms[i] = max(rooms[i], columns(c.text)+2)
 		}
 	}
-	s := sheet{Style: style}
+	s := layout{Style: style}
 	for n, row := range rows {
 		left := style.Width
 		for i, c := range row.cells {
@@ -53,19 +52,4 @@ func List(runs []artifacts.Entry, style Style, now time.Time) string {
 	}
 	s.line(s.paint(faint, "Total: "+dotted(Count(len(runs), "run"), consumed(total, 0))))
 	return defuse(s.out.String())
-}
-
-func ago(then, now time.Time) string {
-	switch age := now.Sub(then); {
-	case then.IsZero():
-		return "-"
-	case age < time.Minute:
-		return "just now"
-	case age < time.Hour:
-		return fmt.Sprintf("%dm ago", age/time.Minute)
-	case age < 48*time.Hour:
-		return fmt.Sprintf("%dh ago", age/time.Hour)
-	default:
-		return fmt.Sprintf("%dd ago", age/(24*time.Hour))
-	}
 }

@@ -20,7 +20,7 @@ func markdownView(run Run, limit int, leftOut ...string) string {
 	}
 	m.line("\n<h2>%s seconder: %s</h2>", sign, head.text)
 	m.line(`<p><code>%s</code></p>`, oneLine(title(r)))
-	m.accounts(r)
+	m.statements(r)
 	m.facts(slices.DeleteFunc(factsOf(r), func(f fact) bool { return slices.Contains(leftOut, f.name) }))
 	m.proof(run)
 	all := findingsOf(r)

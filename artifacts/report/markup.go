@@ -14,7 +14,7 @@ import (
 // which adds megabytes to a binary that starts for each shell call.
 type markup struct {
 	out    strings.Builder
-	escape func(text string) string // if set, it replaces the usual way
+	escape func(text string) string
 }
 
 func escapeHTML(text string) string {
@@ -28,11 +28,7 @@ func (m *markup) line(tags string, texts ...string) {
 	for _, text := range texts {
 		before, after, _ := strings.Cut(tags, "%s")
 		m.out.WriteString(before)
-		if m.escape != nil {
-			m.out.WriteString(m.escape(text))
-		} else {
-			m.out.WriteString(escapeHTML(visible(text)))
-		}
+		m.out.WriteString(m.escape(text))
 		tags = after
 	}
 	m.out.WriteString(tags)
@@ -46,9 +42,9 @@ func (m *markup) optional(tags, text string) {
 	}
 }
 
-func (m *markup) accounts(r *artifacts.Record) {
+func (m *markup) statements(r *artifacts.Record) {
 	m.optional(`<p class="trouble"><b>%s</b></p>`, trouble(r))
-	for _, a := range accountsOf(r) {
+	for _, a := range statementsOf(r) {
 		m.optional(`<h3>%s</h3>`, a.label)
 		m.line(`<p>%s</p>`, strings.TrimSpace(a.text))
 	}
@@ -79,8 +75,8 @@ func (m *markup) group(all findings, i int) {
 		if line, t := reproductionLine(f); line != "" {
 			m.line(`<p class="%s"><b>%s</b></p>`, string(t), line)
 		}
-		for _, e := range exhibitsOf(f, 10*exhibitLines) {
-			m.line(`<details class="exhibit" open><summary>%s</summary><pre>%s</pre></details>`, oneLine(e.title), e.text)
+		for _, e := range excerptsOf(f, 10*excerptLines) {
+			m.line(`<details class="excerpt" open><summary>%s</summary><pre>%s</pre></details>`, oneLine(e.title), e.text)
 		}
 		m.line(`</div>`)
 	}

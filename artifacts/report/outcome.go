@@ -56,25 +56,25 @@ func trouble(r *artifacts.Record) string {
 	return cmp.Or(r.Error, "The run ended without a result.")
 }
 
-// account is a model's prose. It has a label if it must not be read as the result.
-type account struct{ label, text string }
+// statement is a model's prose. It has a label if it must not be read as the result.
+type statement struct{ label, text string }
 
-func accountsOf(r *artifacts.Record) []account {
-	accounts := []account{{"", r.Summary}}
+func statementsOf(r *artifacts.Record) []statement {
+	statements := []statement{{"", r.Summary}}
 	switch {
 	case r.Role == artifacts.Builder:
-		accounts[0].label = "The builder says"
+		statements[0].label = "The builder says"
 		for _, review := range r.Reviews {
-			accounts = append(accounts, account{"The inspector says", review.Summary})
+			statements = append(statements, statement{"The inspector says", review.Summary})
 		}
 	case r.Status != artifacts.Finished:
-		accounts[0].label = "The last answer, which is not a result"
+		statements[0].label = "The last answer, which is not a result"
 	}
-	return slices.DeleteFunc(accounts, func(a account) bool { return a.text == "" })
+	return slices.DeleteFunc(statements, func(a statement) bool { return a.text == "" })
 }
 
-// gist explains the outcome where there is room for a few lines only.
-func gist(r *artifacts.Record) string {
+// synopsis explains the outcome where there is room for a few lines only.
+func synopsis(r *artifacts.Record) string {
 	lines := []string{dotted(title(r), findingsOf(r).tally()), trouble(r)}
 	for _, f := range factsOf(r) {
 		if f.tone == bad || f.tone == warn || f.name == shown {

@@ -57,7 +57,7 @@ func (p *Progress) Show(e artifacts.Event) {
 	if p.several && e.Model != "" {
 		text += " (" + e.Model + ")"
 	}
-	s := sheet{Style: style}
+	s := layout{Style: style}
 	switch text = oneLine(text); {
 	case style.Width == 0:
 		p.write(Plain(text) + "\n")

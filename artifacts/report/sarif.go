@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"net/url"
 	"slices"
@@ -79,7 +78,7 @@ func sarifView(r *artifacts.Record) string {
 		{"outcome", sarifText{"The run did not end in an approval"}},
 	}
 
-	failure := notice("error", head.text+": "+gist(r))
+	failure := notice("error", head.text+": "+synopsis(r))
 	if !call.Successful {
 		call.Notifications = append(call.Notifications, failure)
 	}
@@ -102,16 +101,14 @@ func sarifView(r *artifacts.Record) string {
 		call.Notifications = append(call.Notifications, notice("warning", Count(left, "finding")+" of least severity left out; --format json has all"))
 	}
 	if head.tone == good && r.Proof != nil { // Otherwise the result says it.
-		call.Notifications = append(call.Notifications, notice("note", gist(r)))
+		call.Notifications = append(call.Notifications, notice("note", synopsis(r)))
 	}
 	for _, limitation := range r.Limitations {
 		call.Notifications = append(call.Notifications, notice("note", "Limitation: "+limitation))
 	}
 
 	run.Invocations = []sarifInvocation{call}
-	log := sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}}
-	data, _ := json.MarshalIndent(log, "", "  ") // The log holds nothing that can fail to encode.
-	return string(data) + "\n"
+	return string(artifacts.Printable(sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}}))
 }
 
 // notice keeps text plain: in a SARIF message "{0}" is a placeholder and "[a](b)" a link.
@@ -125,10 +122,9 @@ func result(rule string, message sarifNotice, at place, fingerprint string) sari
 	if !at.local() {
 		at = place{path: "."}
 	}
-	var location sarifLocation
-	location.Physical.Artifact.URI = (&url.URL{Path: at.path}).String()
-	location.Physical.Region.StartLine = at.line
-	r := sarifResult{Rule: rule, sarifNotice: message, Locations: [1]sarifLocation{location}}
+	r := sarifResult{Rule: rule, sarifNotice: message}
+	r.Locations[0].Physical.Artifact.URI = (&url.URL{Path: at.path}).String()
+	r.Locations[0].Physical.Region.StartLine = at.line
 	r.Fingerprints.Own = fingerprint
 	return r
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"strconv"
 	"strings"
@@ -78,7 +79,8 @@ func diffSources(diff string) []source {
 		s := &sources[len(sources)-1]
 		switch {
 		case strings.HasPrefix(line, "@@ "):
-			inHunk, number = true, hunkStart(line)
+			inHunk = true
+			_, _ = fmt.Sscanf(line[strings.IndexByte(line, '+')+1:], "%d", &number) // the 7 of "@@ -5,3 +7,4 @@"
 			s.lines = append(s.lines, sourceLine{"meta", 0, line})
 		case inHunk:
 			number = s.content(line, number)
@@ -90,13 +92,6 @@ func diffSources(diff string) []source {
 		}
 	}
 	return sources
-}
-
-// hunkStart reads the 7 of "@@ -5,3 +7,4 @@".
-func hunkStart(header string) int {
-	_, after, _ := strings.Cut(header, "+")
-	start, _ := strconv.Atoi(strings.TrimSuffix(after, strings.TrimLeft(after, "0123456789")))
-	return start
 }
 
 // content adds a line of a hunk, and returns the number of the next.

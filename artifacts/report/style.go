@@ -4,12 +4,10 @@ import (
 	"io"
 	"os"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
+	"github.com/clipperhouse/displaywidth"
 	"github.com/fatih/color"
 	"golang.org/x/term"
-	"golang.org/x/text/width"
 
 	"seconder/internal/environ"
 )
@@ -59,72 +57,27 @@ func (s Style) paint(t tone, text string) string {
 	if !s.Color || t == normal || text == "" {
 		return text
 	}
-	paint := color.New()
-	switch t {
-	case good:
-		paint.Add(color.Bold, color.FgGreen)
-	case warn:
-		paint.Add(color.Bold, color.FgYellow)
-	case bad:
-		paint.Add(color.Bold, color.FgRed)
-	case note:
-		paint.Add(color.FgCyan)
-	case strong:
-		paint.Add(color.Bold)
-	case faint:
-		paint.Add(color.Faint)
-	}
+	paint := color.New(map[tone][]color.Attribute{
+		good: {color.Bold, color.FgGreen}, warn: {color.Bold, color.FgYellow}, bad: {color.Bold, color.FgRed},
+		note: {color.FgCyan}, strong: {color.Bold}, faint: {color.Faint},
+	}[t]...)
 	paint.EnableColor() // whatever the library made of the process's own stdout
 	// A colour in front of a CI command would hide it from defuse, but not from a log that drops colours.
 	return paint.Sprint(defuse(text))
 }
 
 // columns is the room that text takes in a terminal.
-func columns(text string) int {
-	total := 0
-	for _, r := range text {
-		total += runeColumns(r)
-	}
-	return total
-}
-
-func runeColumns(r rune) int {
-	if r < utf8.RuneSelf {
-		return 1
-	}
-	if unicode.In(r, unicode.Mn, unicode.Me, unicode.Cf) {
-		return 0
-	}
-	if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
-		return 2
-	}
-	return 1
-}
-
-// fit returns how many bytes of line fit into room columns.
-func fit(line string, room int) int {
-	for i, r := range line {
-		if room -= runeColumns(r); room < 0 {
-			return i
-		}
-	}
-	return len(line)
-}
+func columns(text string) int { return displaywidth.String(text) }
 
 // clip cuts line to room columns, and marks the cut.
-func clip(line string, room int) string {
-	if fit(line, room) == len(line) {
-		return line
-	}
-	return line[:fit(line, room-1)] + "…"
-}
+func clip(line string, room int) string { return displaywidth.TruncateString(line, room, "…") }
 
 // wrap breaks line at spaces into pieces of at most room columns. A longer word
 // stays whole, so that a path can still be copied.
 func wrap(line string, room int) []string {
 	var pieces []string
 	for {
-		end := fit(line, room)
+		end := len(displaywidth.TruncateString(line, room, ""))
 		if end == len(line) {
 			return append(pieces, line)
 		}

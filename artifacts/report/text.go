@@ -13,22 +13,22 @@ const (
 	indent      = "  "
 )
 
-// sheet lays text out for a terminal or a log. Only the view's own headings
+// layout arranges text for a terminal or a log. Only the view's own headings
 // start in the first column, so no text from a model can pass for one.
-type sheet struct {
+type layout struct {
 	Style
 	out strings.Builder
 }
 
 func textView(run Run, style Style) string {
-	r, s := run.Record, sheet{Style: style}
+	r, s := run.Record, layout{Style: style}
 	head := outcomeOf(r.Headline())
 	s.hang(head.tone, head.text+"  ", strong, oneLine(title(r)))
 	if why := trouble(r); why != "" {
 		s.out.WriteByte('\n')
 		s.prose(indent, normal, why)
 	}
-	for _, a := range accountsOf(r) {
+	for _, a := range statementsOf(r) {
 		s.heading(strong, a.label, "")
 		s.prose(indent, normal, a.text)
 	}
@@ -53,7 +53,7 @@ func textView(run Run, style Style) string {
 	return defuse(s.out.String())
 }
 
-func (s *sheet) findings(all findings) {
+func (s *layout) findings(all findings) {
 	if len(all.groups) > 0 {
 		s.heading(strong, "Findings", all.tally())
 	}
@@ -66,7 +66,7 @@ func (s *sheet) findings(all findings) {
 	}
 }
 
-func (s *sheet) finding(f artifacts.Finding, label string) {
+func (s *layout) finding(f artifacts.Finding, label string) {
 	margin := pad("", len(indent+"MEDIUM  "))
 	severity := pad(indent+strings.ToUpper(oneLine(string(f.Severity))), len(margin))
 	s.hang(gradeOf(f.Severity).tone, severity, strong, oneLine(f.Title))
@@ -81,13 +81,13 @@ func (s *sheet) finding(f artifacts.Finding, label string) {
 	}
 	line, t := reproductionLine(f)
 	s.prose(margin, t, line)
-	for _, e := range exhibitsOf(f, exhibitLines) {
+	for _, e := range excerptsOf(f, excerptLines) {
 		s.prose(margin, faint, oneLine(e.title))
 		s.code(margin, e.text)
 	}
 }
 
-func (s *sheet) facts(facts []fact) {
+func (s *layout) facts(facts []fact) {
 	room := 0
 	for _, f := range facts {
 		room = max(room, len(f.name))
@@ -101,7 +101,7 @@ func (s *sheet) facts(facts []fact) {
 }
 
 // commands are never wrapped, and their purposes are shell comments, so that a whole line can be pasted.
-func (s *sheet) commands(next []command) {
+func (s *layout) commands(next []command) {
 	room := 0
 	for _, c := range next {
 		room = max(room, columns(oneLine(c.line)))
@@ -120,7 +120,7 @@ func (s *sheet) commands(next []command) {
 }
 
 // heading starts a section; without a name it is just the gap.
-func (s *sheet) heading(t tone, name, aside string) {
+func (s *layout) heading(t tone, name, aside string) {
 	s.out.WriteByte('\n')
 	switch {
 	case aside != "":
@@ -130,14 +130,14 @@ func (s *sheet) heading(t tone, name, aside string) {
 	}
 }
 
-func (s *sheet) prose(margin string, t tone, text string) {
+func (s *layout) prose(margin string, t tone, text string) {
 	if text != "" {
 		s.hang(normal, margin, t, text)
 	}
 }
 
 // hang writes text after a lead, and its further lines under its first.
-func (s *sheet) hang(leadTone tone, lead string, t tone, text string) {
+func (s *layout) hang(leadTone tone, lead string, t tone, text string) {
 	margin := pad("", columns(lead))
 	lead = s.paint(leadTone, lead)
 	for _, line := range displayLines(strings.TrimSpace(text)) {
@@ -153,7 +153,7 @@ func (s *sheet) hang(leadTone tone, lead string, t tone, text string) {
 }
 
 // code writes text as it is, behind a bar.
-func (s *sheet) code(margin, text string) {
+func (s *layout) code(margin, text string) {
 	if text == "" {
 		return
 	}
@@ -162,7 +162,7 @@ func (s *sheet) code(margin, text string) {
 	}
 }
 
-func (s *sheet) line(text string) {
+func (s *layout) line(text string) {
 	s.out.WriteString(strings.TrimRight(text, " "))
 	s.out.WriteByte('\n')
 }
