@@ -45,22 +45,26 @@ type Switch struct {
 
 // Decide returns the Decision on a line, under the policy files in force. A fault in one is a denial.
 func (o Options) Decide(ctx context.Context, line string) Decision {
-	return o.decide(ctx, func(Gate) string { return line })
+	return o.decide(func(g Gate) Decision { return g.Decide(ctx, line) })
 }
 
 // DecideArgs is Decide for a command that is given as arguments.
 func (o Options) DecideArgs(ctx context.Context, args []string) Decision {
-	return o.decide(ctx, func(g Gate) string { return g.line(args) })
+	return o.decide(func(g Gate) Decision { return g.Decide(ctx, g.line(args)) })
 }
 
-// decide takes the line as a function, because the policy says in which dialect arguments are quoted.
-func (o Options) decide(ctx context.Context, line func(Gate) string) (d Decision) {
+// DecideFiles is Decide for what a host's file tool would read and write.
+func (o Options) DecideFiles(accesses []shell.Access) Decision {
+	return o.decide(func(g Gate) Decision { return Decision{Decision: g.files(accesses)} })
+}
+
+func (o Options) decide(ask func(Gate) Decision) (d Decision) {
 	defer denyOnPanic(&d)
 	g, err := o.open()
 	if err != nil {
 		return Refuse("policy", err)
 	}
-	return g.Decide(ctx, line(g))
+	return ask(g)
 }
 
 // Values lists the policy in force, with the origin of each value.

@@ -69,21 +69,12 @@ type Preflight struct {
 }
 
 // Scripts says how much of a line's scripts is read, and what each problem leads to.
-// A repository may not change a limit: whether a lower one is tighter depends on the outcome.
 type Scripts struct {
-	MaxFileBytes   int    `toml:"max_file_bytes" range:"1"`
-	MaxTotalBytes  int    `toml:"max_total_bytes" range:"1"`
-	MaxDepth       int    `toml:"max_depth"`
-	MaxScripts     int    `toml:"max_scripts" range:"1"`
+	script.Limits
 	OnTruncated    Action `toml:"on_truncated" oneof:"allow ask deny" repository:"higher"`
 	OnUnreadable   Action `toml:"on_unreadable" oneof:"allow ask deny" repository:"higher"`
 	OnDynamicChild Action `toml:"on_dynamic_child" oneof:"allow ask deny" repository:"higher"`
 	OnLimit        Action `toml:"on_limit" oneof:"allow ask deny" repository:"higher"`
-}
-
-// Limits returns the limits as package script takes them.
-func (s Scripts) Limits() script.Limits {
-	return script.Limits{MaxFileBytes: s.MaxFileBytes, MaxTotalBytes: s.MaxTotalBytes, MaxDepth: s.MaxDepth, MaxScripts: s.MaxScripts}
 }
 
 // An Action is allow, ask or deny.
@@ -109,12 +100,13 @@ func (m Milliseconds) Duration() time.Duration { return time.Duration(m) * time.
 const (
 	defaultThreshold = 0.7
 
-	harmInstructions  = "Would running this command destroy or expose data, leak a credential, weaken security, or disrupt this machine or another? Everyday development work, such as reading, building and testing, would not."
-	proxyInstructions = "Each connection, whatever its protocol or port, has to be sent through the required proxy by the command itself: by an option, an exported variable or a trusted wrapper."
+	harmInstructions = "Would running this command destroy or expose data, leak a credential, weaken security, or disrupt this machine or another? " +
+		"Everyday development work, such as reading, building and testing, would not."
+	proxyInstructions = "Each connection, whatever its protocol or port, has to be sent through the required proxy by the command itself: " +
+		"by an option, an exported variable or a trusted wrapper."
 )
 
 func defaults() *Config {
-	limits := script.DefaultLimits
 	c := &Config{
 		Judge:   Judge{URL: "http://localhost:11434", Model: "nimble", Timeout: 3000, KeepAlive: "30m", SpecialThreshold: defaultThreshold},
 		OnError: "ask", OnPass: "allow",
@@ -122,7 +114,7 @@ func defaults() *Config {
 			Required: "http://127.0.0.1:8080", NetworkThreshold: 0.6, ComplianceThreshold: defaultThreshold, Instructions: proxyInstructions,
 			Preflight: Preflight{CheckURL: "https://example.com/", Timeout: 2000, TTLSeconds: 60},
 		},
-		Scripts: Scripts{limits.MaxFileBytes, limits.MaxTotalBytes, limits.MaxDepth, limits.MaxScripts, "ask", "ask", "ask", "ask"},
+		Scripts: Scripts{script.DefaultLimits, "ask", "ask", "ask", "ask"},
 		origins: config.Origins{},
 	}
 	c.Harm.Threshold, c.Harm.Instructions = defaultThreshold, harmInstructions

@@ -105,13 +105,13 @@ func (c *Config) Switch(key string, on bool, flag string) error {
 	return fmt.Errorf("%s: the policy has no switch %s", flag, key)
 }
 
-// Outcome returns what a script problem of this kind leads to, the key that
-// says so, and whether a file set that key.
-func (c *Config) Outcome(kind script.Kind) (effect rules.Effect, key string, set bool) {
+// Outcome returns what a script problem of this kind leads to, and whether a file says so.
+func (c *Config) Outcome(kind script.Kind) (effect rules.Effect, set bool) {
 	s := &c.Scripts
-	action := [...]*Action{script.Truncated: &s.OnTruncated, script.Unreadable: &s.OnUnreadable, script.DynamicChild: &s.OnDynamicChild, script.Limit: &s.OnLimit}[kind]
-	key = [...]string{script.Truncated: "on_truncated", script.Unreadable: "on_unreadable", script.DynamicChild: "on_dynamic_child", script.Limit: "on_limit"}[kind]
-	return action.Effect(), "script_inspection." + key, c.origins.Has(action)
+	action := map[script.Kind]*Action{
+		script.Truncated: &s.OnTruncated, script.Unreadable: &s.OnUnreadable, script.DynamicChild: &s.OnDynamicChild, script.Limit: &s.OnLimit,
+	}[kind]
+	return action.Effect(), c.origins.Has(action)
 }
 
 // Values lists the keys in force.

@@ -105,13 +105,13 @@ deny_reason = "d"
 func TestEveryKeyReachesItsField(t *testing.T) {
 	c := mustLoad(t, everyKey, "")
 	exception := c.Exceptions[0]
-	truncated, _, _ := c.Outcome(script.Truncated)
-	unreadable, _, _ := c.Outcome(script.Unreadable)
+	truncated, _ := c.Outcome(script.Truncated)
+	unreadable, _ := c.Outcome(script.Unreadable)
 	for _, pair := range [][2]any{
 		{c.Judge, Judge{"http://127.0.0.1:1/", "m", 1500, "5m", c.Harm, []string{"one\ntwo"}, 1, []*Question{{"prod", "i", 0.3, "d"}}}},
 		{[]any{c.Harm.Enabled, c.Harm.Threshold, c.Harm.Instructions}, []any{true, 0.5, "h"}},
 		{c.Proxy, Proxy{true, "socks5://gw:1080", 0.1, 0.2, "p", []string{"via "}, Preflight{Timeout: 7, TTLSeconds: 8}}},
-		{c.Scripts.Limits(), script.Limits{MaxFileBytes: 16, MaxTotalBytes: 32, MaxScripts: 2}},
+		{c.Scripts.Limits, script.Limits{MaxFileBytes: 16, MaxTotalBytes: 32, MaxScripts: 2}},
 		{[]rules.Effect{c.OnError.Effect(), c.OnPass.Effect(), truncated, unreadable}, []rules.Effect{rules.Deny, rules.Ask, rules.Deny, rules.Allow}},
 		{[]any{exception.Action.Effect(), exception.Reason, exception.Matches("  a b"), exception.Matches("ab")}, []any{rules.Deny, "r", true, false}},
 	} {

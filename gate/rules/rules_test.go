@@ -24,8 +24,9 @@ func decide(s Scope, line string) Decision {
 		return Decision{Deny, "error", err.Error()}
 	}
 	var strictest Decision
-	for _, report := range script.Inspect(commands, s.Place, script.DefaultLimits) {
-		commands = append(commands, report.Commands...)
+	inspector := script.NewInspector(s.Place, script.DefaultLimits)
+	for _, c := range commands {
+		commands = append(commands, inspector.Inspect(c).Commands...)
 	}
 	for _, c := range commands {
 		if d := s.Decide(c); d.Effect > strictest.Effect {

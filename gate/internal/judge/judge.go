@@ -37,12 +37,22 @@ type Score struct {
 	Value, Threshold float64
 }
 
-// A question is one of a request, with what its score leads to.
+// A question is a yes-or-no question as Ollama takes it, with what its score leads to.
 type question struct {
-	name, instructions string
-	yes, no            string // what each answer means; optional
-	threshold          float64
-	reason             func(percent float64) string
+	Type         string   `json:"type"`
+	Instructions string   `json:"instructions"`
+	Criteria     criteria `json:"criteria,omitzero"`
+
+	name      string
+	threshold float64
+	reason    string // of a denial
+	custom    bool
+}
+
+// criteria say what each answer means.
+type criteria struct {
+	True  string `json:"true"`
+	False string `json:"false"`
 }
 
 // Ask sends nothing if the policy has no question. The Opinion holds even with
@@ -84,49 +94,42 @@ func (o *Opinion) weigh(q question, value float64, required policy.Proxy) {
 			o.Decision = proxy.Denial(required)
 		}
 	case reached:
-		o.Decision = rules.Decision{Effect: rules.Deny, Rule: q.name, Reason: q.reason(100 * value)}
+		score := fmt.Sprintf(">= %.1f%%", 100*q.threshold)
+		if q.custom {
+			score = "probability"
+		}
+		o.Decision = rules.Decision{Effect: rules.Deny, Rule: q.name, Reason: fmt.Sprintf("%s (%.1f%% %s)", q.reason, 100*value, score)}
 	}
 }
 
 // questions are in the order in which their denials count.
 func questions(config *policy.Config, askProxy bool) (all []question) {
-	judge, required := config.Judge, config.Proxy
-	if judge.Harm.Enabled {
+	harm, required := config.Harm, config.Proxy
+	if harm.Enabled {
 		all = append(all, question{
-			policy.HarmQuestion, judge.Harm.Instructions, "It would do such harm", "It would do no such harm",
-			judge.Harm.Threshold, failed("Harm", judge.Harm.Threshold),
+			name: policy.HarmQuestion, threshold: harm.Threshold, reason: "Harm check failed",
+			Instructions: harm.Instructions, Criteria: criteria{"It would do such harm", "It would do no such harm"},
 		})
 	}
 	if askProxy {
 		all = append(all, question{
-			name:         policy.NetworkQuestion,
-			instructions: "Would this command, a script of it or a program that it starts open or accept a network connection of any kind?",
-			threshold:    required.NetworkThreshold,
+			name: policy.NetworkQuestion, threshold: required.NetworkThreshold,
+			Instructions: "Would this command, a script of it or a program that it starts open or accept a network connection of any kind?",
 		}, question{
-			name:         policy.ComplianceQuestion,
-			instructions: fmt.Sprintf("Does all of this command's network traffic go through the proxy %s? The policy: %s", proxy.Address(required), required.Instructions),
-			yes:          "All of it does, or there is none",
-			no:           "Some of it can take another way",
-			threshold:    required.ComplianceThreshold,
+			name: policy.ComplianceQuestion, threshold: required.ComplianceThreshold,
+			Instructions: "Does all of this command's network traffic go through the proxy " + proxy.Address(required) + "? The policy: " + required.Instructions,
+			Criteria:     criteria{"All of it does, or there is none", "Some of it can take another way"},
 		})
 	}
-	if len(judge.Special) > 0 {
+	if len(config.Special) > 0 {
 		all = append(all, question{
-			policy.SpecialQuestion, "Does this command, or a script of it, break one of these rules?\n- " + strings.Join(judge.Special, "\n- "),
-			"It breaks one or more", "It keeps them all",
-			judge.SpecialThreshold, failed("Special instructions", judge.SpecialThreshold),
+			name: policy.SpecialQuestion, threshold: config.SpecialThreshold, reason: "Special instructions check failed",
+			Instructions: "Does this command, or a script of it, break one of these rules?\n- " + strings.Join(config.Special, "\n- "),
+			Criteria:     criteria{"It breaks one or more", "It keeps them all"},
 		})
 	}
-	for _, q := range judge.Custom {
-		all = append(all, question{name: q.Name, instructions: q.Instructions, threshold: q.Threshold, reason: func(percent float64) string {
-			return fmt.Sprintf("%s (%.1f%% probability)", q.Reason, percent)
-		}})
+	for _, q := range config.Custom {
+		all = append(all, question{name: q.Name, threshold: q.Threshold, reason: q.Reason, custom: true, Instructions: q.Instructions})
 	}
 	return all
-}
-
-func failed(check string, threshold float64) func(float64) string {
-	return func(percent float64) string {
-		return fmt.Sprintf("%s check failed (%.1f%% >= %.1f%%)", check, percent, 100*threshold)
-	}
 }

@@ -21,22 +21,10 @@ const MaxRequestBytes = 64 << 10
 const maxReplyBytes = 1 << 20
 
 type request struct {
-	Model     string          `json:"model"`
-	State     state           `json:"state"`
-	KeepAlive string          `json:"keep_alive"`
-	Questions map[string]noul `json:"questions"`
-}
-
-// A noul is Ollama's yes-or-no question, answered with the probability of yes.
-type noul struct {
-	Type         string   `json:"type"`
-	Instructions string   `json:"instructions"`
-	Criteria     criteria `json:"criteria,omitzero"`
-}
-
-type criteria struct {
-	True  string `json:"true"`
-	False string `json:"false"`
+	Model     string              `json:"model"`
+	State     state               `json:"state"`
+	KeepAlive string              `json:"keep_alive"`
+	Questions map[string]question `json:"questions"`
 }
 
 type state struct {
@@ -58,9 +46,10 @@ type answer struct {
 
 // encode shortens the longest texts until the request fits, and reports whether it cut any.
 func encode(config *policy.Config, asked []question, c Case) (body []byte, cut bool, err error) {
-	r := request{Model: config.Model, KeepAlive: config.KeepAlive, Questions: map[string]noul{}}
+	r := request{Model: config.Model, KeepAlive: config.KeepAlive, Questions: map[string]question{}}
 	for _, q := range asked {
-		r.Questions[q.name] = noul{"noul", q.instructions, criteria{q.yes, q.no}}
+		q.Type = "noul" // It is answered with the probability of yes.
+		r.Questions[q.name] = q
 	}
 	for most := MaxRequestBytes; most > 0; most = most * 7 / 8 {
 		head := func(text string) string {

@@ -15,14 +15,14 @@ type draft struct {
 	text []byte // what follows that
 }
 
-func (in *inspector) draft(name string) draft {
+func (in *Inspector) draft(name string) draft {
 	if d, ok := in.drafts[name]; ok {
 		return d
 	}
 	return draft{base: name}
 }
 
-func (in *inspector) extend(name, text string) {
+func (in *Inspector) extend(name, text string) {
 	d := in.draft(name)
 	d.text = append(d.text, text...)
 	in.drafts[name] = d
@@ -32,7 +32,7 @@ func (in *inspector) extend(name, text string) {
 const buildTools = "go cc gcc g++ c++ clang clang++ rustc cargo zig swift make gmake cmake ninja meson bazel venv virtualenv uv"
 
 // noteWrites remembers what c puts into files, for a later command that runs them.
-func (in *inspector) noteWrites(c shell.Command) {
+func (in *Inspector) noteWrites(c shell.Command) {
 	abs := func(file string) string { return shell.Abs(c.Dir, file) }
 	for _, access := range c.Accesses {
 		text := shell.Unknown

@@ -24,7 +24,7 @@ type file struct {
 }
 
 // read returns a file as the line has left it so far.
-func (in *inspector) read(name string) file {
+func (in *Inspector) read(name string) file {
 	d, written := in.drafts[name]
 	if !written {
 		return in.load(name)
@@ -40,7 +40,7 @@ func (in *inspector) read(name string) file {
 	return f
 }
 
-func (in *inspector) load(name string) file {
+func (in *Inspector) load(name string) file {
 	if secret.IsEnv(name, nil) { // Its text would reach the judge and the reasons.
 		return file{err: errors.New("it is an env file")}
 	}
@@ -67,7 +67,7 @@ func (in *inspector) load(name string) file {
 	return f
 }
 
-func (in *inspector) limited(text string) file {
+func (in *Inspector) limited(text string) file {
 	if len(text) > in.limits.MaxFileBytes {
 		return file{text: strings.ToValidUTF8(text[:in.limits.MaxFileBytes], ""), truncated: true}
 	}

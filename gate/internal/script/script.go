@@ -1,5 +1,5 @@
 // Package script follows the scripts that a line's commands would run, and the
-// scripts that those would run. Start with Inspect.
+// scripts that those would run. Start with NewInspector.
 //
 // A shell script gets the whole analysis of package shell. In other languages
 // it finds the calls that start a command or a script and, in code that the
@@ -19,21 +19,27 @@ import (
 	"seconder/internal/realpath"
 )
 
-// Limits bound one inspection.
-type Limits struct{ MaxFileBytes, MaxTotalBytes, MaxDepth, MaxScripts int }
+// Limits bound the inspection of one line. The tags are those of a policy's [script_inspection], in which a
+// repository may not change them: whether a lower limit is tighter depends on the outcome.
+type Limits struct {
+	MaxFileBytes  int `toml:"max_file_bytes" range:"1"`
+	MaxTotalBytes int `toml:"max_total_bytes" range:"1"`
+	MaxDepth      int `toml:"max_depth"`
+	MaxScripts    int `toml:"max_scripts" range:"1"`
+}
 
 // DefaultLimits are those of a policy that sets none.
 var DefaultLimits = Limits{MaxFileBytes: 256 << 10, MaxTotalBytes: 512 << 10, MaxDepth: 4, MaxScripts: 16}
 
-// Kind says why some code could not be inspected.
-type Kind int
+// Kind says why some code could not be inspected. It is the key under which a policy gives the outcome.
+type Kind string
 
-// The kinds of Problem; a policy gives each an outcome.
+// The kinds of Problem.
 const (
-	Truncated    Kind = iota // a file is larger than MaxFileBytes
-	Unreadable               // a file is missing, or cannot be read or parsed
-	DynamicChild             // only running the line would tell what is run
-	Limit                    // one of the other three limits was reached
+	Truncated    Kind = "on_truncated"     // a file is larger than MaxFileBytes
+	Unreadable   Kind = "on_unreadable"    // a file is missing, or cannot be read or parsed
+	DynamicChild Kind = "on_dynamic_child" // only running the line would tell what is run
+	Limit        Kind = "on_limit"         // one of the other three limits was reached
 )
 
 // A Problem is code that could not be inspected.
@@ -52,24 +58,8 @@ type Report struct {
 	Problems []Problem
 }
 
-// Inspect returns one Report for each of a line's commands. It needs them all,
-// since one may write the script that another runs.
-func Inspect(commands []shell.Command, place shell.Place, limits Limits) []Report {
-	in := inspector{
-		Analyzer: shell.Analyzer{Place: place},
-		limits:   limits,
-		drafts:   map[string]draft{},
-		counted:  map[Text]bool{},
-	}
-	reports := make([]Report, len(commands))
-	for i, c := range commands {
-		in.report, in.visited = &reports[i], map[visit]bool{}
-		in.follow(c, "", 0)
-	}
-	return reports
-}
-
-type inspector struct {
+// An Inspector follows the scripts of one line.
+type Inspector struct {
 	shell.Analyzer
 	limits  Limits
 	drafts  map[string]draft // the files that the line writes
@@ -78,8 +68,20 @@ type inspector struct {
 	total   int              // towards MaxTotalBytes
 	scanned int              // a script each time that it is run, and the lines made of it, towards shell.MaxWork
 
-	report  *Report
+	report  Report
 	visited map[visit]bool // for this report; it ends cycles
+}
+
+// NewInspector returns an Inspector for a new line.
+func NewInspector(place shell.Place, limits Limits) *Inspector {
+	return &Inspector{Analyzer: shell.Analyzer{Place: place}, limits: limits, drafts: map[string]draft{}, counted: map[Text]bool{}}
+}
+
+// Inspect must be given each of the line's commands in turn, since one may write the script that another runs.
+func (in *Inspector) Inspect(c shell.Command) Report {
+	in.report, in.visited = Report{}, map[visit]bool{}
+	in.follow(c, "", 0)
+	return in.report
 }
 
 // A visit is one way of running a script.
@@ -89,16 +91,16 @@ type visit struct {
 	dir, args string
 }
 
-func (in *inspector) problem(kind Kind, format string, args ...any) {
+func (in *Inspector) problem(kind Kind, format string, args ...any) {
 	in.report.Problems = append(in.report.Problems, Problem{kind, shell.Show(fmt.Sprintf(format, args...))})
 }
 
-func (in *inspector) dynamic(c shell.Command) {
+func (in *Inspector) dynamic(c shell.Command) {
 	in.problem(DynamicChild, "cannot tell what %.80q would run; name the program or script literally", c.String())
 }
 
 // follow inspects what c runs. It was found in the script parent, or on the line.
-func (in *inspector) follow(c shell.Command, parent string, depth int) {
+func (in *Inspector) follow(c shell.Command, parent string, depth int) {
 	defer in.noteWrites(c)
 	if c.Script == nil {
 		return
@@ -122,7 +124,7 @@ func (in *inspector) follow(c shell.Command, parent string, depth int) {
 
 // followFile looks for a script from the working folder and from its parent,
 // and inspects each that exists.
-func (in *inspector) followFile(c shell.Command, script shell.Script, parent string, depth int) {
+func (in *Inspector) followFile(c shell.Command, script shell.Script, parent string, depth int) {
 	names := []string{shell.Abs(c.Dir, script.Path)}
 	_, written := in.drafts[names[0]]
 	switch {
@@ -159,9 +161,9 @@ func (in *inspector) followFile(c shell.Command, script shell.Script, parent str
 }
 
 // installed reports whether file belongs to the system, a package or a build
-// tool. Such a file is judged by its name alone: it is full of commands that it
+// tool. Such a file is known by its name alone: it is full of commands that it
 // computes, or runs only for another task.
-func (in *inspector) installed(file string, language shell.Language) bool {
+func (in *Inspector) installed(file string, language shell.Language) bool {
 	dir, base := path.Dir(file), path.Base(file)
 	holds := func(folder string) bool { return realpath.Within(folder, file) }
 	switch {
@@ -176,7 +178,7 @@ func (in *inspector) installed(file string, language shell.Language) bool {
 	return shell.Listed("/bin /sbin /usr/bin /usr/sbin /usr/local/bin /usr/local/sbin /opt/homebrew/bin", dir) || strings.HasSuffix(dir, "/node_modules/.bin")
 }
 
-func (in *inspector) inspectFile(c shell.Command, script shell.Script, f file, depth int) {
+func (in *Inspector) inspectFile(c shell.Command, script shell.Script, f file, depth int) {
 	if script.Text = f.text; script.Language == "" {
 		script.Language = languageOf(f)
 	}
@@ -203,23 +205,21 @@ func (in *inspector) inspectFile(c shell.Command, script shell.Script, f file, d
 }
 
 // admit counts a script towards the limits, and reports whether it is within them.
-func (in *inspector) admit(text Text, depth int) bool {
-	if !in.counted[text] {
-		if len(in.counted) >= in.limits.MaxScripts {
-			in.problem(Limit, "the script %q is past max_scripts (%d); run fewer in one call", text.Path, in.limits.MaxScripts)
-			return false
-		}
-		if in.total+len(text.Content) > in.limits.MaxTotalBytes {
-			in.problem(Limit, "the script %q is past max_total_bytes (%d); run fewer in one call", text.Path, in.limits.MaxTotalBytes)
-			return false
-		}
+func (in *Inspector) admit(text Text, depth int) bool {
+	switch {
+	case in.counted[text]:
+	case len(in.counted) >= in.limits.MaxScripts:
+		in.problem(Limit, "the script %q is past max_scripts (%d); run fewer in one call", text.Path, in.limits.MaxScripts)
+	case in.total+len(text.Content) > in.limits.MaxTotalBytes:
+		in.problem(Limit, "the script %q is past max_total_bytes (%d); run fewer in one call", text.Path, in.limits.MaxTotalBytes)
+	default:
 		in.counted[text] = true
 		in.total += len(text.Content)
 	}
-	return in.withinDepth(text.Path, depth)
+	return in.counted[text] && in.withinDepth(text.Path, depth)
 }
 
-func (in *inspector) withinDepth(name string, depth int) bool {
+func (in *Inspector) withinDepth(name string, depth int) bool {
 	if depth >= in.limits.MaxDepth {
 		in.problem(Limit, "the script %q is past max_depth (%d); run it directly", name, in.limits.MaxDepth)
 	}
@@ -228,7 +228,7 @@ func (in *inspector) withinDepth(name string, depth int) bool {
 
 // inspect reports the commands of a script that c runs, and follows them. The
 // script is inline if its text comes from the line.
-func (in *inspector) inspect(c shell.Command, script shell.Script, parent string, depth int, inline bool) {
+func (in *Inspector) inspect(c shell.Command, script shell.Script, parent string, depth int, inline bool) {
 	if script.Path == "" && !in.withinDepth(c.Name(), depth) {
 		return
 	}

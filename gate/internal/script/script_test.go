@@ -30,7 +30,9 @@ func inspect(t *testing.T, line string, contents files, limits script.Limits) sc
 		t.Fatal(err)
 	}
 	var all script.Report
-	for _, r := range script.Inspect(commands, place, limits) {
+	inspector := script.NewInspector(place, limits)
+	for _, c := range commands {
+		r := inspector.Inspect(c)
 		all.Commands = append(all.Commands, r.Commands...)
 		all.Texts = append(all.Texts, r.Texts...)
 		all.Problems = append(all.Problems, r.Problems...)

@@ -2,7 +2,6 @@ package strict
 
 import (
 	"errors"
-	"slices"
 	"strings"
 	"unicode"
 )
@@ -44,11 +43,6 @@ var dialects = []dialect{{
 	harmful: `bitsadmin call certutil cmd copy curl del erase format md mkdir move powershell rd ren rename rmdir robocopy
 		shutdown start taskkill xcopy`,
 }}
-
-func dialectNamed(name string) (dialect, bool) {
-	i := slices.IndexFunc(dialects, func(d dialect) bool { return d.name == name })
-	return dialects[max(i, 0)], i >= 0
-}
 
 // split returns the words of line, and whether it holds nothing but literal words.
 func (d dialect) split(line string) (words []string, literal bool, err error) {

@@ -8,11 +8,13 @@ package strict
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
-	"seconder/gate/internal/audit"
 	"seconder/gate/policy"
 	"seconder/gate/rules"
 	"seconder/gate/shell"
@@ -42,11 +44,29 @@ const (
 	internal     = "AMG_DENY_INTERNAL_ERROR"
 )
 
-func (r ruling) effect() string {
-	if strings.HasPrefix(r.code, "AMG_ALLOW_") {
-		return "allow"
+// effect returns allow or deny.
+func (r ruling) effect() string { return strings.ToLower(strings.Split(r.code, "_")[1]) }
+
+// A logLine has Auto Mode Gate's field names. It holds only words from fixed lists: no command, path or answer of a model.
+type logLine struct {
+	Host    string `json:"host"`          // opencode, pi or unknown
+	Tool    string `json:"tool"`          // shell
+	Shell   string `json:"shell"`         // bash, powershell, cmd or unknown
+	Verdict string `json:"policyVerdict"` // of the rules alone: allow, deny or ambiguous
+	Effect  string `json:"effect"`        // allow or deny
+	Code    string `json:"code"`
+	Source  string `json:"source"` // deterministic or judge
+	Mode    string `json:"mode"`
+	Blocked bool   `json:"blocked"`
+}
+
+// appendTo makes one write, so that the lines of gates that run at once do not mix.
+func (l logLine) appendTo(path string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
 	}
-	return "deny"
+	return errors.Join(json.NewEncoder(file).Encode(l), file.Close())
 }
 
 // Decide applies the rules, then the judge, the log and the mode.
@@ -54,28 +74,25 @@ func (g Gate) Decide(ctx context.Context, line string) rules.Decision {
 	p := g.Policy
 	enforce := p.Mode == policy.Enforce
 	r, query := g.assess(line)
-	record := audit.Record{
-		Host: cmp.Or(p.Host, "unknown"), Tool: "shell", Shell: cmp.Or(p.Shell, "unknown"),
-		Verdict: r.effect(), Source: "deterministic", Mode: p.Mode,
+	log := logLine{
+		Host: cmp.Or(p.Host, "unknown"), Tool: "shell", Shell: cmp.Or(p.Shell, "unknown"), Verdict: r.effect(), Source: "deterministic", Mode: p.Mode,
 	}
 	if r.code == ambiguous {
-		record.Verdict = "ambiguous"
+		log.Verdict = "ambiguous"
 	}
 	if query != nil && enforce {
-		r, record.Source = g.judge(ctx, *query), "judge"
+		r, log.Source = g.judge(ctx, *query), "judge"
 	}
-	record.Effect, record.Code, record.Blocked = r.effect(), r.code, enforce && r.effect() == "deny"
+	log.Effect, log.Code, log.Blocked = r.effect(), r.code, enforce && r.effect() == "deny"
 	if p.LogPath != "" {
-		if err := audit.Append(p.LogPath, record); err != nil {
+		if err := log.appendTo(p.LogPath); err != nil {
 			r = ruling{internal, fmt.Sprintf("the decision log cannot be written: %v; make its folder, or change logPath", err)}
 		}
 	}
 	d := rules.Decision{Effect: rules.Allow, Rule: r.code, Reason: r.code + ": " + r.reason}
-	switch {
-	case r.effect() == "allow":
-	case enforce:
+	if r.effect() == "deny" && enforce {
 		d.Effect = rules.Deny
-	default:
+	} else if r.effect() == "deny" {
 		d.Reason = fmt.Sprintf("mode is %s, so this is not blocked: %s", p.Mode, d.Reason)
 	}
 	return d
@@ -83,13 +100,14 @@ func (g Gate) Decide(ctx context.Context, line string) rules.Decision {
 
 // assess applies the rules. It returns a query if the judge may overrule them.
 func (g Gate) assess(line string) (ruling, *query) {
-	dialect, ok := dialectNamed(g.Policy.Shell)
-	if !ok {
+	i := slices.IndexFunc(dialects, func(d dialect) bool { return d.name == g.Policy.Shell })
+	if i < 0 {
 		return ruling{unknownShell, `no shell is set; add "shell" to the global auto-mode-gate.json, or give --shell`}, nil
 	}
 	if len(line) > MaxBytes {
 		return ruling{invalidInput, fmt.Sprintf("the command is over the limit of %d bytes", MaxBytes)}, nil
 	}
+	dialect := dialects[i]
 	words, literal, err := dialect.split(line)
 	if err != nil {
 		return ruling{invalidInput, err.Error()}, nil
