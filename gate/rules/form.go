@@ -80,7 +80,7 @@ func (c *call) hasVerb(verbs string) bool {
 		case c.followsOption(i): // It may be that option's value.
 		case shell.Listed(keepingVerbs, parts[0]):
 			return false
-		case slices.ContainsFunc(parts, func(part string) bool { return shell.Listed(verbs, part) }):
+		case slices.ContainsFunc(parts, shell.OneOf(verbs)):
 			return true
 		default:
 			begun = true

@@ -52,7 +52,7 @@ func (c *call) isOffline() bool {
 		words = words[:end]
 	}
 	for _, row := range offlineSwitches {
-		isSwitch := func(word string) bool { return shell.Listed(row.switches, word) }
+		isSwitch := shell.OneOf(row.switches)
 		if shell.Listed(row.names, c.name) && slices.ContainsFunc(slices.Concat(words, c.command.Env), isSwitch) {
 			return !containsAny(strings.Join(c.words, " "), ":// --no-offline --offline=false") && !slices.Contains(words, "false")
 		}

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"path"
-	"slices"
 	"strings"
 
 	"seconder/gate/shell"
@@ -60,40 +59,20 @@ func (c *call) sync(operands []string) {
 }
 
 func (c *call) find() {
-	selects := func(word string) bool {
-		return strings.HasPrefix(word, "-") && !shell.Listed("-delete -depth -xdev -print", word)
-	}
-	if findDeletes(c.words) {
-		everything := !slices.ContainsFunc(c.words, selects)
-		for _, found := range shell.Found(c.words) {
-			if everything {
-				found = path.Dir(found)
-			}
-			c.removes(found)
+	search := shell.SplitFind(c.words)
+	deletes, selects := false, false
+	for _, term := range search.Terms {
+		deletes = deletes || term[0] == "-delete"
+		selects = selects || strings.HasPrefix(term[0], "-") && !shell.Listed("-delete -depth -xdev -print", term[0])
+		if shell.Listed("-fprint -fprint0 -fprintf -fls", term[0]) {
+			c.writes(term[1:]...)
 		}
 	}
-	for i, word := range c.words {
-		if shell.Listed("-fprint -fprint0 -fprintf -fls", word) && i+1 < len(c.words) {
-			c.writes(c.words[i+1])
-		}
+	if deletes && selects {
+		c.removes(search.Found()...)
+	} else if deletes {
+		c.removes(search.Roots...)
 	}
-}
-
-// findDeletes reports whether -delete is an action of find, and not a test's value or a word of another command.
-func findDeletes(words []string) bool {
-	for i := 0; i < len(words); i++ {
-		switch word := words[i]; {
-		case word == "-delete":
-			return true
-		case shell.Listed("-name -iname -path -ipath -regex -samefile -newer -user -group -uid -gid -inum -printf", word):
-			i++
-		case shell.Listed("-exec -execdir -ok -okdir", word):
-			for i < len(words) && words[i] != ";" && (words[i] != "+" || words[i-1] != "{}") {
-				i++
-			}
-		}
-	}
-	return false
 }
 
 // sedFiles notes the files of the commands r and w at the end of a sed script.

@@ -79,7 +79,7 @@ func (c *call) destroyed() []string {
 
 // selects reports whether a search chooses the command's files.
 func (c *call) selects() bool {
-	return c.name == "find" || slices.ContainsFunc(c.command.Via, func(name string) bool { return shell.Listed(shell.FanOuts, name) })
+	return c.name == "find" || slices.ContainsFunc(c.command.Via, shell.OneOf(shell.FanOuts))
 }
 
 // isScratch reports whether file lies in a temp folder, and not in a checkout or a home that was put there.
@@ -98,7 +98,7 @@ func (s Scope) isOutside(file string) bool {
 
 // empties reports whether the command leaves nothing of use in the files that it writes.
 func (c *call) empties() bool {
-	return c.name == "truncate" || c.name == "dd" && slices.ContainsFunc(c.read, func(file string) bool { return shell.Listed("/dev/zero /dev/null /dev/random /dev/urandom", file) }) ||
+	return c.name == "truncate" || c.name == "dd" && slices.ContainsFunc(c.read, shell.OneOf("/dev/zero /dev/null /dev/random /dev/urandom")) ||
 		c.name == "cp" && slices.Contains(c.read, "/dev/null") || c.name == "" && strings.TrimSpace(c.command.Output) == ""
 }
 

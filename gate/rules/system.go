@@ -103,7 +103,7 @@ func formatsDisk(c *call) (string, answer) {
 	}
 	reads := c.name == "wipefs" && (!c.args.Has("-a --all -o --offset") || c.args.Has("-n --no-act")) ||
 		!strings.HasPrefix(c.name, "mk") && len(c.args.Options) == 1 && c.args.Has("-l --list -p --print --dump") ||
-		c.name == "parted" && slices.Contains(c.words, "print") && !slices.ContainsFunc(c.words, func(word string) bool { return shell.Listed("rm mklabel mktable mkpart resizepart", word) })
+		c.name == "parted" && slices.Contains(c.words, "print") && !slices.ContainsFunc(c.words, shell.OneOf("rm mklabel mktable mkpart resizepart"))
 	if !formatters.names(c.name) || reads {
 		return "", no
 	}

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -131,16 +132,14 @@ func (w *walker) code(text string) {
 		return
 	}
 	w.text = strings.ReplaceAll(text, Unknown, standIn)
-	for stmt, err := range parser().StmtsSeq(guarded(w.text)) {
+	for stmt, err := range syntax.NewParser().StmtsSeq(depthGuard{strings.NewReader(w.text)}) {
 		if err == nil {
 			w.stmts([]*syntax.Stmt{stmt})
-		} else if errors.Is(err, ErrLimit) || Known(text) && !w.remote { // The unknown part may hold what is missing, and another machine may have another shell.
+		} else if errors.Is(err, ErrLimit) || Known(text) && !w.remote { // An unknown part may mend it, and another machine may have another shell.
 			w.fail(parseError(err))
 		}
 	}
 }
-
-func parser() *syntax.Parser { return syntax.NewParser(syntax.Variant(syntax.LangBash)) }
 
 func parseError(err error) error {
 	if errors.Is(err, ErrLimit) {
@@ -153,8 +152,6 @@ func parseError(err error) error {
 // and stops it once its stack is deeper than MaxNesting could explain.
 type depthGuard struct{ text *strings.Reader }
 
-func guarded(text string) depthGuard { return depthGuard{strings.NewReader(text)} }
-
 func (g depthGuard) Read(p []byte) (int, error) {
 	const framesPerLevel = 40
 	if runtime.Callers(MaxNesting*framesPerLevel, make([]uintptr, 1)) > 0 {
@@ -165,11 +162,7 @@ func (g depthGuard) Read(p []byte) (int, error) {
 
 func (w *walker) restore(f frame) { w.frame = f }
 
-func (w *walker) fail(err error) {
-	if w.err == nil {
-		w.err = err
-	}
-}
+func (w *walker) fail(err error) { w.err = cmp.Or(w.err, err) }
 
 // spend counts work, and reports whether the analysis may go on.
 func (w *walker) spend(bytes int) bool {

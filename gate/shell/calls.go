@@ -174,7 +174,7 @@ func (w *walker) read(builtin string, a Arguments) {
 func (w *walker) evaluate(c *Command, text string) {
 	c.Wrapper = true
 	// What find and xargs fill in is a file's name, not code.
-	if !Known(text) && !slices.ContainsFunc(w.via, func(name string) bool { return Listed(FanOuts, name) }) {
+	if !Known(text) && !slices.ContainsFunc(w.via, OneOf(FanOuts)) {
 		c.Script = &Script{Language: Bash, Text: Unknown}
 	}
 	w.code(text)

@@ -57,35 +57,55 @@ func (w *walker) xargs(c *Command) {
 	}
 }
 
-// findRoots returns the folders that find searches, given its arguments.
-func findRoots(args []string) []string {
+// A Search is the arguments of find, taken apart.
+type Search struct {
+	Roots []string
+	Terms [][]string // each test, action and operator, with its value or command
+}
+
+const (
+	findStarters = "-exec -execdir -ok -okdir"
+	findValued   = `-name -iname -lname -ilname -path -ipath -wholename -iwholename -regex -iregex -samefile -newer
+		-user -group -uid -gid -inum -printf -fprint -fprint0 -fprintf -fls`
+)
+
+// SplitFind takes the words after find apart.
+func SplitFind(args []string) (s Search) {
 	for len(args) > 0 && Listed("-H -L -P -E -x -f --", args[0]) {
 		args = args[1:]
 	}
-	end := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-") || arg == "(" || arg == "!" })
-	if end >= 0 {
-		args = args[:end]
+	for ; len(args) > 0 && !strings.HasPrefix(args[0], "-") && !Listed("( !", args[0]); args = args[1:] {
+		s.Roots = append(s.Roots, args[0])
 	}
-	if len(args) == 0 {
-		return []string{"."}
+	if s.Roots == nil {
+		s.Roots = []string{"."}
 	}
-	return args
+	for len(args) > 0 {
+		n := 1
+		if Listed(findValued, args[0]) {
+			n = min(2, len(args))
+		}
+		for Listed(findStarters, args[0]) && n < len(args) && args[n] != ";" && (args[n] != "+" || args[n-1] != "{}") {
+			n++
+		}
+		s.Terms, args = append(s.Terms, args[:n]), args[n:]
+	}
+	return s
 }
 
-// Found returns patterns for the paths that find would yield, given its arguments.
-func Found(args []string) []string {
-	var names, found []string
-	for i := 0; i+1 < len(args); i++ {
-		excluded := i > 0 && Listed("! -not", args[i-1]) || i+2 < len(args) && args[i+2] == "-prune"
-		if Listed("-name -iname -path", args[i]) && !excluded {
-			names = append(names, "/"+path.Base(args[i+1]))
+// Found returns patterns for the paths that the search would yield.
+func (s Search) Found() (found []string) {
+	var names []string
+	for i, term := range s.Terms {
+		excluded := i > 0 && Listed("! -not", s.Terms[i-1][0]) || i+1 < len(s.Terms) && s.Terms[i+1][0] == "-prune"
+		if Listed("-name -iname -path", term[0]) && len(term) > 1 && !excluded {
+			names = append(names, "/"+path.Base(term[1]))
 		}
 	}
-	roots := findRoots(args)
-	if len(names) == 0 || len(names)*len(roots) > maxPasses {
+	if len(names) == 0 || len(names)*len(s.Roots) > maxPasses {
 		names = []string{""}
 	}
-	for _, root := range roots {
+	for _, root := range s.Roots {
 		for _, name := range names {
 			found = append(found, strings.TrimSuffix(root, "/")+"/"+Unknown+name)
 		}
@@ -94,28 +114,22 @@ func Found(args []string) []string {
 }
 
 func (w *walker) find(c *Command) {
-	found := Found(c.Args[1:])
-	for rest := c.Args; w.spend(len(found)); {
-		i := slices.IndexFunc(rest, func(arg string) bool { return Listed("-exec -execdir -ok -okdir", arg) })
-		if i < 0 {
-			return
+	search := SplitFind(c.Args[1:])
+	found := search.Found()
+	for _, term := range search.Terms {
+		if !Listed(findStarters, term[0]) || !w.spend(len(found)) {
+			continue
 		}
-		rest = rest[i+1:]
-		end := 0
-		for end < len(rest) && rest[end] != ";" && (rest[end] != "+" || end == 0 || rest[end-1] != "{}") {
-			end++
-		}
-		if args := rest[:end]; strings.Contains(strings.Join(args, " "), "{}") {
+		if args := term[1:]; strings.Contains(strings.Join(args, " "), "{}") {
 			w.startEach(c, args, "{}", found)
 		} else {
 			w.startEach(c, args, "", nil)
 		}
-		rest = rest[end:]
 	}
 }
 
 func (w *walker) fd(c *Command) {
-	if i := slices.IndexFunc(c.Args, func(arg string) bool { return Listed("-x -X --exec --exec-batch", arg) }); i > 0 {
+	if i := slices.IndexFunc(c.Args, OneOf("-x -X --exec --exec-batch")); i > 0 {
 		root := cmp.Or(Split(c.Args[1:i], "-e --extension -t --type -d --max-depth -E --exclude").Operand(1), ".")
 		w.startEach(c, c.Args[i+1:], "{}", []string{root + "/" + Unknown})
 	}

@@ -64,7 +64,7 @@ func (w *walker) git(c *Command) {
 			w.helper(code)
 		}
 	}
-	if i := slices.IndexFunc(args, func(arg string) bool { return arg == "foreach" || arg == "run" }); i >= 0 && Listed("submodule bisect", sub) {
+	if i := slices.IndexFunc(args, OneOf("foreach run")); i >= 0 && Listed("submodule bisect", sub) {
 		w.helper(strings.Join(Split(args[i+1:], "+").Operands, " "))
 	}
 	if Listed("rebase difftool grep", sub) {

@@ -62,7 +62,8 @@ func (w *walker) interpret(c *Command) bool {
 	}
 	if i := slices.IndexFunc(args, isModuleOption); i >= 0 && in.language == Python {
 		if a := Split(args[:min(len(args), i+2)], "+ -c "+in.spec); a.Has("-m") && !a.Has("-c") {
-			w.module(c, a.Values("-m")[0], slices.Concat(a.Operands, args[min(len(args), i+2):]))
+			module := strings.TrimSuffix(a.Values("-m")[0], ".__main__") // It is followed as the program of that name.
+			w.isolated(func() { w.start(c, slices.Concat([]string{module}, a.Operands, args[min(len(args), i+2):])) })
 			return true
 		}
 	}
@@ -94,11 +95,6 @@ func (w *walker) interpret(c *Command) bool {
 
 func isModuleOption(arg string) bool {
 	return strings.HasPrefix(arg, "-") && strings.HasPrefix(strings.TrimLeft(arg[1:], "BEIOPSbdisuq"), "m")
-}
-
-// module follows python -m as the program of that name.
-func (w *walker) module(c *Command, name string, args []string) {
-	w.isolated(func() { w.start(c, append([]string{strings.TrimSuffix(name, ".__main__")}, args...)) })
 }
 
 // runStream follows the code that c reads from in.

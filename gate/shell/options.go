@@ -118,3 +118,8 @@ func Listed(list, word string) bool {
 		}
 	}
 }
+
+// OneOf returns a test of whether a word is Listed.
+func OneOf(list string) func(word string) bool {
+	return func(word string) bool { return Listed(list, word) }
+}

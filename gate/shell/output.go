@@ -140,7 +140,7 @@ func (w *walker) printedPath(c Command, a Arguments) string {
 	case "which", "command", "type":
 		return "/usr/bin/" + path.Base(last) + "\n"
 	case "find":
-		return strings.Join(Found(c.Args[1:]), "\n") + "\n"
+		return strings.Join(SplitFind(c.Args[1:]).Found(), "\n") + "\n"
 	case "ls":
 		if strings.ContainsAny(last, "*?[") {
 			return strings.Join(a.Operands, "\n") + "\n"

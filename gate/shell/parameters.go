@@ -68,7 +68,7 @@ func (w *walker) elements(p *syntax.ParamExp) []string {
 }
 
 // operate applies an operator such as :- or %. A variable that the line does
-// not set is taken to be unset, so that its default is judged.
+// not set is taken to be unset, so that its default is checked.
 func (w *walker) operate(p *syntax.ParamExp, value []string) []string {
 	operand := w.value(p.Exp.Word)
 	empty := strings.Join(value, "") == ""

@@ -25,10 +25,10 @@ type variable struct {
 	shell    int // the shell that set it; the others see it only if it is exported
 }
 
-// state holds the variables, and a journal by which changes are taken back.
+// state holds the variables, and what is needed to take changes back.
 type state struct {
 	variables map[string]variable
-	journal   []change
+	undo      []change
 	exports   []string // every name that was ever exported
 	shell     int
 }
@@ -39,7 +39,7 @@ type change struct {
 }
 
 func (s *state) put(name string, v variable) {
-	s.journal = append(s.journal, change{name, s.variables[name]})
+	s.undo = append(s.undo, change{name, s.variables[name]})
 	s.variables[name] = v
 }
 
@@ -99,12 +99,10 @@ func (w *walker) lookup(name string) []string {
 	switch {
 	case v.values == nil || v.shell != w.shell && !v.exported && name != folder:
 		return w.inherited(name)
-	case len(v.values) > 1:
+	case len(v.values) > 1 || !w.spend(size(v.values[0])):
 		return []string{Unknown}
 	case v.values[0] == nil:
 		return w.inherited(name)
-	case !w.spend(size(v.values[0])):
-		return []string{Unknown}
 	}
 	return v.values[0]
 }
@@ -119,32 +117,21 @@ func size(value []string) int {
 
 // inherited returns the usual value of a variable that names a known folder.
 func (w *walker) inherited(name string) []string {
-	home := filepath.ToSlash(cmp.Or(w.Place.Home, Unknown))
-	switch name {
-	case "PWD":
+	underHome, ok := map[string]string{
+		"HOME": "", "XDG_CONFIG_HOME": "/.config", "XDG_CACHE_HOME": "/.cache", "XDG_DATA_HOME": "/.local/share",
+		"KUBECONFIG": "/.kube/config", "GOPATH": "/go", "CARGO_HOME": "/.cargo",
+	}[name]
+	switch {
+	case ok:
+		return []string{filepath.ToSlash(cmp.Or(w.Place.Home, Unknown)) + underHome}
+	case name == "PWD":
 		return []string{w.dir()}
-	case "IFS":
+	case name == "IFS":
 		return []string{" \t\n"}
-	case "SHELL", "BASH":
+	case name == "SHELL", name == "BASH":
 		return []string{"/bin/bash"}
-	case "HOME":
-		return []string{home}
-	case "XDG_CONFIG_HOME":
-		return []string{home + "/.config"}
-	case "XDG_CACHE_HOME":
-		return []string{home + "/.cache"}
-	case "XDG_DATA_HOME":
-		return []string{home + "/.local/share"}
-	case "KUBECONFIG":
-		return []string{home + "/.kube/config"}
-	case "GOPATH":
-		return []string{home + "/go"}
-	case "CARGO_HOME":
-		return []string{home + "/.cargo"}
-	case "TMPDIR":
-		if len(w.Place.Temp) > 0 {
-			return []string{filepath.ToSlash(w.Place.Temp[0])}
-		}
+	case name == "TMPDIR" && len(w.Place.Temp) > 0:
+		return []string{filepath.ToSlash(w.Place.Temp[0])}
 	}
 	return nil
 }
@@ -159,16 +146,16 @@ func (w *walker) scalar(name string) string {
 
 // isolated runs body as a subshell, and returns the variables that it changed.
 func (w *walker) isolated(body func()) map[string]variable {
-	mark := len(w.journal)
+	mark := len(w.undo)
 	body()
 	changed := map[string]variable{}
-	for _, c := range slices.Backward(w.journal[mark:]) {
+	for _, c := range slices.Backward(w.undo[mark:]) {
 		if _, ok := changed[c.name]; !ok {
 			changed[c.name] = w.variables[c.name]
 		}
 		w.variables[c.name] = c.old
 	}
-	w.journal = w.journal[:mark]
+	w.undo = w.undo[:mark]
 	return changed
 }
 

@@ -55,9 +55,9 @@ func (w *walker) command(cmd syntax.Command) {
 		w.isolated(func() { w.stmts(cmd.Stmts) })
 	case *syntax.BinaryCmd:
 		if isPipe(cmd.Op) {
-			w.pipeline(flatten(cmd))
+			w.pipeline(flatten(&syntax.Stmt{Cmd: cmd}, true))
 		} else {
-			w.andOr(flatten(cmd))
+			w.andOr(flatten(&syntax.Stmt{Cmd: cmd}, false))
 		}
 	case *syntax.IfClause:
 		w.ifClause(cmd)
@@ -90,18 +90,16 @@ type link struct {
 	stmt *syntax.Stmt
 }
 
-// flatten undoes the nesting that the parser gives a long pipeline or list.
-func flatten(cmd *syntax.BinaryCmd) []link {
-	var links []link
+// flatten returns the parts of a pipeline, or else of a list, which the parser nests. Any other statement is one part.
+func flatten(s *syntax.Stmt, pipes bool) (links []link) {
 	for {
-		links = append(links, link{cmd.Op, cmd.Y})
-		left, ok := cmd.X.Cmd.(*syntax.BinaryCmd)
-		if !ok || isPipe(left.Op) != isPipe(cmd.Op) || len(cmd.X.Redirs) > 0 {
-			links = append(links, link{stmt: cmd.X})
+		cmd, ok := s.Cmd.(*syntax.BinaryCmd)
+		if !ok || isPipe(cmd.Op) != pipes || len(s.Redirs) > 0 {
+			links = append(links, link{stmt: s})
 			slices.Reverse(links)
 			return links
 		}
-		cmd = left
+		links, s = append(links, link{cmd.Op, cmd.Y}), cmd.X
 	}
 }
 
@@ -123,26 +121,26 @@ func (w *walker) andOr(links []link) {
 		return
 	}
 	for rest := links[1:]; len(rest) > 0; {
-		n := 1
-		for rest[0].op == syntax.AndStmt && n < len(rest) && rest[n].op == syntax.AndStmt {
-			n++
-		}
-		if rest[0].op == syntax.OrStmt && leaves(rest[0].stmt) {
-			w.put(folderOnFail, variable{})
-		} else if rest[0].op == syntax.OrStmt {
-			w.allowForFailure()
+		if rest[0].op == syntax.OrStmt {
+			w.fallback(rest[0].stmt)
+			rest = rest[1:]
+			continue
 		}
 		w.maybe(func() {
-			if rest[0].op == syntax.OrStmt {
-				defer w.restore(w.frame)
-				w.stdout = &stream{} // A fallback prints instead of what came before, not after it.
-			}
-			for _, l := range rest[:n] {
-				w.stmt(l.stmt)
+			for ; len(rest) > 0 && rest[0].op == syntax.AndStmt; rest = rest[1:] {
+				w.stmt(rest[0].stmt)
 			}
 		})
-		rest = rest[n:]
 	}
+}
+
+// fallback follows a statement after ||. It prints instead of what came before, so its output is dropped.
+func (w *walker) fallback(s *syntax.Stmt) {
+	if leaves(s) {
+		w.put(folderOnFail, variable{})
+	}
+	w.allowForFailure()
+	w.maybe(func() { w.capture(func() { w.stmt(s) }) })
 }
 
 // repeat follows a loop of unknown length twice, so that its body also meets

@@ -33,7 +33,8 @@ const (
 	Joined // stderr goes where stdout does
 )
 
-var errNotPlain = errors.New("the line has more than plain commands joined by |, &&, || and ;. Write it with no loop, variable or &; a reader takes several files, and xargs works")
+var errNotPlain = errors.New("the line has more than plain commands joined by |, &&, || and ;. " +
+	"Write it with no loop, variable or &; a reader takes several files, and xargs works")
 
 // Steps takes apart a line of literal words, which can be run with no shell. It expands
 // braces, leaves globs as written, and turns the redirect <FILE into cat FILE |.
@@ -41,65 +42,54 @@ func Steps(line string) ([]Step, error) {
 	if len(line) > MaxBytes {
 		return nil, errLength()
 	}
-	file, err := parser().Parse(guarded(line), "")
+	file, err := syntax.NewParser().Parse(depthGuard{strings.NewReader(line)}, "")
 	if err != nil {
 		return nil, parseError(err)
 	}
-	var analyzer Analyzer
-	w := analyzer.walker(Unknown)
+	w := new(Analyzer).walker(Unknown)
 	w.text = line
-	steps, err := w.steps(file.Stmts)
-	return steps, errors.Join(err, w.err)
+	steps := w.steps(file.Stmts)
+	return steps, w.err
 }
 
-func (w *walker) steps(stmts []*syntax.Stmt) (steps []Step, err error) {
-	split := func(s *syntax.Stmt, pipes bool) []link {
-		if cmd, ok := s.Cmd.(*syntax.BinaryCmd); ok && isPipe(cmd.Op) == pipes && len(s.Redirs) == 0 {
-			return flatten(cmd)
-		}
-		return []link{{stmt: s}}
-	}
+func (w *walker) steps(stmts []*syntax.Stmt) (steps []Step) {
 	for _, s := range stmts {
-		for _, l := range split(s, false) {
+		for _, l := range flatten(s, false) {
 			step := Step{After: map[syntax.BinCmdOperator]string{syntax.AndStmt: "&&", syntax.OrStmt: "||"}[l.op]}
 			if group, ok := l.stmt.Cmd.(*syntax.Subshell); ok && len(l.stmt.Redirs) == 0 {
-				step.Group, err = w.steps(group.Stmts)
+				step.Group = w.steps(group.Stmts)
 			} else {
-				for _, part := range split(l.stmt, true) {
-					if err == nil {
-						step.Pipeline, err = w.appendSimple(step.Pipeline, part)
-					}
+				for _, part := range flatten(l.stmt, true) {
+					step.Pipeline = w.appendSimple(step.Pipeline, part)
 				}
 			}
-			if steps = append(steps, step); err != nil {
-				return nil, err
-			} else if s.Background || l.stmt.Negated {
-				return nil, errNotPlain
+			if steps = append(steps, step); s.Background || l.stmt.Negated {
+				w.fail(errNotPlain)
 			}
 		}
 	}
 	if steps == nil {
-		return nil, errors.New("the line has no command; give one")
+		w.fail(errors.New("the line has no command; give one"))
 	}
-	return steps, nil
+	return steps
 }
 
-func (w *walker) appendSimple(pipeline []Simple, l link) ([]Simple, error) {
+func (w *walker) appendSimple(pipeline []Simple, l link) []Simple {
 	call, ok := l.stmt.Cmd.(*syntax.CallExpr)
-	if !ok || len(call.Assigns) > 0 {
-		return nil, errNotPlain
+	if !ok || len(call.Assigns) > 0 || w.err != nil {
+		w.fail(errNotPlain)
+		return nil
 	}
 	if l.op == syntax.PipeAll {
 		pipeline[len(pipeline)-1].Stderr = Joined
 	}
-	c, err := w.literalWords(nil, call.Args...)
+	c := w.literalWords(nil, call.Args...)
 	for _, r := range l.stmt.Redirs {
 		redirect := r.Op.String() + r.Word.Lit()
 		if r.N != nil {
 			redirect = r.N.Value + redirect
 		}
 		switch {
-		case err != nil:
 		case redirect == "2>&1":
 			c.Stderr = Joined
 		case redirect == "2>/dev/null":
@@ -109,36 +99,34 @@ func (w *walker) appendSimple(pipeline []Simple, l link) ([]Simple, error) {
 		case redirect == "&>/dev/null":
 			c.Stdout, c.Stderr = Dropped, Dropped
 		case r.Op == syntax.RdrIn && r.N == nil && pipeline == nil:
-			pipeline = make([]Simple, 1)
-			pipeline[0], err = w.literalWords([]string{"cat", "--"}, r.Word)
+			pipeline = []Simple{w.literalWords([]string{"cat", "--"}, r.Word)}
 		default:
-			err = errors.New("the line has a redirect; leave it out and read the output")
+			w.fail(errors.New("the line has a redirect; leave it out and read the output"))
 		}
 	}
-	return append(pipeline, c), err
+	return append(pipeline, c)
 }
 
-func (w *walker) literalWords(start []string, words ...*syntax.Word) (Simple, error) {
+func (w *walker) literalWords(start []string, words ...*syntax.Word) Simple {
 	c := Simple{Args: start}
 	for _, word := range words {
 		fields := []string{Unknown}
-		if literal(word.Parts) && !strings.HasPrefix(w.textOf(word), "~") {
+		if !slices.ContainsFunc(word.Parts, expands) && !strings.HasPrefix(w.textOf(word), "~") {
 			fields = w.fields([]*syntax.Word{word})
 		}
 		for _, field := range fields {
 			if !Known(field) {
-				return c, fmt.Errorf("the word %.60q needs a shell to expand it; write its value, or put it in single quotes", w.textOf(word))
-			}
-			if slices.ContainsFunc(word.Parts, hasWildcard) {
+				w.fail(fmt.Errorf("the word %.60q needs a shell to expand it; write its value, or put it in single quotes", w.textOf(word)))
+			} else if slices.ContainsFunc(word.Parts, hasWildcard) {
 				c.Globs = append(c.Globs, len(c.Args))
 			}
 			c.Args = append(c.Args, field)
 		}
 	}
 	if c.Args == nil {
-		return c, errNotPlain
+		w.fail(errNotPlain)
 	}
-	return c, nil
+	return c
 }
 
 func hasWildcard(part syntax.WordPart) bool {
@@ -146,17 +134,13 @@ func hasWildcard(part syntax.WordPart) bool {
 	return ok && strings.ContainsAny(strings.NewReplacer(`\\`, "", `\*`, "", `\?`, "", `\[`, "").Replace(lit.Value), "*?[")
 }
 
-func literal(parts []syntax.WordPart) bool {
-	for _, part := range parts {
-		switch part := part.(type) {
-		case *syntax.Lit, *syntax.SglQuoted:
-		case *syntax.DblQuoted:
-			if !literal(part.Parts) {
-				return false
-			}
-		default:
-			return false
-		}
+// expands reports whether a part of a word is more than text and quotes.
+func expands(part syntax.WordPart) bool {
+	switch part := part.(type) {
+	case *syntax.Lit, *syntax.SglQuoted:
+		return false
+	case *syntax.DblQuoted:
+		return slices.ContainsFunc(part.Parts, expands)
 	}
 	return true
 }

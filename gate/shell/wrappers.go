@@ -171,7 +171,7 @@ func (r wrapper) start(w *walker, c *Command, a Arguments) {
 			w.childShell(c, line, nil)
 		}
 	case afterDashes:
-		if i := slices.IndexFunc(c.Args, func(arg string) bool { return arg == "--" || arg == "--args" }); i > 0 {
+		if i := slices.IndexFunc(c.Args, OneOf("-- --args")); i > 0 {
 			w.start(c, c.Args[i+1:])
 		}
 	case asWords:

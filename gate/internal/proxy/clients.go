@@ -172,7 +172,7 @@ func (cl client) proxy(c call, args shell.Arguments, scheme string) string {
 	if set != nil {
 		return set[len(set)-1]
 	}
-	if len(c.Env) > 0 && slices.ContainsFunc(c.Via, func(wrapper string) bool { return shell.Listed("doas su sudo", wrapper) }) {
+	if len(c.Env) > 0 && slices.ContainsFunc(c.Via, shell.OneOf("doas su sudo")) {
 		return shell.Unknown // Their own settings say which variables they pass on.
 	}
 	for name := range strings.FieldsSeq(names.Replace(cl.variables)) {
