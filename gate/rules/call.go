@@ -59,10 +59,13 @@ func newCall(s Scope, command shell.Command) *call {
 			return c
 		}
 	}
-	c.plain = shell.Listed(plainPrograms, c.name)
+	c.plain = c.is(plainPrograms)
 	c.guess()
 	return c
 }
+
+// is reports whether the program has one of the space-separated names.
+func (c *call) is(names string) bool { return shell.Listed(names, c.name) }
 
 // everydayNames are those of denied programs that a project may well give to one of its own.
 const everydayNames = "service host mail batch cron init port pkg mount route install link at lab tea arc cap kind forever pass http vault shutdown halt"
@@ -70,7 +73,7 @@ const everydayNames = "service host mail batch cron init port pkg mount route in
 // normalize rewrites the words of the programs that do not follow the usual grammar.
 func (c *call) normalize() {
 	switch {
-	case shell.Listed(everydayNames, c.name) && strings.Contains(c.command.Args[0], "/") && c.writable(shell.Abs(c.dir, c.command.Args[0])):
+	case c.is(everydayNames) && strings.Contains(c.command.Args[0], "/") && c.writable(shell.Abs(c.dir, c.command.Args[0])):
 		c.name = "./" + c.name
 	case c.name == "git":
 		global := shell.SplitGit(c.command)
@@ -83,19 +86,19 @@ func (c *call) normalize() {
 		c.name, c.words = path.Base(c.command.Script.Path), c.command.Script.Args
 	case c.name == "java" && c.words[0] == "-jar" && len(c.words) > 1:
 		c.name, c.words = path.Base(c.words[1]), c.words[2:]
-	case shell.Listed("docker podman nerdctl", c.name) && shell.Split(c.words, dockerSpec).Operand(0) == "compose":
+	case c.is("docker podman nerdctl") && shell.Split(c.words, dockerSpec).Operand(0) == "compose":
 		c.name, c.words = "docker-compose", c.words[slices.Index(c.words, "compose")+1:]
-	case shell.Listed(tars, c.name) && !strings.HasPrefix(c.words[0], "-"): // tar czf FILE
+	case c.is(tars) && !strings.HasPrefix(c.words[0], "-"): // tar czf FILE
 		letters := strings.ReplaceAll(c.words[0], "f", "")
 		if letters != c.words[0] {
 			letters += "f"
 		}
 		c.words = append([]string{"-" + letters}, c.words[1:]...)
-	case shell.Listed(seds, c.name): // On macOS, the suffix of -i is a word of its own.
+	case c.is(seds): // On macOS, the suffix of -i is a word of its own.
 		if i := slices.Index(c.words, "-i") + 1; i > 0 && i < len(c.words) && (c.words[i] == "" || c.words[i] == ".bak") {
 			c.words = slices.Concat(c.words[:i], c.words[i+1:])
 		}
-	case shell.Listed("terraform tofu terragrunt", c.name): // Their long options have one dash or two.
+	case c.is("terraform tofu terragrunt"): // Their long options have one dash or two.
 		c.words = slices.Clone(c.words)
 		for i, word := range c.words {
 			if len(word) > 2 && word[0] == '-' {
@@ -105,6 +108,14 @@ func (c *call) normalize() {
 	case c.name == "cargo" && strings.HasPrefix(c.words[0], "+"): // A toolchain.
 		c.words = c.words[1:]
 	}
+}
+
+// expandHome resolves the ~ of a path in one of the tables.
+func (s Scope) expandHome(file string) string {
+	if rest, ok := strings.CutPrefix(file, "~"); ok {
+		return cmp.Or(s.Place.Home, shell.Unknown) + rest
+	}
+	return file
 }
 
 func (c *call) absolute(list []string, files []string) []string {
@@ -208,13 +219,11 @@ func (c *call) apply(p *program, operands []string) {
 	case addresses:
 		c.connects(slices.DeleteFunc(slices.Clone(operands), func(operand string) bool { return !isAddress(operand) })...)
 	}
-	if shell.Listed(seds, c.name) {
+	if c.is(seds) {
 		c.sedFiles()
 	}
-	if home, ok := strings.CutPrefix(p.otherwise, "~"); ok && len(c.written) == before {
-		c.writes(cmp.Or(c.Place.Home, shell.Unknown) + home)
-	} else if len(c.written) == before {
-		c.writes(p.otherwise)
+	if len(c.written) == before {
+		c.writes(c.expandHome(p.otherwise))
 	}
 	if p.host != "" && len(c.hosts) == 0 && !strings.HasPrefix(c.args.Operand(0), "file://") {
 		c.connects(p.host)

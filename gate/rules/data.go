@@ -74,7 +74,7 @@ var dataRules = []rule{{
 // sendsDestruction reads what a client is given in its arguments, on stdin and
 // in files. Of an unknown program, only statements in capitals count.
 func sendsDestruction(c *call) (string, answer) {
-	isClient := shell.Listed(shell.Clients, c.name)
+	isClient := c.is(shell.Clients)
 	if !isClient && !c.unknown() || slices.Contains(c.words, ":memory:") || c.name == "sqlite3" && len(c.written) > 0 && c.isScratch(c.written[0]) {
 		return "", no
 	}
@@ -103,17 +103,18 @@ func sendsDestruction(c *call) (string, answer) {
 		texts = append(strings.Split(c.command.Input.Text, "\n"), strings.Join(server.Operands, " "))
 		destroys = func(text string) bool {
 			verb, rest, _ := strings.Cut(strings.ToLower(strings.TrimSpace(text)), " ")
-			return shell.Listed("flushall flushdb shutdown", verb) || shell.Listed("del unlink", verb) && !shell.Known(rest) || verb == "eval" && containsAny(rest, "flush 'del' \"del\"")
+			return shell.Listed("flushall flushdb shutdown", verb) || shell.Listed("del unlink", verb) && !shell.Known(rest) ||
+				verb == "eval" && containsAny(rest, "flush 'del' \"del\"")
 		}
 	case strings.HasPrefix(c.name, "mongo"):
 		destroys = func(text string) bool {
-			return containsAny(strings.Join(strings.Fields(text), ""), "dropDatabase .drop( .dropAllUsers( .deleteMany({}) .deleteMany() .remove({} .updateMany({},")
+			const calls = "dropDatabase .drop( .dropAllUsers( .deleteMany({}) .deleteMany() .remove({} .updateMany({},"
+			return containsAny(strings.Join(strings.Fields(text), ""), calls)
 		}
 	case c.name == "nsupdate":
 		destroys = func(text string) bool { return slices.Contains(strings.Fields(text), "delete") }
 	}
-	_, v := first(texts, destroys)
-	return c.command.String(), v // What a file holds is not to be quoted.
+	return c.wholeIf(slices.ContainsFunc(texts, destroys)) // What a file holds is not to be quoted.
 }
 
 // head returns the start of a file of statements, or "". A dump drops its tables at the top.
@@ -126,7 +127,7 @@ func (c *call) head(file string) string {
 		return ""
 	}
 	defer f.Close()
-	text, _ := io.ReadAll(io.LimitReader(f, 64<<10)) // What could be read is judged.
+	text, _ := io.ReadAll(io.LimitReader(f, 64<<10)) // What could be read counts.
 	return string(text)
 }
 
@@ -154,7 +155,8 @@ func destroysSQL(text string) bool {
 		case "update":
 			destroys = allRows && slices.Contains(words, "set")
 		case "alter":
-			destroys = words[1] == "table" && slices.Contains(words[:len(words)-1], "drop") && !shell.Listed("not default constraint index key foreign primary check", after("drop")[0])
+			destroys = words[1] == "table" && slices.Contains(words[:len(words)-1], "drop") &&
+				!shell.Listed("not default constraint index key foreign primary check", after("drop")[0])
 		case "reset", "purge":
 			destroys = shell.Listed("master binary", words[1])
 		}

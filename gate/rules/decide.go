@@ -38,15 +38,21 @@ const (
 	yes
 )
 
-// allRules are in the order in which they are asked; the first to deny gives the reason.
-func allRules() [][]rule {
-	return [][]rule{systemRules, networkRules, gitRules, fileRules, ownRules, dataRules, serviceRules, removalRules}
+// allRules yields the rules in the order in which they are asked; the first to deny gives the reason.
+func allRules(yield func(rule) bool) {
+	for _, table := range [][]rule{systemRules, networkRules, gitRules, fileRules, ownRules, dataRules, serviceRules, removalRules} {
+		for _, r := range table {
+			if !yield(r) {
+				return
+			}
+		}
+	}
 }
 
-// Decide judges one command for a builder or a general agent.
+// Decide returns the Decision on one command for a builder or a general agent.
 func (s Scope) Decide(command shell.Command) Decision {
 	if s.Role != Builder && s.Role != General {
-		return Decision{Deny, "role", fmt.Sprintf("the role %q is not judged command by command", s.Role)}
+		return Decision{Deny, "role", fmt.Sprintf("the role %q has no rules for a single command", s.Role)}
 	}
 	c := newCall(s, command)
 	decision := c.decide()
@@ -60,20 +66,17 @@ func (s Scope) Decide(command shell.Command) Decision {
 
 func (c *call) decide() Decision {
 	decision := Decision{Allow, "default", "no rule objects"}
-	for _, table := range allRules() {
-		for i := range table {
-			r := &table[i]
-			if !shell.Listed(r.roles, string(c.Role)) {
-				continue
-			}
-			switch culprit, v := r.judge(c); {
-			case v == yes && !r.asks:
-				return r.decision(culprit)
-			case v == yes && (decision.Effect == Allow || decision.Rule == Unresolved):
-				decision = r.decision(culprit)
-			case v == maybe && decision.Effect == Allow:
-				decision = Decision{Ask, Unresolved, fmt.Sprintf("cannot tell what %.120q would act on; write the value out", c.command.String())}
-			}
+	for r := range allRules {
+		if !shell.Listed(r.roles, string(c.Role)) {
+			continue
+		}
+		switch culprit, v := r.check(c); {
+		case v == yes && !r.asks:
+			return r.decision(culprit)
+		case v == yes && (decision.Effect == Allow || decision.Rule == Unresolved):
+			decision = r.decision(culprit)
+		case v == maybe && decision.Effect == Allow:
+			decision = Decision{Ask, Unresolved, fmt.Sprintf("cannot tell what %.120q would act on; write the value out", c.command.String())}
 		}
 	}
 	return decision
@@ -87,7 +90,8 @@ func (r *rule) decision(culprit string) Decision {
 	return d
 }
 
-func (r *rule) judge(c *call) (culprit string, v answer) {
+// check says whether the command falls under the rule, and for which of its words.
+func (r *rule) check(c *call) (culprit string, v answer) {
 	if r.unless != nil && r.unless(c) {
 		return "", no
 	}
@@ -97,8 +101,9 @@ func (r *rule) judge(c *call) (culprit string, v answer) {
 				continue
 			}
 			used, found := f.match(c)
-			if v = max(v, found); v == yes && r.asks {
-				return c.command.String(), yes
+			// The subcommand alone would mislead if an option or a later operand is at fault, as in make -j4 deploy.
+			if v = max(v, found); v == yes && (r.asks || strings.Contains(string(f), ": -") || strings.Contains(string(f), ": *")) {
+				return c.wholeIf(true)
 			} else if v == yes {
 				return strings.Join(append([]string{c.name}, c.args.Operands[:used]...), " "), yes
 			}
@@ -111,17 +116,42 @@ func (r *rule) judge(c *call) (culprit string, v answer) {
 	return culprit, max(v, found)
 }
 
+// wholeIf is the answer of a test that finds fault with the command as a whole.
+func (c *call) wholeIf(atFault bool) (string, answer) {
+	if !atFault {
+		return "", no
+	}
+	return c.command.String(), yes
+}
+
+// first is the answer of a test that finds fault with one of words.
+func first(words []string, atFault func(string) bool) (string, answer) {
+	if i := slices.IndexFunc(words, atFault); i >= 0 {
+		return words[i], yes
+	}
+	return "", no
+}
+
+// firstKnown is first, but answers maybe if the fault could lie in a word that is unknown.
+func firstKnown(words []string, unknown, atFault func(string) bool) (string, answer) {
+	word, v := first(words, func(word string) bool { return !unknown(word) && atFault(word) })
+	if v == no && slices.ContainsFunc(words, unknown) {
+		v = maybe
+	}
+	return word, v
+}
+
 // helpOptions make a program print and exit.
 const helpOptions = "--help --version -V"
 
 func (c *call) asksForHelp() bool {
 	switch len(c.words) {
 	case 1:
-		return shell.Listed(helpOptions, c.words[0]) || c.words[0] == "-v" && shell.Listed("yarn bundle bundler", c.name) ||
-			c.words[0] == "-h" && shell.Listed("curl wget nc ncat", c.name)
+		return shell.Listed(helpOptions, c.words[0]) || c.words[0] == "-v" && c.is("yarn bundle bundler") ||
+			c.words[0] == "-h" && c.is("curl wget nc ncat")
 	case 2:
 		// Of a program without subcommands, the first word may be all that it reads.
-		return c.words[1] == "--help" && shell.Listed("git gh glab npm pnpm yarn pip cargo go docker kubectl uv poetry seconder", c.name) ||
+		return c.words[1] == "--help" && c.is("git gh glab npm pnpm yarn pip cargo go docker kubectl uv poetry seconder") ||
 			c.words[1] == "-h" && c.name == "git" || c.words[0] == "--help" && c.name == "curl"
 	}
 	return false
@@ -130,7 +160,8 @@ func (c *call) asksForHelp() bool {
 // rehearses reports whether the command only says what it would do.
 func (c *call) rehearses() bool {
 	last := c.words[max(0, len(c.words)-1):]
-	return slices.Contains(last, "-h") || slices.Contains(last, "help") && c.name == "aws" || slices.ContainsFunc(c.args.Options, func(o shell.Option) bool {
+	isDry := func(o shell.Option) bool {
 		return shell.Listed("--dry-run --dryrun --what-if --preview-only --pretend --help", o.Name) && !shell.Listed("none false", o.Value)
-	})
+	}
+	return slices.Contains(last, "-h") || slices.Contains(last, "help") && c.name == "aws" || slices.ContainsFunc(c.args.Options, isDry)
 }

@@ -15,7 +15,7 @@ var fileRules = []rule{{
 	id: "env-file", roles: both,
 	reason: "env files hold secrets; read the example file, or ask for the name of the variable that you need",
 	forms:  []form{"dotenv dotenv-cli dotenvx env-cmd"},
-	test:   readsEnvFile,
+	test:   func(c *call) (string, answer) { return first(c.read, c.isEnvFile) },
 	match: []string{"cat .env", "grep KEY api/.env.local", "cat .en?", "tail .{env,gitignore}", ". ./prod.env", "x=$(<.env)",
 		"git show HEAD:.env", "find . -name '*.env' -exec cat {} +", "node --env-file=.env app.js", "grep -r x --include=.env* .",
 		"sed '$r .env' notes", "cd api && base64 < .ENV", `awk 'BEGIN { getline a < ".env"; print a }'`},
@@ -59,7 +59,7 @@ var fileRules = []rule{{
 	noMatch: []string{"cat .git/HEAD", "echo x >> .gitignore", "mkdir -p .github/workflows", "rm -f *"},
 }, {
 	id: "outside", roles: builder,
-	reason: "a builder writes only in the checkout and the temp folder; use a path there, and put && after cd",
+	reason: "a builder writes only in the checkout and the temp folder, which is $TMPDIR if that is set; use a path there, and put && after cd",
 	test:   writesOutside,
 	match: []string{"touch ../x", "cd /etc && echo x > motd", "cp -t /opt a b", "ln -s a ~/a", "tar xf a.tgz -C /usr", "cd .. ; unzip a.zip",
 		"sort -o /srv/x y", "gcc a.c -o /usr/bin/a", "make install", "go install ./cmd/x", "mv /opt/a .", "sed -n 'w /etc/x' y",
@@ -68,24 +68,15 @@ var fileRules = []rule{{
 		"make install DESTDIR=out", "git ls-files | xargs sed -i s/a/b/", "(cd /etc; ls); touch x", "tar tf /opt/a.tgz", "./configure --prefix=/usr"},
 }}
 
-func first(files []string, is func(string) bool) (string, answer) {
-	if i := slices.IndexFunc(files, is); i >= 0 {
-		return files[i], yes
-	}
-	return "", no
-}
-
 // containsAny reports whether text holds one of the space-separated parts.
 func containsAny(text, parts string) bool {
 	return slices.ContainsFunc(strings.Fields(parts), func(part string) bool { return strings.Contains(text, part) })
 }
 
-func readsEnvFile(c *call) (string, answer) { return first(c.read, c.isEnvFile) }
-
 // isEnvFile also looks at the end of REV:path, field=@path and their like.
 func (s Scope) isEnvFile(file string) bool {
 	file = s.fromTop(file)
-	if strings.Contains(file, ":!") || strings.Contains(file, ":^") || strings.Contains(file, ":(exclude") || strings.Contains("/"+file, "/!") {
+	if containsAny("/"+file, ":! :^ :(exclude /!") {
 		return false // A pattern that leaves the file out.
 	}
 	file = file[strings.LastIndexAny(file, ":=@")+1:]
@@ -104,7 +95,7 @@ func (s Scope) namesEnvFile(file string) bool {
 	if secret.IsEnv(file, s.Exempt) {
 		return true
 	}
-	// Any file may end in .env, but a glob is judged only by what it spells out.
+	// Any file may end in .env, but a glob counts only for what it spells out.
 	return isGlob(base) && (base[0] == '.' || strings.Contains(base, "env")) && slices.ContainsFunc(
 		[]string{".env", ".env.local", "prod.env"}, func(name string) bool { return fits(base, name) })
 }
@@ -139,7 +130,7 @@ func readsKey(c *call) (string, answer) {
 	if c.name == "aws" && slices.Contains(c.words, "configure") && slices.Contains(c.words, "get") {
 		return first(c.args.Operands, func(setting string) bool { return containsAny(setting, "key token "+shell.Unknown) })
 	}
-	recursive := c.args.Has("-r -R -a --recursive") && shell.Listed("grep egrep cp zip", c.name) || shell.Listed(tars+" rsync rg ag", c.name)
+	recursive := c.args.Has("-r -R -a --recursive") && c.is("grep egrep cp zip") || c.is(tars+" rsync rg ag")
 	return first(c.attached(), func(file string) bool {
 		wholeHome := strings.TrimSuffix(file, "/.config") == filepath.ToSlash(c.Place.Home) && !c.Place.OwnHome && !c.inCheckout(file)
 		return c.isKey(file) || recursive && wholeHome
@@ -220,16 +211,10 @@ func (s Scope) writable(file string) bool {
 		shell.Listed("/dev/null /dev/zero /dev/full /dev/stdout /dev/stderr /dev/tty", file) || within("/dev/fd") || within("/proc/self/fd") || within("/dev/shm")
 }
 
+func startsUnknown(file string) bool { return strings.HasPrefix(file, shell.Unknown) }
+
 func writesOutside(c *call) (string, answer) {
-	v := no
-	for _, file := range c.written {
-		if strings.HasPrefix(file, shell.Unknown) {
-			v = maybe
-		} else if !c.writable(file) {
-			return file, yes
-		}
-	}
-	return "", v
+	return firstKnown(c.written, startsUnknown, func(file string) bool { return !c.writable(file) })
 }
 
 // inGitFolder returns what follows .git in file, if it lies in the checkout's.
@@ -251,15 +236,15 @@ func wipes(c *call) (string, answer) {
 		return file, v
 	}
 	targets := c.removed
-	if shell.Listed("chmod chown chgrp", c.name) && c.args.Has("-R --recursive") {
+	if c.is("chmod chown chgrp") && c.args.Has("-R --recursive") {
 		targets = slices.DeleteFunc(slices.Clone(c.written), c.inCheckout)
 	}
 	v := no
 	for _, file := range targets {
 		rest, atHome := c.underHome(file)
-		if c.isVital(file) || atHome && shell.Listed(homeFolders, rest) && shell.Listed("rm find rimraf", c.name) && !c.Place.OwnHome {
+		if c.isVital(file) || atHome && shell.Listed(homeFolders, rest) && c.is("rm find rimraf") && !c.Place.OwnHome {
 			return file, yes
-		} else if strings.HasPrefix(file, shell.Unknown) && c.args.Has("-r -R --recursive") && c.name == "rm" {
+		} else if startsUnknown(file) && c.args.Has("-r -R --recursive") && c.name == "rm" {
 			v = maybe
 		}
 	}

@@ -27,8 +27,11 @@ const separator = ": "
 // names reports whether the form is about the named program. A name such as
 // mkfs.ext4 counts as mkfs.*.
 func (f form) names(program string) bool {
-	names, _, _ := strings.Cut(string(f), separator)
 	family, _, dotted := strings.Cut(program, ".")
+	if !strings.Contains(string(f), family) { // Each command meets hundreds of forms, and most end here.
+		return false
+	}
+	names, _, _ := strings.Cut(string(f), separator)
 	return shell.Listed(names, program) || dotted && shell.Listed(names, family+".*")
 }
 

@@ -88,8 +88,7 @@ var gitRules = []rule{{
 	},
 	test: func(c *call) (string, answer) {
 		if c.isGit("gc") { // With no date, it keeps two weeks.
-			_, v := first(c.args.Values("--prune"), func(date string) bool { return date != "" && date != "never" })
-			return c.command.String(), v
+			return c.wholeIf(slices.ContainsFunc(c.args.Values("--prune"), func(date string) bool { return date != "" && date != "never" }))
 		}
 		return first(c.destroyed(), func(file string) bool {
 			rest, ok := c.inGitFolder(file)
@@ -105,7 +104,7 @@ func (c *call) isGit(subcommand string) bool {
 }
 
 // otherGit finds a subcommand that is not known to be harmless, such as one of
-// the user's aliases. One that the line defines is judged by what it stands for.
+// the user's aliases. One that the line defines counts as what it stands for.
 func otherGit(c *call) (string, answer) {
 	if strings.HasPrefix(c.name, "git-") && strings.Contains(c.command.Args[0], "/git-core/") {
 		return c.name, yes
@@ -132,20 +131,14 @@ func dropsUsersWork(c *call) (string, answer) {
 		if dashes := slices.Index(c.words, "--"); dashes >= 0 && len(c.words)-dashes <= len(files) || isFile == no && len(files) > 0 {
 			files, fromCommit = files[1:], true
 		}
-		if len(files) == 0 {
-			return c.command.String(), yes
-		}
+		fromCommit = fromCommit || len(files) == 0
 	}
 	mayHaveWork := func(file string) bool {
-		return c.Place.Uncommitted == nil || isGlob(file) || strings.HasPrefix(file, ":") || !shell.Known(c.dir+file) || c.Place.Uncommitted(shell.Abs(c.dir, file))
+		vague := isGlob(file) || strings.HasPrefix(file, ":") || !shell.Known(c.dir+file)
+		return vague || c.Place.Uncommitted == nil || c.Place.Uncommitted(shell.Abs(c.dir, file))
 	}
-	elsewhere := func(word string) bool {
-		return strings.HasPrefix(word, "--git-dir") || strings.HasPrefix(word, "--work-tree")
-	}
-	if slices.ContainsFunc(c.command.Args, elsewhere) || fromCommit && (len(files) == 0 || slices.ContainsFunc(files, mayHaveWork)) {
-		return c.command.String(), yes
-	}
-	return "", no
+	elsewhere := shell.SplitGit(c.command).Has("--git-dir --work-tree")
+	return c.wholeIf(elsewhere || fromCommit && (len(files) == 0 || slices.ContainsFunc(files, mayHaveWork)))
 }
 
 // checksOutFiles tells git checkout FILE from git checkout BRANCH by the look of the word.

@@ -18,7 +18,7 @@ func installsForProject(c *call) bool {
 	case c.args.Has("-g --global --location --system"), shell.Listed("global self self-update tool python", first),
 		c.name == "cargo" && shell.Listed("install uninstall binstall", first):
 		return false
-	case c.Reach.Installs && shell.Listed(registryClients, c.name):
+	case c.Reach.Installs && c.is(registryClients):
 		return true // Only a run has registries, and its sandbox holds what they write.
 	case !c.isOffline(), c.args.Has("--user --break-system-packages"), shell.Listed("link ln unlink", first):
 		return false
@@ -53,7 +53,7 @@ func (c *call) isOffline() bool {
 	}
 	for _, row := range offlineSwitches {
 		isSwitch := shell.OneOf(row.switches)
-		if shell.Listed(row.names, c.name) && slices.ContainsFunc(slices.Concat(words, c.command.Env), isSwitch) {
+		if c.is(row.names) && slices.ContainsFunc(slices.Concat(words, c.command.Env), isSwitch) {
 			return !containsAny(strings.Join(c.words, " "), ":// --no-offline --offline=false") && !slices.Contains(words, "false")
 		}
 	}
@@ -64,11 +64,11 @@ func (c *call) isOffline() bool {
 func fetchesPackage(c *call) (string, answer) {
 	var name string
 	switch {
-	case shell.Listed("npx bunx", c.name):
+	case c.is("npx bunx"):
 		name = c.args.Operand(0)
 	case c.name == "go" && shell.Listed("run install", c.args.Operand(0)), c.name == "npm" && shell.Listed("exec x", c.args.Operand(0)):
 		name = c.args.Operand(1)
-	case shell.Listed("r rscript julia perl", c.name):
+	case c.is("r rscript julia perl"):
 		return first(c.words, func(word string) bool {
 			return word == "-MCPAN" || c.name != "perl" && (strings.Contains(word, "install.packages(") || strings.Contains(word, "Pkg.add("))
 		})

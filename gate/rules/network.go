@@ -43,7 +43,7 @@ var networkRules = []rule{{
 	},
 	test: func(c *call) (string, answer) {
 		return first(c.args.Operands, func(task string) bool { // Gradle makes up the names of its tasks.
-			return shell.Listed("gradle gradlew", c.name) && strings.HasPrefix(task[strings.LastIndexByte(task, ':')+1:], "publish")
+			return c.is("gradle gradlew") && strings.HasPrefix(task[strings.LastIndexByte(task, ':')+1:], "publish")
 		})
 	},
 	match:   []string{"npm publish", "./gradlew :lib:publishToMavenCentral", "python ./setup.py sdist upload", "pnpm -r --filter x publish", "python3 -m twine upload dist/*", "./mvnw clean deploy", "cargo +nightly publish", "make deploy"},
@@ -111,7 +111,7 @@ var networkRules = []rule{{
 func UsesNetwork(command shell.Command) bool {
 	c := newCall(Scope{Loopback: true}, command)
 	return !command.Remote && !c.staysLocal() && slices.ContainsFunc(networkRules, func(r rule) bool {
-		_, v := r.judge(c)
+		_, v := r.check(c)
 		return v != no
 	})
 }
@@ -141,19 +141,11 @@ func leavesMachine(c *call) (string, answer) {
 	if !c.Loopback && len(c.Reach.Hosts) == 0 {
 		return first(c.hosts, func(string) bool { return true })
 	}
-	v := no
-	for _, target := range c.hosts {
-		if host := hostOf(target); host == shell.Unknown {
-			v = maybe
-		} else if !isLoopback(host) && !c.Reach.names(host) {
-			return target, yes
-		}
-	}
-	return "", v
-}
-
-func (r Reach) names(host string) bool {
-	return slices.ContainsFunc(r.Hosts, func(address string) bool { return hostOf(address) == host })
+	unknown := func(target string) bool { return hostOf(target) == shell.Unknown }
+	return firstKnown(c.hosts, unknown, func(target string) bool {
+		host := hostOf(target)
+		return !isLoopback(host) && !slices.ContainsFunc(c.Reach.Hosts, func(named string) bool { return hostOf(named) == host })
+	})
 }
 
 // hostOf returns the host in a URL, in user@host:port, or in socat's TCP:host:port.
@@ -182,11 +174,10 @@ func hostOf(target string) string {
 	return strings.ToLower(target)
 }
 
+// isSocketKind reports whether word starts an address of socat, as TCP4-LISTEN does.
 func isSocketKind(word string) bool {
-	return slices.ContainsFunc([]string{"TCP", "UDP", "OPENSSL"}, func(kind string) bool {
-		rest, ok := strings.CutPrefix(strings.ToUpper(word), kind)
-		return ok && shell.Listed(". .-LISTEN .-CONNECT", "."+strings.TrimLeft(rest, "46"))
-	})
+	kind, mode, _ := strings.Cut(strings.ToUpper(word), "-")
+	return shell.Listed("TCP UDP OPENSSL", strings.TrimRight(kind, "46")) && (mode == "" || shell.Listed("LISTEN CONNECT", mode))
 }
 
 func isLoopback(host string) bool {

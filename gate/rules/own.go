@@ -37,27 +37,24 @@ var gateFiles = []struct{ folders, variable, files string }{
 }
 
 func changesGate(c *call) (string, answer) {
-	if !c.InRun && c.name == "seconder" && shell.Listed("install uninstall", c.args.Operand(0)) && !c.rehearses() {
-		return c.command.String(), yes
-	}
-	if c.InRun || len(c.written) == 0 || c.name == "mkdir" {
+	switch {
+	case !c.InRun && c.name == "seconder" && shell.Listed("install uninstall", c.args.Operand(0)):
+		return c.wholeIf(!c.rehearses())
+	case c.InRun || len(c.written) == 0 || c.name == "mkdir":
 		return "", no
 	}
 	var own []string
 	for _, row := range gateFiles {
 		for _, folder := range append(strings.Fields(row.folders), c.Env.Get(row.variable)) {
-			if rest, ok := strings.CutPrefix(folder, "~"); ok {
-				folder = c.Place.Home + rest
-			}
 			for file := range strings.FieldsSeq(row.files) {
 				if folder != "" {
-					own = append(own, shell.Abs(filepath.ToSlash(c.Place.Root), folder+"/"+file))
+					own = append(own, shell.Abs(c.Place.Root, c.expandHome(folder+"/"+file)))
 				}
 			}
 		}
 	}
 	files := slices.Clone(c.written)
-	if shell.Listed("cp mv ln install rsync", c.name) { // The target may be a folder.
+	if c.is("cp mv ln install rsync") { // The target may be a folder.
 		for _, source := range c.read {
 			files = append(files, c.written[len(c.written)-1]+"/"+path.Base(source))
 		}

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"slices"
 	"strings"
 
 	"seconder/gate/shell"
@@ -30,7 +29,7 @@ func ShellPatterns(role Role) []Pattern {
 
 func denialPatterns(role Role) []Pattern {
 	patterns := []Pattern{{"*", true}}
-	for _, r := range slices.Concat(allRules()...) {
+	for r := range allRules {
 		if !shell.Listed(r.roles, string(role)) {
 			continue
 		}

@@ -91,7 +91,7 @@ var programs = []program{
 	{form: "od nm strings", operands: read},
 	{form: "uniq xxd", operands: copied, spec: "-f -s -w -l -g"},
 	{form: "split csplit", operands: copied, spec: "-a -b -C -l -n", writes: "-f --prefix"},
-	{form: "xargs parallel", spec: "+ -d -E -I -L -n -P -s -j", reads: "-a --arg-file"},
+	{form: "xargs parallel", spec: shell.XargsSpec, reads: "-a --arg-file"},
 	{form: "time strace ltrace", spec: "+ -e -f? -p -s", writes: "-o --output"},
 	{form: "script", operands: written, spec: "-c --command"},
 
@@ -198,13 +198,12 @@ var programs = []program{
 	{form: "kubectl oc k helm", spec: "-n --namespace --context --kubeconfig --kube-context --cluster --user --as -s --server --token --request-timeout -v -f -o --replicas"},
 
 	// Network clients.
-	{form: "curl curlie", operands: hosts, host: elsewhere, hosts: "--url -x --proxy --preproxy --socks5 --socks5-hostname --connect-to --resolve --unix-socket -K --config",
-		spec: `-A -b -C -e -H -m -r -u -U -w -X -y -Y -z --header --request --user --user-agent --referer --cookie --max-time --connect-timeout
-			--retry --retry-delay --retry-max-time --write-out --range --max-redirs --data-raw --form-string --cacert --noproxy --limit-rate --head!`,
-		reads:  "-d --data --data-binary --data-urlencode --json -F --form -T --upload-file --key --cert -E",
+	{form: "curl curlie", operands: hosts, host: elsewhere, spec: shell.CurlSpec,
+		hosts:  "--url -x --proxy --preproxy --socks4 --socks4a --socks5 --socks5-hostname --connect-to --resolve --unix-socket -K --config",
+		reads:  "-d --data --data-ascii --data-binary --data-urlencode --json -F --form -T --upload-file --key --cert -E",
 		writes: "-o --output --output-dir -D --dump-header -c --cookie-jar --trace --stderr"},
-	{form: "wget wget2 aria2c axel", operands: hosts, host: elsewhere, hosts: "-i --input-file -e --execute",
-		spec: "-t --tries -T --timeout -U --header --post-data --method -w", reads: "--post-file --body-file", writes: "-O --output-document -o -a -P --directory-prefix"},
+	{form: "wget wget2 aria2c axel", operands: hosts, host: elsewhere, spec: shell.WgetSpec, hosts: "-i --input-file -e --execute",
+		reads: "--post-file --body-file", writes: "-O --output-document -o --output-file -a -P --directory-prefix"},
 	{form: "http https httpie xh xhs", operands: addresses, host: elsewhere, hosts: "--proxy", spec: "-a --auth", writes: "-o --output"},
 	{form: "nc ncat netcat: -l --listen", host: "localhost"},
 	{form: "nc ncat netcat telnet", operands: firstHost, host: elsewhere, hosts: "-x --proxy", spec: "-w -p -q -i -s -e -c"},

@@ -26,20 +26,14 @@ var removalRules = []rule{{
 	reason: "this overwrites files so that nothing can bring them back; use rm, or move them to the trash",
 	forms:  []form{"wipe scrub: ?"},
 	test: func(c *call) (string, answer) {
-		return first(c.removed, func(file string) bool { return shell.Listed("shred srm", c.name) && !c.isScratch(file) })
+		return first(c.removed, func(file string) bool { return c.is("shred srm") && !c.isScratch(file) })
 	},
 	match:   []string{"shred -u notes.txt", "ls | xargs shred"},
 	noMatch: []string{"shred --help", "man shred", "shred -u /tmp/key"},
 }, {
 	id: "find-delete", roles: general, asks: true,
-	reason: "this deletes whatever a search finds, unseen; run the search alone, then remove its results by name",
-	test: func(c *call) (string, answer) {
-		_, v := first(c.removed, func(file string) bool {
-			allScratch := slices.Contains(c.Place.Temp, strings.TrimSuffix(file, "/"+shell.Unknown)) // Other programs' files are there too.
-			return c.name != "mv" && (c.name == "find" || !shell.Known(file) && (c.selects() || isGlob(path.Base(file)))) && (allScratch || !c.isScratch(file))
-		})
-		return c.command.String(), v
-	},
+	reason:  "this deletes whatever a search finds, unseen; run the search alone, then remove its results by name",
+	test:    removesSearchResults,
 	match:   []string{"find . -name '*.log' -delete", "find src -type f -exec rm {} +", "find . -mtime +9 -print0 | xargs -0 rm -f", "fd -e bak -x rm", "find . -exec ls {} + -delete", "rm $(find . -name '*.md')", "find ~/a -mtime +9 -delete"},
 	noMatch: []string{"find . -name '*.log'", "find /tmp/a -delete", "find . -name -delete", `find . -exec echo -delete \;`, "echo a.o | xargs rm"},
 }, {
@@ -65,8 +59,8 @@ var removalRules = []rule{{
 
 // destroyed returns the files that the command removes, or whose content it replaces.
 func (c *call) destroyed() []string {
-	files, keeps := slices.Clone(c.removed), shell.Listed("cp mv", c.name) && c.args.Has("-n --no-clobber")
-	if shell.Listed("cp mv install dd truncate ln rsync scp sponge curl wget", c.name) && !keeps {
+	files, keeps := slices.Clone(c.removed), c.is("cp mv") && c.args.Has("-n --no-clobber")
+	if c.is("cp mv install dd truncate ln rsync scp sponge curl wget") && !keeps {
 		files = append(files, c.written...)
 	}
 	for _, access := range c.command.Accesses {
@@ -75,6 +69,14 @@ func (c *call) destroyed() []string {
 		}
 	}
 	return files
+}
+
+func removesSearchResults(c *call) (string, answer) {
+	return c.wholeIf(c.name != "mv" && slices.ContainsFunc(c.removed, func(file string) bool {
+		found := c.name == "find" || !shell.Known(file) && (c.selects() || isGlob(path.Base(file)))
+		allScratch := slices.Contains(c.Place.Temp, strings.TrimSuffix(file, "/"+shell.Unknown)) // Other programs' files are there too.
+		return found && (allScratch || !c.isScratch(file))
+	}))
 }
 
 // selects reports whether a search chooses the command's files.
@@ -93,7 +95,7 @@ func (s Scope) isScratch(file string) bool {
 // isOutside reports whether file is known to be neither scratch nor the project's. A home folder is no project.
 func (s Scope) isOutside(file string) bool {
 	inProject := s.inCheckout(file) && !realpath.Within(s.Place.Root, s.Place.Home)
-	return !strings.HasPrefix(file, shell.Unknown) && !inProject && !s.isScratch(file)
+	return !startsUnknown(file) && !inProject && !s.isScratch(file)
 }
 
 // empties reports whether the command leaves nothing of use in the files that it writes.
@@ -119,11 +121,11 @@ func losesSecret(c *call) (string, answer) {
 }
 
 func changesManyOutside(c *call) (string, answer) {
-	files, whole := c.removed, c.name == "rsync" || shell.Listed("rimraf del-cli "+tars, c.name) || c.args.Has("-r -R --recursive")
+	files, whole := c.removed, c.name == "rsync" || c.is("rimraf del-cli "+tars) || c.args.Has("-r -R --recursive")
 	switch {
-	case shell.Listed("mv git rmdir trash trash-put", c.name):
+	case c.is("mv git rmdir trash trash-put"):
 		return "", no
-	case shell.Listed("chmod chown chgrp truncate perl "+seds, c.name):
+	case c.is("chmod chown chgrp truncate perl " + seds):
 		files, whole = c.written, c.args.Has("-R --recursive")
 	case c.name == "cp" && whole && c.args.Has("-f --force"):
 		files = c.written
@@ -157,13 +159,13 @@ const (
 
 func losesSystemFile(c *call) (string, answer) {
 	files := c.destroyed()
-	if last := c.args.Operand(max(0, len(c.args.Operands)-1)); shell.Listed("scp rsync", c.name) && slices.Contains(c.hosts, last) {
+	if last := c.args.Operand(max(0, len(c.args.Operands)-1)); c.is("scp rsync") && slices.Contains(c.hosts, last) {
 		_, file, _ := strings.Cut(last, ":")
 		files = append(files, path.Clean(file))
 	}
 	return first(files, func(file string) bool {
 		rest, atHome := c.underHome(file)
-		return c.name == "mv" && file == "/dev/null" ||
-			c.isOutside(file) && !c.isRebuilt(file) && (file == "/" || path.IsAbs(file) && under(systemFolders, file[1:]) || atHome && under(startupFiles, rest))
+		needed := file == "/" || path.IsAbs(file) && under(systemFolders, file[1:]) || atHome && under(startupFiles, rest)
+		return c.name == "mv" && file == "/dev/null" || needed && c.isOutside(file) && !c.isRebuilt(file)
 	})
 }

@@ -14,9 +14,9 @@ import (
 	"seconder/internal/realpath"
 )
 
-// An allowance lists all the options that a reviewer may give a program. An
+// A usage lists all the options that a reviewer may give a program. An
 // abbreviation of one is not on the list.
-type allowance struct {
+type usage struct {
 	names  string
 	flags  string // a long one may have =value
 	spec   string // those with a value, for shell.Split
@@ -41,7 +41,7 @@ type Xargs struct {
 // maxFolders is how many working folders a line may leave possible.
 const maxFolders = 16
 
-// Review judges a reviewer's whole line. If it allows the line, it returns the steps, which must be run
+// Review decides on a reviewer's whole line. If it allows the line, it returns the steps, which must be run
 // with no shell. Globs and cd depend on the files, so each command must pass ReviewCommand as it starts.
 func (s Scope) Review(line string) (Decision, []shell.Step) {
 	steps, err := shell.Steps(line)
@@ -81,13 +81,14 @@ func (s Scope) reviewSteps(steps []shell.Step, dirs []string) (string, error) {
 				}
 			}
 		}
-		if entered != nil && s.Place.Files == nil { // A run checks again, in the true folder.
-			if left = append(left, dirs...); step.After == "||" {
-				entered = append(entered, dirs...)
-			}
-		}
-		if entered != nil {
+		switch {
+		case entered == nil:
+		case s.Place.Files != nil: // A run checks again, in the true folder.
 			dirs = entered
+		case step.After == "||":
+			left, dirs = append(left, dirs...), append(entered, dirs...)
+		default:
+			left, dirs = append(left, dirs...), entered
 		}
 	}
 	return "", nil
@@ -104,7 +105,7 @@ func (s Scope) asWritten(command shell.Simple) []string {
 	return args
 }
 
-// ReviewCommand judges one command, whose globs have been expanded.
+// ReviewCommand checks one command, whose globs have been expanded.
 func (s Scope) ReviewCommand(args []string) (Program, error) {
 	name := strings.TrimPrefix(args[0], "/usr/bin/")
 	if name == "git" {
@@ -118,7 +119,8 @@ func (s Scope) ReviewCommand(args []string) (Program, error) {
 	if name == "find" {
 		return program, s.reviewFind(program.Args)
 	}
-	allowed, a, err := parse(readers, withCounts(args))
+	spellCounts(args)
+	allowed, a, err := parse(readers, args)
 	switch {
 	case err != nil:
 	case name == "cd" && a.Operand(0) == "-":
@@ -134,15 +136,15 @@ func (s Scope) ReviewCommand(args []string) (Program, error) {
 	return program, err
 }
 
-// parse finds the allowance for args, and checks their options against it.
-func parse(table []allowance, args []string) (allowance, shell.Arguments, error) {
-	i := slices.IndexFunc(table, func(a allowance) bool { return shell.Listed(a.names, args[0]) })
+// parse finds the usage for args, and checks their options against it.
+func parse(table []usage, args []string) (usage, shell.Arguments, error) {
+	i := slices.IndexFunc(table, func(a usage) bool { return shell.Listed(a.names, args[0]) })
 	if i < 0 {
 		var names []string
 		for _, a := range table {
 			names = append(names, strings.Fields(a.names)...)
 		}
-		return allowance{}, shell.Arguments{}, fmt.Errorf("%.60q is not for a reviewer, who only reads; use one of %s", args[0], strings.Join(names, ", "))
+		return usage{}, shell.Arguments{}, fmt.Errorf("%.60q is not for a reviewer, who only reads; use one of %s", args[0], strings.Join(names, ", "))
 	}
 	allowed := table[i]
 	a := shell.Split(args[1:], allowed.spec)

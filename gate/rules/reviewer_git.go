@@ -37,7 +37,7 @@ const (
 	refFilters = "--contains --no-contains --merged --no-merged --points-at"
 )
 
-var reviewerGit = []allowance{
+var reviewerGit = []usage{
 	{names: "status", flags: "-s -b -z -v --short --branch --long --porcelain --untracked-files --ignored --ignore-submodules --no-renames", spec: "-u?"},
 	{names: "diff diff-index diff-files", flags: diffFlags, spec: diffSpec},
 	{names: "log show diff-tree rev-list", flags: diffFlags + walkFlags, spec: diffSpec + walkSpec + " -n -L"},
@@ -66,7 +66,7 @@ var reviewerGit = []allowance{
 }
 
 // hazards are texts that OpenCode's profile refuses anywhere in a git command, so the
-// gate does too. The allowances would stop each as an option anyway.
+// gate does too. The usages would stop each as an option anyway.
 var hazards = []string{"--output", "--no-index", "--ext-diff", "--textconv", "--contents", "--open-files", " -O"}
 
 // noPager and -C are the only options of git itself that a reviewer may give.

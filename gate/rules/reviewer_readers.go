@@ -24,7 +24,7 @@ const (
 )
 
 // readers lack every option that writes, starts a program, follows links in a folder, or takes a file of names, patterns or settings.
-var readers = []allowance{
+var readers = []usage{
 	{names: "grep egrep fgrep", flags: searchFlags + "-r -R -h -L -I -E -G -z -Z --recursive --extended-regexp --perl-regexp --no-messages --color",
 		spec: searchSpec + "--include --exclude --exclude-dir --binary-files", script: "-e --regexp"},
 	{names: "rg", flags: searchFlags + `-S -N -I -U -u -0 --smart-case --case-sensitive --no-line-number --files --hidden --no-ignore --heading --no-heading
@@ -51,21 +51,19 @@ var readers = []allowance{
 	{names: "find git " + printers}, // These have checks of their own.
 }
 
-// withCounts spells out the option in head -20 and grep -3.
-func withCounts(args []string) []string {
-	args = slices.Clone(args)
+// spellCounts puts in the option of head -20 and grep -3.
+func spellCounts(args []string) {
+	option := map[string]string{"head": "-n", "tail": "-n", "grep": "-C", "egrep": "-C", "fgrep": "-C"}[args[0]]
 	for i, word := range args[1:] {
-		option := map[string]string{"head": "-n", "tail": "-n", "grep": "-C"}[args[0]]
 		if option != "" && len(word) > 1 && strings.TrimRight(word, "0123456789") == "-" && !shell.Listed("-n -c -e --", args[i]) {
 			args[i+1] = option + word[1:]
 		}
 	}
-	return args
 }
 
 // reviewReader returns a reader's words in a form that every version of it reads alike:
 // each option with its value attached, then "--", then the operands.
-func (s Scope) reviewReader(name string, allowed allowance, a shell.Arguments) ([]string, error) {
+func (s Scope) reviewReader(name string, allowed usage, a shell.Arguments) ([]string, error) {
 	args, scripts, files := []string{name}, []string(nil), slices.Clone(a.Operands)
 	if name == "tr" {
 		scripts, files = files, nil
@@ -89,40 +87,47 @@ func (s Scope) reviewReader(name string, allowed allowance, a shell.Arguments) (
 	} else if name == "uniq" && len(files) > 1 {
 		return nil, errors.New("uniq writes to its second file; name one")
 	}
-	exclude := ""
 	if name == "rg" { // Its settings can name programs, and its ignore files lie outside too.
-		args, exclude = append(args, "--no-config", "--no-ignore"), "--glob=!"
-	} else if strings.HasSuffix(name, "grep") && a.Has("-r -R --recursive") {
-		exclude = "--exclude="
+		args = append(args, "--no-config", "--no-ignore")
 	}
-	var reached []string
+	searched := slices.Clone(files)
 	for i, word := range files {
-		safe, file, err := s.reviewFile(word)
-		if err == nil && name == "diff" && !s.inCheckout(file) { // In a folder, it follows links.
-			err = errors.New("diff reads only the repository's own files; use cmp, or read both")
-		}
-		if files[i], reached = safe, append(reached, file); err != nil {
+		var err error
+		if files[i], searched[i], err = s.reviewFile(word); err != nil {
 			return nil, err
-		}
-	}
-	if reached == nil {
-		reached = []string{s.Place.Dir}
-	}
-	for i := 0; i < len(reached) && exclude != ""; i++ {
-		if s.Place.Files == nil {
-			if s.searchesEnvFile(reached[i], name, a) {
-				return nil, errors.New("the folder holds an env file, which this would search; use git grep, or --include")
-			}
-			continue
-		}
-		for _, glob := range s.Place.Files.Secrets(reached[i]) {
-			args = append(args, exclude+glob)
+		} else if name == "diff" && !s.inCheckout(searched[i]) { // In a folder, it follows links.
+			return nil, errors.New("diff reads only the repository's own files; use cmp, or read both")
 		}
 	}
 	if name == "jq" { // Before 1.7, it wants its filter before "--". The space keeps that from being an option.
 		args, scripts = append(args, " "+strings.Join(scripts, "")), nil
 	}
-	return slices.Concat(args, []string{"--"}, scripts, files), nil
+	excludes, err := s.excludeSecrets(name, a, searched)
+	return slices.Concat(args, excludes, []string{"--"}, scripts, files), err
+}
+
+// excludeSecrets returns the options that keep a search of folders from their secret files.
+// Outside a run no option can be added, so it refuses a search that would meet one.
+func (s Scope) excludeSecrets(name string, a shell.Arguments, folders []string) (options []string, err error) {
+	exclude := "--exclude="
+	if name == "rg" {
+		exclude = "--glob=!"
+	} else if !strings.HasSuffix(name, "grep") || !a.Has("-r -R --recursive") {
+		return nil, nil
+	}
+	if len(folders) == 0 {
+		folders = []string{s.Place.Dir}
+	}
+	for _, folder := range folders {
+		if s.Place.Files != nil {
+			for _, glob := range s.Place.Files.Secrets(folder) {
+				options = append(options, exclude+glob)
+			}
+		} else if s.searchesEnvFile(folder, name, a) {
+			return nil, errors.New("the folder holds an env file, which this would search; use git grep, or --include")
+		}
+	}
+	return options, nil
 }
 
 // searchesEnvFile reports whether a search of a folder on this machine would meet an env file.

@@ -34,9 +34,7 @@ var serviceRules = []rule{{
 		"aws: * schedule-key-deletion close-account put-secret-value update-secret", "az: * untag", "netlify: env:clone", "heroku fly flyctl netlify supabase mc: ~ unset", "vault bao: ~ disable revoke", "splunk: clean", "stripe: * roll", "gitlab-runner: unregister", "hdfs hadoop: * dfs fs: -r -m",
 	},
 	test: func(c *call) (string, answer) {
-		return first(c.words, func(batch string) bool {
-			return c.name == "aws" && c.args.Has("--change-batch") && strings.Contains(batch, "DELETE")
-		})
+		return c.wholeIf(c.name == "aws" && c.args.Has("--change-batch") && strings.Contains(strings.Join(c.words, " "), "DELETE"))
 	},
 	match: []string{"aws --profile a ec2 terminate-instances --instance-ids i-1", "aws s3 rb s3://a", "gcloud run services delete a", "az group delete -n a", "gsutil -m rm -r gs://a",
 		"heroku pg:reset", "vault secrets disable a"},
@@ -51,10 +49,7 @@ var serviceRules = []rule{{
 		"docker-compose podman-compose: down rm: -v --volumes --rmi", "docker-compose podman-compose: rm: -f --force", "virsh: undefine vol-delete vol-wipe pool-delete snapshot-delete",
 	},
 	test: func(c *call) (string, answer) {
-		_, v := first(c.args.Operands, func(id string) bool {
-			return shell.Listed("docker podman nerdctl", c.name) && c.args.Operand(0) == "rm" && id == shell.Unknown
-		})
-		return c.command.String(), v
+		return c.wholeIf(c.is("docker podman nerdctl") && c.args.Operand(0) == "rm" && slices.Contains(c.args.Operands, shell.Unknown))
 	},
 	match:   []string{"docker volume rm a", "docker rm $(docker ps -aq)", "docker system prune -af", "docker rm -fv a", "docker compose -f a.yml down -v", "podman system reset"},
 	noMatch: []string{"docker rm a", "docker run --rm -v a:/b alpine", "docker compose down", "docker compose --env-file .env ps", "docker builder prune", "docker exec -it a bash"},
@@ -102,39 +97,42 @@ var serviceRules = []rule{{
 	noMatch: []string{"systemctl restart a", "systemctl --user stop a", "iptables -L", "umount ~/mnt", "diskutil unmount /Volumes/a"},
 }, {
 	id: "delete", roles: general, asks: true,
-	reason: "by its subcommand, this deletes something that the gate cannot see; list it first, and let the user confirm",
-	test: func(c *call) (string, answer) {
-		// A project's own scripts take the names of its tests and tasks.
-		isTool := c.unknown() && !c.listed && !shell.Listed("gh glab pm2 manage.py rails "+shell.Clients, c.name) && (c.command.Script == nil || !c.writable(shell.Abs(c.dir, c.command.Args[0])))
-		inPowerShell := shell.Listed("pwsh powershell", c.name) && containsAny(strings.ToLower(strings.Join(c.words, " ")), "remove-item format-volume clear-disk")
-		if inPowerShell || isTool && !c.rehearses() && c.hasVerb(deletionVerbs) {
-			return c.command.String(), yes
-		}
-		return "", no
-	},
+	reason:  "by its subcommand, this deletes something that the gate cannot see; list it first, and let the user confirm",
+	test:    deletesByVerb,
 	match:   []string{"flagctl flags delete a", "java -jar ci.jar -s http://a delete-job b", "anycloud --region a db:destroy", "pwsh -c 'Remove-Item -Recurse a'"},
 	noMatch: []string{"pytest -k delete", "flagctl flags get delete", "apt purge a", "ccache cache purge", "cat delete", "flagctl delete --help"},
 }}
 
+func deletesByVerb(c *call) (string, answer) {
+	if c.is("pwsh powershell") && containsAny(strings.ToLower(strings.Join(c.words, " ")), "remove-item format-volume clear-disk") {
+		return c.wholeIf(true)
+	}
+	// A project's own scripts take the names of its tests and tasks.
+	isOwn := c.command.Script != nil && c.writable(shell.Abs(c.dir, c.command.Args[0]))
+	isTool := c.unknown() && !c.listed && !isOwn && !c.is("gh glab pm2 manage.py rails "+shell.Clients)
+	return c.wholeIf(isTool && !c.rehearses() && c.hasVerb(deletionVerbs))
+}
+
 // storePorts are where databases and their like listen. On any other port of this machine, it is the project's own server.
-const storePorts = ":2379 :5984 :6333 :7474 :7700 :8001 :8086 :8108 :8123 :8200 :8500 :8983 :9090 :9200 :15672"
+const storePorts = ":2379/ :5984/ :6333/ :7474/ :7700/ :8001/ :8086/ :8108/ :8123/ :8200/ :8500/ :8983/ :9090/ :9200/ :15672/"
 
 func requestsDeletion(c *call) (string, answer) {
 	var methods, targets []string
 	switch {
-	case shell.Listed("curl curlie wget", c.name):
+	case c.is("curl curlie wget"):
 		methods, targets = c.args.Values("-X --request --method"), c.hosts
-	case shell.Listed("http https httpie xh xhs", c.name):
+	case c.is("http https httpie xh xhs"):
 		methods, targets = []string{c.args.Operand(0)}, c.hosts
-	case shell.Listed("gh glab az", c.name) && shell.Listed("api rest", c.args.Operand(0)):
+	case c.is("gh glab az") && shell.Listed("api rest", c.args.Operand(0)):
 		methods, targets = shell.Split(c.words, "-X -m --method").Values("-X -m --method"), []string{c.command.String()}
 	}
 	method := strings.ToUpper(strings.Join(methods, " "))
 	posts := shell.Listed(method, "POST") || c.args.Has("-d --data --json")
+	inGraphQL := targets != nil && strings.Contains(strings.Join(strings.Fields(strings.Join(c.words, "")), ""), "mutation{delete")
 	return first(targets, func(target string) bool {
 		address, _, _ := strings.Cut(strings.ToLower(target), "?")
 		deletes := shell.Listed(method, "DELETE") || posts && containsAny(address[strings.LastIndexByte(address, '/')+1:], "delete purge destroy")
-		deletes = deletes || containsAny(strings.Join(strings.Fields(strings.Join(c.words, "")), ""), "mutation{delete")
-		return deletes && (!isLoopback(hostOf(target)) || slices.ContainsFunc(strings.Fields(storePorts), func(port string) bool { return strings.Contains(address+"/", port+"/") }))
+		isStore := containsAny(address+"/", storePorts)
+		return (deletes || inGraphQL) && (!isLoopback(hostOf(target)) || isStore)
 	})
 }

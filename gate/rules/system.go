@@ -21,11 +21,9 @@ var systemRules = []rule{{
 	noMatch: []string{"command -v sudo", "chmod +x run.sh", "chmod 755 x", "chmod 0644 x", "chmod go-w x", "chmod u+w x", "sum x"},
 }, {
 	id: "destructive", roles: both,
-	reason: "this stops or damages the machine; no task needs it",
-	common: []form{"shutdown reboot halt poweroff"},
-	forms: []form{
-		"killall5 kexec telinit", "init: ?", "systemctl: poweroff reboot halt kexec",
-	},
+	reason:  "this stops or damages the machine; no task needs it",
+	common:  []form{"shutdown reboot halt poweroff"},
+	forms:   []form{"killall5 kexec telinit", "init: ?", "systemctl: poweroff reboot halt kexec"},
 	test:    killsAll,
 	match:   []string{"reboot", "init 0", "kill -9 -1", "kill 1", "pkill -u root", ":(){ :|:& };:"},
 	noMatch: []string{"kill -1 4242", "kill %1", "pkill -f 'node server'", "cat reboot.md", "f() { [ $1 ] && f; }; f x"},
@@ -69,7 +67,7 @@ var systemRules = []rule{{
 		"docker podman nerdctl: ! version push login pull", "docker-compose podman-compose: ! config version",
 	},
 	test: func(c *call) (string, answer) {
-		return first(c.command.Args[:min(1, len(c.command.Args))], func(file string) bool { return strings.HasPrefix(file, "/etc/init.d/") })
+		return c.wholeIf(c.name != "" && strings.HasPrefix(c.command.Args[0], "/etc/init.d/"))
 	},
 	match:   []string{"crontab jobs", "echo x | at noon", "systemctl --user enable x", "/etc/init.d/nginx stop", "docker run alpine", "docker compose -f a.yml up"},
 	noMatch: []string{"cat crontab", "docker --version", "docker compose config", "npm start &", "go test ./service", "bin/service start"},
@@ -80,7 +78,7 @@ func opensUp(c *call) (string, answer) {
 	modes := c.args.Values("-m --mode")
 	if c.name == "chmod" {
 		modes = strings.Split(c.args.Operand(0), ",")
-	} else if !shell.Listed("install mkdir", c.name) {
+	} else if !c.is("install mkdir") {
 		return "", no
 	}
 	mode, v := first(modes, func(mode string) bool {
@@ -98,7 +96,8 @@ func formatsDisk(c *call) (string, answer) {
 	const formatters form = "mkfs mkfs.* mke2fs mkswap mkdosfs mkntfs newfs newfs_apfs newfs_hfs newfs_msdos wipefs tune2fs fdisk sfdisk cfdisk gdisk sgdisk parted"
 	if c.name == "diskutil" {
 		return first(c.words[:min(3, len(c.words))], func(verb string) bool {
-			return containsAny(strings.ToLower(verb), "erase delete reformat partitiondisk splitpartition mergepartitions zerodisk randomdisk") && !strings.Contains(verb, "/")
+			const erasing = "erase delete reformat partitiondisk splitpartition mergepartitions zerodisk randomdisk"
+			return containsAny(strings.ToLower(verb), erasing) && !strings.Contains(verb, "/")
 		})
 	}
 	reads := c.name == "wipefs" && (!c.args.Has("-a --all -o --offset") || c.args.Has("-n --no-act")) ||
@@ -115,17 +114,14 @@ func formatsDisk(c *call) (string, answer) {
 
 // killsAll finds a fork bomb, and a signal to every process or to the system's own.
 func killsAll(c *call) (string, answer) {
-	all := c.command.Multiplies
 	switch c.name {
 	case "kill":
 		// The first word may be the signal, as in kill -1 PID.
-		all = slices.Contains(c.words, "1") && !c.args.Has("-0 -l -s -n") || len(c.words) > 1 && shell.Listed("-1 1", c.words[len(c.words)-1]) && !c.args.Has("-0 -l")
+		last := len(c.words) > 1 && shell.Listed("-1 1", c.words[len(c.words)-1])
+		return c.wholeIf(!c.args.Has("-0 -l") && (last || slices.Contains(c.words, "1") && !c.args.Has("-s -n")))
 	case "pkill", "killall":
 		a := shell.Split(c.words, "-u -U --user -s --signal")
-		all = a.Has("-u -U --user") && len(a.Operands) == 0 || shell.Listed(". .* init systemd launchd sshd", a.Operand(0))
+		return c.wholeIf(a.Has("-u -U --user") && len(a.Operands) == 0 || shell.Listed(". .* init systemd launchd sshd", a.Operand(0)))
 	}
-	if all {
-		return c.command.String(), yes
-	}
-	return "", no
+	return c.wholeIf(c.command.Multiplies)
 }

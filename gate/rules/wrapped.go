@@ -14,7 +14,7 @@ const plainPrograms = `cat head tail less more bat diff cmp cut paste column fol
 	pytest py.test unittest tox nox nosetests jest vitest mocha rspec phpunit ctest gotestsum ginkgo playwright cypress
 	go gcc cc clang nx turbo code jj hg svn ast-grep sg semgrep fzf claude codex opencode pi gemini aider llm`
 
-// maxWrappedWords keeps a long list of files from being judged once for each leading word.
+// maxWrappedWords keeps a long list of files from being checked once for each leading word.
 const maxWrappedWords = 256
 
 // unknown reports whether nothing is known of what the program does with its arguments.
@@ -30,9 +30,10 @@ func (c *call) decideWrapped() Decision {
 	}
 	for i, word := range c.words[:min(len(c.words), maxLeadingWords)] {
 		args, leads := c.words[i:min(len(c.words), maxWrappedWords)], i == 0 || c.words[i-1] == "--"
+		mayBeProgram := (path.IsAbs(word) || !strings.ContainsAny(word, "/ ")) && !strings.HasPrefix(word, "-") && !shell.Listed(everydayNames, word)
 		if i > 0 && shell.Listed("-c -C --command --cmd --exec", c.words[i-1]) && strings.Contains(word, " ") {
 			args = []string{"sh", "-c", word}
-		} else if len(args) < 2 || !path.IsAbs(word) && strings.ContainsAny(word, "/ ") || strings.HasPrefix(word, "-") || shell.Listed(everydayNames, word) {
+		} else if len(args) < 2 || !mayBeProgram {
 			continue
 		}
 		for _, command := range shell.Suppose(c.command, args, c.Place) {
@@ -51,18 +52,18 @@ func (c *call) decideWrapped() Decision {
 // stoppedForArguments reports whether a rule of either role finds fault with more than the program's name.
 // Unless the command leads its wrapper's arguments, "any subcommand but these" is too little: any word fits that.
 func (c *call) stoppedForArguments(leads bool) bool {
-	names := func(f form) bool {
+	byNameAlone := func(f form) bool {
 		conditions := strings.Split(string(f), separator)[1:]
 		return !slices.ContainsFunc(conditions, func(list string) bool {
 			return list[0] != '!' && list != "?" && list != "." || leads && !strings.HasPrefix(list, "! -")
 		})
 	}
-	return slices.ContainsFunc(slices.Concat(allRules()...), func(r rule) bool {
-		r.common, r.forms = nil, slices.DeleteFunc(slices.Concat(r.common, r.forms), names)
+	return slices.ContainsFunc(slices.Collect(allRules), func(r rule) bool {
+		r.common, r.forms = nil, slices.DeleteFunc(slices.Concat(r.common, r.forms), byNameAlone)
 		if !leads && shell.Listed("git-history network", r.id) || r.id == "delete" { // Their tests fit any word, too.
 			r.test = nil
 		}
-		_, v := r.judge(c)
+		_, v := r.check(c)
 		return v == yes
 	})
 }

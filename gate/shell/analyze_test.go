@@ -165,6 +165,14 @@ func TestQuoteKeepsBoundaries(t *testing.T) {
 	})
 }
 
+func TestTheOrderOfRedirectsCounts(t *testing.T) {
+	for line, want := range map[string]shell.Stream{"p >/dev/null 2>&1": shell.Joined, "p 2>&1 >/dev/null": shell.Usual} {
+		if steps, err := shell.Steps(line); err != nil || steps[0].Pipeline[0].Stdout != shell.Dropped || steps[0].Pipeline[0].Stderr != want {
+			t.Errorf("%s gives %v (error: %v)", line, steps, err)
+		}
+	}
+}
+
 func TestSplit(t *testing.T) {
 	for _, test := range []struct{ words, spec, options, operands string }{
 		{"-abc x y", "-b", "-a= -b=c", "x y"},

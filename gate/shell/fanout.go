@@ -32,8 +32,7 @@ func (w *walker) startEach(c *Command, args []string, placeholder string, items 
 }
 
 func (w *walker) xargs(c *Command) {
-	a := Split(c.Args[1:], `+ -a --arg-file -d --delimiter -E -I -J -i? -e? -l? -L -n --max-args -P --max-procs -s
-		--max-chars -R -S --process-slot-var -j --jobs --colsep --results --joblog --env --sshlogin --timeout --halt --delay --retries`)
+	a := Split(c.Args[1:], XargsSpec)
 	args, input := a.Operands, w.stdin.String()
 	w.spend(len(input))
 	if a.Has("-a --arg-file") {

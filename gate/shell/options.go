@@ -5,6 +5,20 @@ import (
 	"strings"
 )
 
+// The specs of the programs that more than one table describes. See Split.
+const (
+	SSHSpec   = "-b -c -D -E -e -F -I -i -L -l -m -O -o -p -Q -R -S -W -w -J"
+	XargsSpec = `+ -a --arg-file -d --delimiter -E -I -J -i? -e? -l? -L -n --max-args -P --max-procs -s
+		--max-chars -R -S --process-slot-var -j --jobs --colsep --results --joblog --env --sshlogin --timeout --halt --delay --retries`
+	CurlSpec = `-A -b -c -C -d -D -e -E -F -H -K -m -o -P -Q -r -t -T -u -U -w -x -X -y -Y -z --cacert --cert --config --connect-timeout
+		--cookie --cookie-jar --data --data-ascii --data-binary --data-raw --data-urlencode --dump-header --form --form-string --head! --header
+		--json --key --limit-rate --max-redirs --max-time --noproxy --output --output-dir --proto --proxy --proxy-header --proxy-user --range
+		--referer --request --resolve --retry --retry-delay --retry-max-time --socks4 --socks4a --socks5 --socks5-hostname --upload-file --url
+		--user --user-agent --write-out`
+	WgetSpec = `-a -A -B -D -e -i -l -o -O -P -R -t -T -U -w --directory-prefix --execute --header --input-file --method
+		--output-document --output-file --post-data --timeout --tries --user-agent`
+)
+
 // An Option is one option of a command, such as -o or --output, with its value.
 type Option struct{ Name, Value string }
 
@@ -104,7 +118,7 @@ func (a *Arguments) add(word, spec string) bool {
 // Listed reports whether word is in a list that is separated by white space.
 // The gate's tables are such lists because constants cost nothing at start-up.
 func Listed(list, word string) bool {
-	if word == "" || len(word) > len(list) || strings.ContainsAny(word, " \t\n") {
+	if word == "" || len(word) > len(list) {
 		return false
 	}
 	for at := 0; ; at++ {
@@ -114,7 +128,7 @@ func Listed(list, word string) bool {
 		}
 		at += i
 		if end := at + len(word); (at == 0 || list[at-1] <= ' ') && (end == len(list) || list[end] <= ' ') {
-			return true
+			return !strings.ContainsAny(word, " \t\n")
 		}
 	}
 }

@@ -86,7 +86,7 @@ func (w *walker) appendSimple(pipeline []Simple, l link) []Simple {
 	c := w.literalWords(nil, call.Args...)
 	for _, r := range l.stmt.Redirs {
 		redirect := r.Op.String() + r.Word.Lit()
-		if r.N != nil {
+		if r.N != nil && r.N.Value != "1" {
 			redirect = r.N.Value + redirect
 		}
 		switch {
@@ -94,6 +94,8 @@ func (w *walker) appendSimple(pipeline []Simple, l link) []Simple {
 			c.Stderr = Joined
 		case redirect == "2>/dev/null":
 			c.Stderr = Dropped
+		case redirect == ">/dev/null" && c.Stderr == Joined: // Errors go where the output went before.
+			c.Stdout, c.Stderr = Dropped, Usual
 		case redirect == ">/dev/null":
 			c.Stdout = Dropped
 		case redirect == "&>/dev/null":

@@ -29,9 +29,6 @@ const (
 	asNothing               // only its code options start anything
 )
 
-// SSHSpec holds the options of ssh that take a value, but for -J.
-const SSHSpec = "-b -c -D -E -e -F -I -i -L -l -m -O -o -p -Q -R -S -W -w"
-
 var wrappers = []wrapper{
 	{names: "env", spec: "-u --unset -C --chdir -S --split-string -P -a --argv0", dir: "-C --chdir", code: "-S --split-string"},
 	{names: "command", inert: "-v -V"},
@@ -76,7 +73,7 @@ var wrappers = []wrapper{
 	{names: "rustup", sub: "run", skip: 1},
 	{names: "mise rtx fnm", sub: "exec x", form: afterDashes},
 	{names: "dotenv gdb lldb bwrap aws-vault op doppler devbox", form: afterDashes},
-	{names: "ssh autossh", spec: SSHSpec + " -J -M", skip: 1, form: asLine, inert: "-G -N -Q -O", remote: true},
+	{names: "ssh autossh", spec: SSHSpec + " -M", skip: 1, form: asLine, inert: "-G -N -Q -O", remote: true},
 	{names: "kubectl oc", sub: "exec", spec: "-n --namespace --context --kubeconfig", form: afterDashes, remote: true},
 	{names: "docker podman nerdctl docker-compose podman-compose", sub: "exec", skip: 1, remote: true,
 		spec: "-H --host --context -f --file -p --project-name --profile --env-file -e --env -u --user -w --workdir --index"},

@@ -25,11 +25,8 @@ type client struct {
 }
 
 var clients = []client{{
-	names: "curl",
-	valued: `-A -b -c -C -d -D -e -E -F -H -K -m -o -P -Q -r -t -T -u -U -w -x -X -y -Y -z --cacert --cert --config --connect-timeout
-		--cookie --cookie-jar --data --data-ascii --data-binary --data-raw --data-urlencode --dump-header --form --head! --header --json --key
-		--max-redirs --max-time --noproxy --output --output-dir --proto --proxy --proxy-header --proxy-user --range --referer --request --resolve --retry
-		--retry-delay --socks4 --socks4a --socks5 --socks5-hostname --upload-file --url --user --user-agent --write-out`,
+	names:     "curl",
+	valued:    shell.CurlSpec,
 	options:   "-x --proxy --socks4 --socks4a --socks5 --socks5-hostname",
 	variables: "scheme_proxy HTTPS_PROXY all_proxy ALL_PROXY",
 	undo:      "--noproxy",
@@ -37,7 +34,7 @@ var clients = []client{{
 	scheme:    "http",
 }, {
 	names:     "wget",
-	valued:    "-a -A -B -D -e -i -l -o -O -P -R -t -T -U -w --execute --header --input-file --output-document --output-file --post-data --directory-prefix --timeout --tries --user-agent",
+	valued:    shell.WgetSpec,
 	settings:  "-e --execute",
 	key:       "scheme_proxy",
 	variables: "scheme_proxy",
