@@ -11,12 +11,37 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"seconder/gate/shell"
 )
+
+// Host is a coding agent that can ask the gate.
+type Host string
+
+// The hosts, by the names of their programs.
+const (
+	Claude   Host = "claude"
+	Codex    Host = "codex"
+	OpenCode Host = "opencode"
+	Pi       Host = "pi"
+)
+
+// Hosts are all of them.
+var Hosts = []Host{Claude, Codex, OpenCode, Pi}
+
+// ParseHost returns the host of that name.
+func ParseHost(name string) (Host, error) {
+	if slices.Contains(Hosts, Host(name)) {
+		return Host(name), nil
+	}
+	return "", fmt.Errorf("unknown host %q; choose claude, codex, opencode or pi", name)
+}
 
 // Event is a tool call that a host is about to make.
 type Event struct {
@@ -33,14 +58,13 @@ type Event struct {
 
 // Parse reads stdin if it is hook JSON, whole or damaged, and tells the host from its fields.
 func Parse(stdin []byte) (event Event, ok bool) {
-	if !opensObject(stdin) {
+	switch {
+	case !opensObject(stdin):
 		return Event{}, false
+	case gjson.GetBytes(stdin, "turn_id").Exists():
+		return read(Codex, stdin), true
 	}
-	host := Claude
-	if gjson.GetBytes(stdin, "turn_id").Exists() {
-		host = Codex
-	}
-	return read(host, stdin), true
+	return read(Claude, stdin), true
 }
 
 // Event reads what the hook installed in this host has sent, whatever it looks like.
@@ -53,14 +77,9 @@ func (h Host) Event(stdin []byte) Event {
 // opensObject tells JSON from a shell group, which starts with a brace as well: { "$tool" -v; }.
 func opensObject(text []byte) bool {
 	rest, ok := bytes.CutPrefix(bytes.TrimSpace(text), []byte("{"))
-	if !ok {
-		return false
-	}
-	if bytes.HasPrefix(rest, []byte(`"`)) || json.Valid(text) {
-		return true
-	}
 	parts := bytes.SplitN(rest, []byte(`"`), 3)
-	return len(parts) == 3 && len(bytes.TrimSpace(parts[0])) == 0 && bytes.HasPrefix(bytes.TrimSpace(parts[2]), []byte(":"))
+	hasKey := len(parts) == 3 && len(bytes.TrimSpace(parts[0])) == 0 && bytes.HasPrefix(bytes.TrimSpace(parts[2]), []byte(":"))
+	return ok && (hasKey || bytes.HasPrefix(rest, []byte(`"`)) || json.Valid(text))
 }
 
 // read uses gjson because encoding/json would let a key "Command" stand in for "command".
@@ -73,25 +92,58 @@ func read(host Host, stdin []byte) Event {
 	tool, command := fields.Get("tool_name").Str, fields.Get("tool_input.command")
 	switch {
 	case cmp.Or(fields.Get("hook_event_name").Str, preToolUse) != preToolUse:
-		return event
 	case tool == "":
 		event.Err = errors.New("the hook event has no tool_name")
-		return event
-	case tool == "PowerShell":
-		event.Shell = "powershell"
-	case tool == "Monitor" && !command.Exists():
-		return event // Claude Code's Monitor runs a command, or else watches something that needs none.
-	case slices.Contains([]string{"Bash", "bash", "shell", "Monitor"}, tool):
-		event.Shell = "bash"
-	default:
+	case tool == "Monitor" && !command.Exists(): // Claude Code's Monitor runs a command, or else watches something that needs none.
+	case !shell.Listed("Bash bash shell Monitor PowerShell", tool):
 		event.Files, event.Err = files(tool, fields.Get("tool_input"))
-		return event
-	}
-	if command.Type != gjson.String {
+	case command.Type != gjson.String:
 		event.Err = errors.New("the hook event has no text in tool_input.command")
+	case tool == "PowerShell":
+		event.Shell, event.Command = "powershell", command.Str
+	default:
+		event.Shell, event.Command = "bash", command.Str
 	}
-	event.Command = command.Str
 	return event
 }
 
 const preToolUse = "PreToolUse"
+
+// files returns what a file tool of any of the hosts would use. Other tools use nothing.
+func files(tool string, input gjson.Result) (accesses []shell.Access, err error) {
+	text := func(keys string) (values []string) {
+		for key := range strings.FieldsSeq(keys) {
+			if value := input.Get(key).Str; value != "" {
+				values = append(values, value)
+			}
+		}
+		return values
+	}
+	names, modes := text("file_path filePath notebook_path path"), []shell.Mode{shell.Read}
+	switch strings.ToLower(tool) {
+	case "read":
+	case "write":
+		modes = []shell.Mode{shell.Write}
+	case "edit", "multiedit", "notebookedit":
+		modes = append(modes, shell.Append)
+	case "grep":
+		folder := cmp.Or(append(names, ".")...)
+		names = []string{folder}
+		for _, glob := range text("glob include") {
+			names = append(names, path.Join(folder, glob))
+		}
+	case "apply_patch", "patch":
+		names, accesses = nil, shell.PatchAccesses(strings.Join(text("command patchText"), "\n"))
+	default:
+		return nil, nil
+	}
+	for _, name := range names {
+		for _, mode := range modes {
+			accesses = append(accesses, shell.Access{Mode: mode, Target: strings.TrimPrefix(name, "@")}) // Pi drops an @.
+		}
+	}
+	if len(accesses) == 0 {
+		return nil, fmt.Errorf("the call of %s names no file", tool)
+	}
+	return accesses, nil
+}

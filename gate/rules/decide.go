@@ -39,10 +39,10 @@ const (
 )
 
 // allRules yields the rules in the order in which they are asked; the first to deny gives the reason.
-func allRules(yield func(rule) bool) {
+func allRules(yield func(*rule) bool) {
 	for _, table := range [][]rule{systemRules, networkRules, gitRules, fileRules, ownRules, dataRules, serviceRules, removalRules} {
-		for _, r := range table {
-			if !yield(r) {
+		for i := range table {
+			if !yield(&table[i]) {
 				return
 			}
 		}

@@ -52,18 +52,18 @@ func (c *call) decideWrapped() Decision {
 // stoppedForArguments reports whether a rule of either role finds fault with more than the program's name.
 // Unless the command leads its wrapper's arguments, "any subcommand but these" is too little: any word fits that.
 func (c *call) stoppedForArguments(leads bool) bool {
-	byNameAlone := func(f form) bool {
-		conditions := strings.Split(string(f), separator)[1:]
-		return !slices.ContainsFunc(conditions, func(list string) bool {
-			return list[0] != '!' && list != "?" && list != "." || leads && !strings.HasPrefix(list, "! -")
-		})
+	isSpecific := func(list string) bool {
+		return list[0] != '!' && list != "?" && list != "." || leads && !strings.HasPrefix(list, "! -")
 	}
-	return slices.ContainsFunc(slices.Collect(allRules), func(r rule) bool {
-		r.common, r.forms = nil, slices.DeleteFunc(slices.Concat(r.common, r.forms), byNameAlone)
+	isVague := func(f form) bool { return !slices.ContainsFunc(strings.Split(string(f), separator)[1:], isSpecific) }
+	for r := range allRules {
+		narrow := rule{asks: r.asks, unless: r.unless, test: r.test, forms: slices.DeleteFunc(slices.Concat(r.common, r.forms), isVague)}
 		if !leads && shell.Listed("git-history network", r.id) || r.id == "delete" { // Their tests fit any word, too.
-			r.test = nil
+			narrow.test = nil
 		}
-		_, v := r.check(c)
-		return v == yes
-	})
+		if _, v := narrow.check(c); v == yes {
+			return true
+		}
+	}
+	return false
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/google/renameio/v2/maybe"
 	"github.com/rogpeppe/go-internal/diff"
+
+	"seconder/internal/realpath"
 )
 
 // maxFileBytes is far above any settings file that a person keeps.
@@ -36,16 +38,15 @@ func (f File) with(text string) File { return File{text, true, f.linked} }
 // An edit gives the file as it should be.
 type edit func(File) (File, error)
 
-func plan(path string, change edit) (Change, error) {
-	before, err := read(path)
+func plan(path string, change edit) (c Change, err error) {
+	c.Path = path
+	if c.Before, err = read(path); err == nil {
+		c.After, err = change(c.Before)
+	}
 	if err != nil {
 		return Change{}, fmt.Errorf("%s: %w", path, err)
 	}
-	after, err := change(before)
-	if err != nil {
-		return Change{}, fmt.Errorf("%s: %w", path, err)
-	}
-	return Change{Path: path, Before: before, After: after}, nil
+	return c, nil
 }
 
 func read(path string) (File, error) {
@@ -124,15 +125,9 @@ func (c Change) apply() error {
 			_ = os.Remove(dir) // It fails, as it should, if the user has put files there.
 		}
 		return err
-	case !c.Before.Exists:
-		if err := os.MkdirAll(dir, 0o755); err != nil {
-			return err
-		}
-		return maybe.WriteFile(c.Path, []byte(c.After.Text), 0o644)
 	}
-	target, err := filepath.EvalSymlinks(c.Path)
-	if err != nil {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	return maybe.WriteFile(target, []byte(c.After.Text), 0o644)
+	return maybe.WriteFile(realpath.Of(c.Path), []byte(c.After.Text), 0o644)
 }

@@ -15,10 +15,15 @@ type entry struct {
 	fields  string // further members of the handler, as JSON
 }
 
-const noAnswer = "DENY: seconder gate gave no answer; ask the user to run seconder install again"
+const (
+	noAnswer = "DENY: seconder gate gave no answer; ask the user to run seconder install again"
 
-// newEntry wraps the gate in a line that turns all but an answer into status 2:
-// after any other failure, both hosts go on to run the command.
+	// These lines turn all but an answer into status 2: after any other failure, both hosts go on to run the command.
+	shellLine      = `a=$(%s) && case $a in '{}') exit;; '{"hookSpecificOutput":'*'}}') printf %%s "$a"; exit;; esac; echo '%s' >&2; exit 2`
+	powerShellLine = `$a = & %s %s; if ($?) { if ([string]$a -eq '{}') { exit 0 }; ` +
+		`if ([string]$a -like '{?hookSpecificOutput?:*}}') { $a; exit 0 } }; Write-Error '%s'; exit 2`
+)
+
 func newEntry(host hook.Host, command []string, windows bool) entry {
 	// Only the host can block when the line times out or cannot start.
 	e := entry{matcher: "Bash|apply_patch", fields: `"onFailure": "block"`}
@@ -26,16 +31,14 @@ func newEntry(host hook.Host, command []string, windows bool) entry {
 		e.matcher = "Bash|PowerShell|Monitor|Read|Grep|Edit|MultiEdit|Write|NotebookEdit"
 	}
 	if !windows {
-		e.line = fmt.Sprintf(`a=$(%s) && case $a in '{}') exit;; '{"hookSpecificOutput":'*'}}') printf %%s "$a"; exit;; esac; echo '%s' >&2; exit 2`,
-			shell.Quote(command), noAnswer)
+		e.line = fmt.Sprintf(shellLine, shell.Quote(command), noAnswer)
 		return e
 	}
 	// Every Windows has PowerShell, and Codex uses it unasked. The line has no double quote, which would not survive a command line.
 	if host == hook.Claude {
 		e.fields += `, "shell": "powershell"`
 	}
-	e.line = fmt.Sprintf(`$a = & %s %s; if ($?) { if ([string]$a -eq '{}') { exit 0 }; if ([string]$a -like '{?hookSpecificOutput?:*}}') { $a; exit 0 } }; Write-Error '%s'; exit 2`,
-		quotePowerShell(command[0]), strings.Join(command[1:], " "), noAnswer)
+	e.line = fmt.Sprintf(powerShellLine, quotePowerShell(command[0]), strings.Join(command[1:], " "), noAnswer)
 	return e
 }
 

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"seconder/gate/shell"
 )
 
 //go:embed git.sh
@@ -24,7 +26,7 @@ func AddGitHook(dir, name, binary string) (Change, error) {
 	if err := checkLasting(binary); err != nil {
 		return Change{}, err
 	}
-	path, quoted := filepath.Join(dir, name), "'"+strings.ReplaceAll(binary, "'", `'\''`)+"'"
+	path, quoted := filepath.Join(dir, name), shell.Quote([]string{binary})
 	write := shellScript.write(strings.NewReplacer("@BINARY@", quoted, "@OWN@", ownSuffix, "@HOOK@", name).Replace(gitHook))
 	var move [2]string
 	change, err := plan(path, func(file File) (File, error) {

@@ -18,6 +18,8 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"seconder/gate"
 	"seconder/gate/hook"
 	"seconder/gate/policy"
@@ -35,20 +37,28 @@ type Target struct {
 	Project bool
 }
 
+// A location says where a host keeps its settings.
+type location struct {
+	variable string // moves the user's folder
+	folder   string // is the user's folder otherwise
+	gateFile string // in a user's or a project's folder
+}
+
+func locationOf(host hook.Host, env environ.Vars) location {
+	return map[hook.Host]location{
+		hook.Claude:   {"CLAUDE_CONFIG_DIR", filepath.Join(env.Home(), ".claude"), "settings.json"},
+		hook.Codex:    {"CODEX_HOME", filepath.Join(env.Home(), ".codex"), "hooks.json"},
+		hook.OpenCode: {"OPENCODE_CONFIG_DIR", filepath.Join(env.ConfigHome(), "opencode"), "plugins/seconder.js"},
+		hook.Pi:       {"PI_CODING_AGENT_DIR", filepath.Join(env.Home(), ".pi", "agent"), "extensions/seconder.js"},
+	}[host]
+}
+
 // ForUser returns the folder that the host reads in every project.
 func ForUser(host hook.Host, env environ.Vars) (Target, error) {
-	variable, fallback := "CLAUDE_CONFIG_DIR", filepath.Join(env.Home(), ".claude")
-	switch host {
-	case hook.Codex:
-		variable, fallback = "CODEX_HOME", filepath.Join(env.Home(), ".codex")
-	case hook.OpenCode:
-		variable, fallback = "OPENCODE_CONFIG_DIR", filepath.Join(env.ConfigHome(), "opencode")
-	case hook.Pi:
-		variable, fallback = "PI_CODING_AGENT_DIR", filepath.Join(env.Home(), ".pi", "agent")
-	}
-	dir := cmp.Or(env.Get(variable), fallback)
+	l := locationOf(host, env)
+	dir := cmp.Or(env.Get(l.variable), l.folder)
 	if !filepath.IsAbs(dir) {
-		return Target{}, fmt.Errorf("the settings folder %q is not an absolute path; set HOME or %s to one", dir, variable)
+		return Target{}, fmt.Errorf("the settings folder %q is not an absolute path; set HOME or %s to one", dir, l.variable)
 	}
 	return Target{Host: host, Dir: dir}, nil
 }
@@ -115,19 +125,43 @@ func (t Target) RemoveSkill() (Change, error) { return plan(t.skillFile(), markd
 // hasAdapter reports whether the host loads a JavaScript file, and has no hooks in its settings.
 func (t Target) hasAdapter() bool { return t.Host == hook.OpenCode || t.Host == hook.Pi }
 
-func (t Target) gateFile() string {
-	switch t.Host {
-	case hook.Claude:
-		return filepath.Join(t.Dir, "settings.json")
-	case hook.Codex:
-		return filepath.Join(t.Dir, "hooks.json")
-	case hook.OpenCode:
-		return filepath.Join(t.Dir, "plugins", "seconder.js")
-	default:
-		return filepath.Join(t.Dir, "extensions", "seconder.js")
-	}
-}
+func (t Target) gateFile() string { return filepath.Join(t.Dir, locationOf(t.Host, nil).gateFile) }
 
 func (t Target) skillFile() string { return filepath.Join(t.Dir, "skills", skillName, "SKILL.md") }
 
 const skillName = "seconder"
+
+// NextStep says what the user must do before an installed gate is in force.
+func (t Target) NextStep() string {
+	switch {
+	case t.Host == hook.Codex:
+		file, _ := read(t.gateFile()) // It has just been written.
+		steps := append(codexMends(file.Text), "start codex")
+		if t.Project {
+			steps = append(steps, "trust this folder")
+		}
+		return "It is NOT in force until you " + strings.Join(steps, ", ") + " and trust the hook in /hooks."
+	case t.Host == hook.Pi && t.Project:
+		return "It is NOT in force until you start pi in the project's top folder and trust the project."
+	case t.Host == hook.Claude && t.Project:
+		return "Restart claude to put it in force. It holds only when claude starts in the project's top folder."
+	case t.Host == hook.OpenCode:
+		return "Restart opencode, and its background service if one runs, to put it in force."
+	}
+	return fmt.Sprintf("Restart %s to put it in force.", t.Host)
+}
+
+// codexMends lists the user's own bytes over which Codex ignores the whole file.
+func codexMends(text string) (mends []string) {
+	text, marked := strings.CutPrefix(text, bom)
+	if marked {
+		mends = append(mends, "save hooks.json without its byte-order mark")
+	}
+	gjson.Parse(text).ForEach(func(key, _ gjson.Result) bool {
+		if key.Str != "hooks" && key.Str != "description" {
+			mends = append(mends, fmt.Sprintf("remove the key %q from hooks.json", key.Str))
+		}
+		return true
+	})
+	return mends
+}

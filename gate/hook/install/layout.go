@@ -83,3 +83,12 @@ func (n node) cut(end int) string {
 	}
 	return n.doc[:members[0].start] + n.doc[members[1].start:]
 }
+
+// encode leaves & and > as they are, so that a shell line in a settings file can be read.
+func encode[T string | []string](value T) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // Strings always encode.
+	return strings.TrimSpace(text.String())
+}

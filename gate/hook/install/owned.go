@@ -2,9 +2,13 @@ package install
 
 import (
 	"crypto/sha256"
+	_ "embed" // for the adapters
 	"errors"
+
 	"fmt"
 	"strings"
+
+	"seconder/gate/hook"
 )
 
 // A language is how a file that is wholly seconder's spells its last line: a
@@ -58,4 +62,22 @@ func (l language) remove(file File) (File, error) {
 		return file, errEdited
 	}
 	return File{}, nil
+}
+
+var (
+	//go:embed adapter/decide.js
+	decideJS string
+	//go:embed adapter/opencode.js
+	openCodeJS string
+	//go:embed adapter/pi.js
+	piJS string
+)
+
+// adapter is one file with no dependency, since a host skips a plugin that fails to load.
+func adapter(host hook.Host, command []string) string {
+	hooks := openCodeJS
+	if host == hook.Pi {
+		hooks = piJS
+	}
+	return strings.NewReplacer("COMMAND", encode(command), "NO_ANSWER", noAnswer).Replace(decideJS) + "\n" + hooks
 }

@@ -66,11 +66,6 @@ var clients = []client{{
 	variables: "HTTPS_PROXY https_proxy",
 }}
 
-func clientNamed(name string) (client, bool) {
-	i := slices.IndexFunc(clients, func(c client) bool { return shell.Listed(c.names, name) })
-	return clients[max(i, 0)], i >= 0
-}
-
 // A call is a command that must take the required proxy.
 type call struct {
 	shell.Command

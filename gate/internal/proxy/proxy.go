@@ -67,18 +67,18 @@ const offline = `: [ [[ basename cat cd chmod cmp comm cp cut date declare df di
 // but not supply one: the command may run with others than the gate.
 func RouteOf(c shell.Command, p policy.Proxy, inherited environ.Vars) Route {
 	network := rules.UsesNetwork(c)
-	client, known := clientNamed(c.Name())
+	client := slices.IndexFunc(clients, func(cl client) bool { return shell.Listed(cl.names, c.Name()) })
 	switch {
 	case len(c.Args) > 0 && slices.ContainsFunc(p.TrustedPrefixes, func(prefix string) bool { return wrapped(c, prefix) }):
 		return Network | Trusted
 	case slices.ContainsFunc(c.Accesses, func(a shell.Access) bool { return a.Mode == shell.Connect }):
 		return Network | Open
-	case known && network:
-		return Network | client.route(call{c, p.Required, inherited})
+	case client >= 0 && network:
+		return Network | clients[client].route(call{c, p.Required, inherited})
 	case network:
 		return Network | Open
 	case c.Wrapper, len(c.Args) == 0, shell.Listed(offline, c.Name()) && (c.Script == nil || path.IsAbs(c.Args[0])),
-		known && len(c.Args) == 2 && shell.Listed("--help --version", c.Args[1]):
+		client >= 0 && len(c.Args) == 2 && shell.Listed("--help --version", c.Args[1]):
 		return Local
 	}
 	return Open
