@@ -72,6 +72,11 @@ type Proof struct {
 // Failed reports whether there is a proof, and it did not pass.
 func (p *Proof) Failed() bool { return p != nil && p.Exit != 0 }
 
+// FailedBefore reports whether the proof fails without the change as well as with it.
+func (p *Proof) FailedBefore() bool {
+	return p.Failed() && p.WithoutChange != nil && *p.WithoutChange != 0
+}
+
 // TestsChanged reports whether the proof passes only because the patch changes what is demanded.
 func (p *Proof) TestsChanged() bool {
 	return p != nil && p.Exit == 0 && p.WithOldTests != nil && *p.WithOldTests != 0
@@ -84,7 +89,7 @@ func (p *Proof) Shown() string {
 		return "passes only with the patch's changes to the tests; the old tests fail"
 	case p == nil || p.WithoutChange == nil:
 		return ""
-	case p.Exit != 0 && *p.WithoutChange != 0:
+	case p.FailedBefore():
 		return "it failed before too, without the change"
 	case p.Exit != 0:
 		return "passes without the change, fails with it"

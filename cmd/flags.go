@@ -54,11 +54,22 @@ func (app *cli) answerIn(c *cobra.Command, formats ...string) {
 		flags.SetOutput(io.Discard)
 		flags.StringVar(&app.flags.Format, "format", "", "")
 		_ = flags.Parse(app.Args)
-		if strings.Contains(err.Error(), "shorthand") {
-			err = fmt.Errorf("%w; put -- before an argument that starts with a dash", err)
-		}
-		return usage(c, err)
+		return flagError(c, err)
 	})
+}
+
+// flagError says what to type where the parser would name a Go function, or take a text for flags.
+func flagError(c *cobra.Command, err error) error {
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		flag := invalid.GetFlag()
+		forms := map[string]string{"duration": "a time such as 90s or 15m", "int": "a whole number", "float64": "a number such as 0.50"}
+		if form := forms[flag.Value.Type()]; form != "" {
+			err = fmt.Errorf("--%s must be %s, not %q", flag.Name, form, invalid.GetValue())
+		}
+	} else if strings.Contains(err.Error(), "shorthand") {
+		err = fmt.Errorf("%w; put -- before an argument that starts with a dash", err)
+	}
+	return usage(c, err)
 }
 
 // configFlag refuses an empty name, or an unset "$POLICY" would silently stand for the user's own.

@@ -79,7 +79,7 @@ func (app *cli) rootCommand() *cobra.Command {
 	root.SetIn(app.Stdin)
 	root.SetOut(app.Stdout)
 	root.SetErr(app.Stderr)
-	root.SetFlagErrorFunc(usage)
+	root.SetFlagErrorFunc(flagError)
 	app.defineRunFlags()
 	addGroup(root, "Start a run:", app.reviewCommand(), app.inspectCommand(), app.buildCommand(), app.replyCommand())
 	addGroup(root, "Use a run (RUN is an id, the start of one, or last):", app.waitCommand(), app.listCommand(), app.showCommand(),

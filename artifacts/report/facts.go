@@ -134,12 +134,16 @@ func listingsOf(r *artifacts.Record, all findings) []listing {
 	if len(r.Changes) == 0 { // Format 1 has only the paths.
 		changed.items = r.Files
 	}
+	missing := listing{"Did not reach the model whole", bad, coverage.Missing}
+	if r.Status != artifacts.Finished { // They may have been sent, and got no answer.
+		missing.name = "Not inspected to the end"
+	}
 	return slices.DeleteFunc([]listing{
 		{"Dismissed", warn, all.closedIn(artifacts.Dismissed)},
 		{"Withdrawn", strong, all.closedIn(artifacts.Withdrawn)},
 		{"Resolved", strong, all.closedIn(artifacts.Resolved)},
 		{"Limitations", strong, r.Limitations},
-		{"Did not reach the model whole", bad, coverage.Missing},
+		missing,
 		{"Shown with a line for each package", strong, coverage.Condensed},
 		{"Shown by name only", strong, coverage.Named},
 		{"Tests", strong, proof.Tests},

@@ -104,8 +104,10 @@ func nextCommands(r *artifacts.Record) []command {
 		next = append(next, patch, command{"seconder apply " + id + " --undo", "take it back out of your files"})
 	case len(r.Files) > 0 && r.Exit() == 0:
 		next = append(next, patch, command{"seconder apply " + id, "merge it into your files"})
-	case r.Status == artifacts.Finished && r.Shortfall() == artifacts.TestsChanged:
+	case r.Headline() == artifacts.TestsChanged:
 		next = append(next, patch, command{"seconder prove " + id + " --allow-test-changes", "accept its changes to the tests"})
+	case len(r.Files) > 0 && r.Headline() == artifacts.ProofFailed && r.Proof.FailedBefore():
+		next = append(next, patch, command{"seconder prove " + id + ` --proof "..."`, "if the command was at fault, give another"})
 	case len(r.Files) > 0:
 		next = append(next, patch)
 	case r.Role == artifacts.Inspector && r.Status == artifacts.Finished && r.Barred():

@@ -111,6 +111,20 @@ func TestNextCommandCanBePasted(t *testing.T) {
 	}
 }
 
+func TestAProofThatFailedBeforeOffersAnotherCommand(t *testing.T) {
+	for without, offered := range []bool{false, true} {
+		run := changed(samples()["proof-failed"], func(r *artifacts.Record) { r.Proof.WithoutChange = &without })
+		if text := render(t, "text", run, Style{}); strings.Contains(text, "seconder prove") != offered {
+			t.Errorf("with exit %d without the change:\n%s", without, text)
+		}
+	}
+}
+
+func TestAFailedRunDoesNotSayThatItsFilesWereNotSent(t *testing.T) {
+	run := changed(inspection(), func(r *artifacts.Record) { r.Status = artifacts.Failed })
+	contains(t, render(t, "text", run, Style{}), "Not inspected to the end")
+}
+
 func TestWrappingCountsColumnsAndKeepsWords(t *testing.T) {
 	for line, want := range map[string]string{
 		"one two three four":      "one two|three four",

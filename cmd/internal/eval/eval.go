@@ -92,7 +92,7 @@ func allot(ctx context.Context, flags *settings.Options, caps settings.Settings,
 	}
 	if caps.MaxSteps > 0 {
 		if flags.MaxSteps = new(caps.MaxSteps - spent.Steps); *flags.MaxSteps <= 0 {
-			return fmt.Errorf("reached the cap of %d steps; allow more with --max-steps, or lower --count", caps.MaxSteps)
+			return fmt.Errorf("reached the cap of %s; allow more with --max-steps, or lower --count", report.Count(caps.MaxSteps, "step"))
 		}
 	}
 	return context.Cause(ctx)
@@ -150,7 +150,7 @@ func (r *Result) String() string {
 	if r.DryRun {
 		fmt.Fprintf(table, "\nDry run: no model was called. Each model would inspect %s.\n", report.Count(len(r.Cases), "commit"))
 		for _, s := range r.Models {
-			fmt.Fprintf(table, "  %s at %s\n", s.Model, s.Where)
+			fmt.Fprintf(table, "  %s, served by %s\n", s.Model, s.Where)
 		}
 	} else {
 		fmt.Fprintln(table, "\nMODEL\tFOUND\tNOT SCORED\tFINDINGS A COMMIT\tSTEPS\tCOST")
