@@ -47,15 +47,6 @@ type Driver struct {
 // Slots limits how many turns run side by side. Its capacity is the limit.
 type Slots chan struct{}
 
-func (s Slots) take(ctx context.Context) (release func(), err error) {
-	select {
-	case s <- struct{}{}:
-		return func() { <-s }, nil
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
-}
-
 // Every calls do at intervals until ctx ends.
 func Every(ctx context.Context, interval time.Duration, do func()) {
 	go func() {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -16,29 +15,30 @@ import (
 // commands lets those that a model has put in the background outlast its turn. OpenCode tells the
 // model to end the turn and wait for them, and then exits, which kills their shells.
 type commands struct {
-	life context.Context // ends with the conversation
+	life       context.Context // ends with the conversation
+	background sync.Map        // true or false by a command's text, for those that OpenCode has reported without an exit status
 
-	mu         sync.Mutex
-	all        []*command
-	background map[string]bool // by text, for those that OpenCode has reported without an exit status
+	mu  sync.Mutex
+	all []*command
 }
 
 // command is a shell call. Its status is set once done is closed.
 type command struct {
 	text   string
+	shell  io.Writer // OpenCode's end, which may have gone
 	output tail
 	done   chan struct{}
 	status int
 }
 
+func (c *command) Write(data []byte) (int, error) {
+	_, _ = c.shell.Write(data)
+	return c.output.Write(data)
+}
+
 // run carries out a call. If its shell goes, it is ended, unless it is in the background.
-func (cs *commands) run(shell context.Context, call route.Call, do func(context.Context, route.Call) int) int {
-	from, to, err := os.Pipe()
-	if err != nil {
-		fmt.Fprintln(call.Stderr, err)
-		return notStarted
-	}
-	c := &command{text: call.Command, done: make(chan struct{})}
+func (cs *commands) run(shell context.Context, call route.Call, do func(context.Context, io.Writer) int) int {
+	c := &command{text: call.Command, shell: call.Stdout, done: make(chan struct{})}
 	cs.mu.Lock()
 	cs.all = append(cs.all, c)
 	cs.mu.Unlock()
@@ -47,50 +47,33 @@ func (cs *commands) run(shell context.Context, call route.Call, do func(context.
 	defer end()
 	defer context.AfterFunc(shell, func() {
 		// OpenCode's report may be read a moment after the shell has gone.
-		background, known := cs.isBackground(c)
+		background, known := cs.background.Load(c.text)
 		for waited := 0; !known && waited < 200; waited++ {
 			time.Sleep(10 * time.Millisecond)
-			background, known = cs.isBackground(c)
+			background, known = cs.background.Load(c.text)
 		}
-		if !background {
+		if background != true {
 			end()
 		}
 	})()
-	var copying sync.WaitGroup
-	copying.Go(func() {
-		defer from.Close()
-		_, _ = io.Copy(io.MultiWriter(&c.output, call.Stdout), from)
-		_, _ = io.Copy(&c.output, from) // OpenCode has gone.
-	})
-	c.status = do(ctx, route.Call{Command: call.Command, Dir: call.Dir, Stdout: to, Stderr: to})
-	to.Close()
-	copying.Wait()
+	c.status = do(ctx, c)
 	close(c.done)
-
-	cs.mu.Lock()
-	defer cs.mu.Unlock()
-	if !cs.background[c.text] {
+	if !cs.inBackground(c) {
 		cs.forget(c)
 	}
 	return c.status
 }
 
+func (cs *commands) inBackground(c *command) bool {
+	background, _ := cs.background.Load(c.text)
+	return background == true
+}
+
 func (cs *commands) forget(c *command) {
-	delete(cs.background, c.text)
+	cs.background.Delete(c.text)
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
 	cs.all = slices.DeleteFunc(cs.all, func(other *command) bool { return other == c })
-}
-
-func (cs *commands) reported(text string, background bool) {
-	cs.mu.Lock()
-	defer cs.mu.Unlock()
-	cs.background[text] = background
-}
-
-func (cs *commands) isBackground(c *command) (background, known bool) {
-	cs.mu.Lock()
-	defer cs.mu.Unlock()
-	background, known = cs.background[c.text]
-	return background, known
 }
 
 // AwaitBackground gives the commands in the background some time to finish, and says what became of them, or "" if there are none.
@@ -99,7 +82,7 @@ func (c *Conversation) AwaitBackground(ctx context.Context) string {
 	defer cancel()
 	cs := &c.commands
 	cs.mu.Lock()
-	waiting := slices.DeleteFunc(slices.Clone(cs.all), func(c *command) bool { return !cs.background[c.text] })
+	waiting := slices.DeleteFunc(slices.Clone(cs.all), func(c *command) bool { return !cs.inBackground(c) })
 	cs.mu.Unlock()
 
 	var text strings.Builder
@@ -113,9 +96,7 @@ func (c *Conversation) AwaitBackground(ctx context.Context) string {
 		select {
 		case <-command.done:
 			state = fmt.Sprint("exit status ", command.status)
-			cs.mu.Lock()
 			cs.forget(command)
-			cs.mu.Unlock()
 		default:
 		}
 		fmt.Fprintf(&text, "$ %.500s\n%s\n(%s)\n", command.text, &command.output, state)

@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 	"time"
@@ -15,14 +16,15 @@ import (
 func TestOnlyACommandInTheBackgroundOutlastsItsShellAndNotForEver(t *testing.T) {
 	log := &Log{Run: artifacts.Folder(t.TempDir()), Progress: func(artifacts.Event) {}, Masker: &secret.Masker{}}
 	c := &Conversation{driver: &Driver{Log: log, Silence: 10 * time.Millisecond}}
-	c.commands.background = map[string]bool{"server": true, "timed out": false}
+	c.commands.background.Store("server", true)
+	c.commands.background.Store("timed out", false)
 	c.commands.life, c.end = context.WithCancel(t.Context())
 	shell, kill := context.WithCancel(t.Context())
 	started, ended := make(chan bool), make(chan string)
 	for _, text := range []string{"server", "timed out"} {
 		go func() {
-			c.commands.run(shell, route.Call{Command: text}, func(ctx context.Context, call route.Call) int {
-				fmt.Fprintln(call.Stdout, "listening")
+			c.commands.run(shell, route.Call{Command: text}, func(ctx context.Context, output io.Writer) int {
+				fmt.Fprintln(output, "listening")
 				started <- true
 				<-ctx.Done()
 				return 1

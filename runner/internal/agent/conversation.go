@@ -45,20 +45,21 @@ func (d *Driver) Open(ctx context.Context, w *workspace.Workspace, a Agent, numb
 		// No config of the user's can have an agent of this name, so none can add to its permissions.
 		alias: "seconder-" + strings.ToLower(rand.Text()),
 	}
-	c.commands.background = map[string]bool{}
 	c.commands.life, c.end = context.WithCancel(ctx)
 	if !a.Fresh {
 		c.session = d.Sessions.latest(topic)
 	}
-	if c.route, err = route.Open(ctx, d.Folder.Path(fmt.Sprintf("shell-%d-%s", d.Log.Round, c.name)), d.Folder.Binary, c.handleShell); err != nil {
+	folder := func(kind string) string { return d.Folder.Path(fmt.Sprintf("%s-%d-%s", kind, d.Log.Round, c.name)) }
+	if c.route, err = route.Open(ctx, folder("shell"), d.Folder.Binary, c.handleShell); err != nil {
 		return nil, err
 	}
-	plugin := d.Folder.Path(fmt.Sprintf("plugin-%d-%s", d.Log.Round, c.name))
-	if err = c.openPlugin(ctx, plugin); err == nil {
-		a.System += w.Box.Sources()
-		c.profile, err = a.Profile(c.alias, c.route.Shell, plugin, d.Exempt)
+	if c.questions, err = route.Open(ctx, folder("plugin"), d.Folder.Binary, c.answerPlugin); err != nil {
+		c.route.Close()
+		return nil, err
 	}
-	if err != nil {
+	a.System += w.Box.Sources()
+	c.profile, err = a.Profile(c.alias, c.route.Shell, folder("plugin"), d.Exempt)
+	if err = cmp.Or(err, c.writePlugin(folder("plugin"))); err != nil {
 		c.Close()
 		return nil, err
 	}
@@ -69,9 +70,7 @@ func (d *Driver) Open(ctx context.Context, w *workspace.Workspace, a Agent, numb
 func (c *Conversation) Close() {
 	c.end()
 	c.route.Close()
-	if c.questions != nil {
-		c.questions.Close()
-	}
+	c.questions.Close()
 }
 
 // Begin takes the round's first turn, and returns the answer. The prompt must be complete
@@ -115,25 +114,30 @@ func (c *Conversation) Restart(ctx context.Context, purpose, prompt string) (str
 // turn starts OpenCode once.
 func (c *Conversation) turn(ctx context.Context, name, prompt string) (string, error) {
 	d := c.driver
-	release, err := d.Slots.take(ctx)
-	if err != nil {
-		return "", err
+	select {
+	case d.Slots <- struct{}{}:
+		defer func() { <-d.Slots }()
+	case <-ctx.Done():
 	}
-	defer release()
 	if c.checkBudget(); ctx.Err() != nil {
 		return "", context.Cause(ctx)
 	}
-	c.session.Bytes += len(prompt)
-	if d.Log.calling(c.profile); d.Budget.MaxCost > 0 && !c.Model().Priced && c.session.ID == "" {
+	begins := c.session.ID == ""
+	if d.Log.calling(c.profile); d.Budget.MaxCost > 0 && !c.Model().Priced && begins {
 		d.Log.Phase("OpenCode has no price for " + c.Model().Name + ", so max_cost does not limit it; max_steps would")
 	}
-	result, err := d.Program.Run(ctx, opencode.Turn{
-		Profile: c.profile, Agent: c.alias, Model: c.Model(), Session: c.session.ID, Auto: c.workspace.Access.Write,
+	// The session is stored first, so that drop finds it even if the runner is killed.
+	c.session.ID, c.session.Bytes = cmp.Or(c.session.ID, opencode.NewSession()), c.session.Bytes+len(prompt)
+	if err := d.Sessions.put(c.session); err != nil {
+		return "", err
+	}
+	answer, err := d.Program.Run(ctx, opencode.Turn{
+		Profile: c.profile, Agent: c.alias, Model: c.Model(), Session: c.session.ID, Continues: !begins, Auto: c.workspace.Access.Write,
 		Title: fmt.Sprintf("seconder %s %s", d.Log.Run.ID(), c.name), Dir: c.workspace.Box.Dir, Prompt: prompt,
 		Folder: d.Log.Folder().Path(name), Launch: c.workspace.Box.Agent, Watch: c.observe,
 		Silence: d.Silence, Busy: c.route.Busy, Patience: c.patience(),
 	})
-	return result.Answer, cmp.Or(err, c.remember(result.Session))
+	return answer, cmp.Or(err, d.Sessions.put(c.session))
 }
 
 // checkBudget stops the run if no model may be asked for more.
@@ -143,20 +147,8 @@ func (c *Conversation) checkBudget() {
 	}
 }
 
-// remember stores the id of OpenCode's session, for reply and drop.
-func (c *Conversation) remember(id string) error {
-	if id == "" {
-		return nil
-	}
-	c.session.ID = id
-	return c.driver.Sessions.put(c.session)
-}
-
 // observe follows OpenCode's events as they come.
 func (c *Conversation) observe(event opencode.Event) {
-	if event.Session != c.session.ID {
-		_ = c.remember(event.Session) // If this fails, the end of the turn tries again and reports it.
-	}
 	switch event.Kind {
 	case opencode.StepFinished:
 		c.session.Bytes = max(c.session.Bytes, event.Tokens*opencode.BytesPerToken)
@@ -181,7 +173,7 @@ func (c *Conversation) observeCall(event opencode.Event) {
 	}
 	fmt.Fprintf(&c.notes, "(%s: %.200s)\n", event.Tool, input)
 	if event.Unfinished {
-		c.commands.reported(event.Input, event.Background)
+		c.commands.background.Store(event.Input, event.Background)
 	}
 	switch {
 	case event.Refused:

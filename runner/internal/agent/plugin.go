@@ -20,11 +20,8 @@ import (
 //go:embed plugin.js
 var pluginSource string
 
-// openPlugin makes dir a plugin for OpenCode, with a route by which it asks the runner.
-func (c *Conversation) openPlugin(ctx context.Context, dir string) (err error) {
-	if c.questions, err = route.Open(ctx, dir, c.driver.Folder.Binary, c.answerPlugin); err != nil {
-		return err
-	}
+// writePlugin makes dir a plugin for OpenCode.
+func (c *Conversation) writePlugin(dir string) error {
 	box := c.workspace.Box
 	run := map[string]string{"ask": c.questions.Shell, "dir": box.Dir, "home": box.Home, "output": box.Output, "temp": ""}
 	if c.workspace.Access.Write {

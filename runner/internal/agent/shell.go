@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
+	"io"
 	"path/filepath"
 
 	"seconder/gate"
@@ -21,7 +21,11 @@ func allowed(d gate.Decision) bool { return d.Effect == rules.Allow }
 
 // handleShell is the way of every shell call: decided, recorded, and only then run in the sandbox.
 func (c *Conversation) handleShell(ctx context.Context, call route.Call) int {
-	decision := c.decide(ctx, call)
+	// The plugin checks the folder too, but by its name alone.
+	decision := gate.Refuse("workdir", errors.New("a command must start inside the checkout; leave workdir out"))
+	if realpath.Within(c.workspace.Box.Dir, filepath.Clean(call.Dir)) {
+		decision = c.gate(call.Dir).Decide(ctx, call.Command)
+	}
 	if !allowed(decision) {
 		return c.refuse(call.Stderr, call.Command, decision)
 	} else if c.driver.Log.decided(c.Model().Name, "shell", call.Command, decision) != nil {
@@ -30,34 +34,26 @@ func (c *Conversation) handleShell(ctx context.Context, call route.Call) int {
 	if !c.workspace.Access.Execute {
 		return c.runSteps(ctx, decision.Steps, sandbox.Call{Dir: call.Dir, Stdout: call.Stdout, Stderr: call.Stderr})
 	}
-	return c.commands.run(ctx, call, func(ctx context.Context, call route.Call) int {
-		return c.start(ctx, sandbox.Call{Args: []string{"bash", "-c", call.Command}, Dir: call.Dir, Stdout: call.Stdout, Stderr: call.Stderr}, call.Stderr)
+	return c.commands.run(ctx, call, func(ctx context.Context, output io.Writer) int {
+		return c.start(ctx, sandbox.Call{Args: []string{"bash", "-c", call.Command}, Dir: call.Dir, Output: output}, output)
 	})
 }
 
 // refuse records a refusal, tells the model, and returns the status.
-func (c *Conversation) refuse(stderr *os.File, command string, d gate.Decision) int {
+func (c *Conversation) refuse(stderr io.Writer, command string, d gate.Decision) int {
 	_ = c.driver.Log.decided(c.Model().Name, "shell", command, d) // On an error it stops the run.
 	fmt.Fprintln(stderr, "DENY:", c.driver.Log.Masker.Text(d.Reason))
 	return shim.Refused
 }
 
 // start runs a program in the sandbox, and returns its status.
-func (c *Conversation) start(ctx context.Context, call sandbox.Call, stderr *os.File) int {
+func (c *Conversation) start(ctx context.Context, call sandbox.Call, stderr io.Writer) int {
 	status, err := c.workspace.Box.Run(ctx, call)
 	if err != nil {
 		fmt.Fprintln(stderr, err)
 		return notStarted
 	}
 	return status
-}
-
-func (c *Conversation) decide(ctx context.Context, call route.Call) gate.Decision {
-	// The plugin sees to this too, but by the folder's name alone.
-	if !realpath.Within(c.workspace.Box.Dir, filepath.Clean(call.Dir)) {
-		return gate.Refuse("workdir", errors.New("a command must start inside the checkout; leave workdir out"))
-	}
-	return c.gate(call.Dir).Decide(ctx, call.Command)
 }
 
 func (c *Conversation) gate(dir string) gate.Gate {

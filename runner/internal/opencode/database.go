@@ -85,14 +85,6 @@ func (p *Program) CheckDatabase(ctx context.Context) error {
 		"loading the plugins of a run's folder, and takes long thinking for silence; update seconder, or use OpenCode %s", p.Version, aside(err.Error()), Pinned)
 }
 
-// logins returns a text that changes when the user logs in or out, and holds no key.
-func (p *Program) logins(ctx context.Context) (string, error) {
-	_, list, err := p.remember(briefly, func() ([]byte, error) {
-		return []byte(p.query(ctx, "select id, active from credential order by id")), context.Cause(ctx)
-	}, "logins", p.database())
-	return string(list), err
-}
-
 // hasSession answers in a tenth of the time of OpenCode's API, but its "no" may be wrong.
 func (p *Program) hasSession(ctx context.Context, id string) bool {
 	return p.query(ctx, "select id from session_v2 where id = ?", id) != ""

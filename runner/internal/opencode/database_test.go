@@ -46,7 +46,7 @@ func TestForgettingASessionDeletesItsSavedOutputAndNoOther(t *testing.T) {
 		if text := saved(); !strings.Contains(text, "short-42") || !strings.Contains(text, "29999") {
 			b.Fatal("OpenCode no longer saves output there")
 		}
-		b.check(b.find().Forget(b.Context(), first.Session))
+		b.check(b.find().Forget(b.Context(), first))
 		if text := saved(); strings.Count(text, ".out\n") != 1 || !strings.Contains(text, "other-42") {
 			b.Errorf("what is left: %.300s", text)
 		}
@@ -67,14 +67,14 @@ func TestForgettingASessionDeletesItsTranscriptsInClaudeCode(t *testing.T) {
 	// Without a login, OpenCode asks Claude Code for its models only once one has been called.
 	b.configure("opencode.jsonc", `{"providers": {"claude-agent": {"models": {"sonnet": {}}}}}`)
 
-	result := b.answers(b.turn(artifacts.Reviewer, "claude-agent/sonnet"), "Done.")
+	session := b.answers(b.turn(artifacts.Reviewer, "claude-agent/sonnet"), "Done.")
 	projects := filepath.Join(b.home, ".claude", "projects")
 	if !strings.Contains(contents(b, projects), "The prompt.") {
 		b.Fatal("Claude Code no longer keeps a transcript there")
 	}
 	const own = `{"type": "user", "entrypoint": "cli", "message": {"content": "The prompt."}}` + "\n"
 	b.write(filepath.Join(projects, "mine", "own.jsonl"), own)
-	b.check(b.find().Forget(b.Context(), result.Session))
+	b.check(b.find().Forget(b.Context(), session))
 	if left := contents(b, projects); left != "mine/own.jsonl\n"+own {
 		b.Errorf("what is left: %.500s", left)
 	}

@@ -95,11 +95,11 @@ func (p *Program) environment(dir string, profile []byte, added environ.Vars) en
 // notReady is in OpenCode's message when its server did not come up.
 const notReady = "before reporting readiness"
 
-// untilReady calls start again while its message says notReady. The server gives up at once on a database
+// untilReady calls start again while it reports that the server did not come up. That gives up at once on a database
 // that another process has locked, as each does for a moment when it ends. The error is a damaged database's.
-func (p *Program) untilReady(ctx context.Context, start func() (message string)) error {
+func (p *Program) untilReady(ctx context.Context, start func() (ready bool)) error {
 	const shortest, longest = 50 * time.Millisecond, 2 * time.Second
-	for pause := shortest; strings.Contains(start(), notReady) && pause < longest; pause *= 2 {
+	for pause := shortest; !start() && pause < longest; pause *= 2 {
 		if pause == 2*shortest { // The check reads the whole database, and one failure is common.
 			if err := p.damage(ctx); err != nil {
 				return err
@@ -114,39 +114,32 @@ func (p *Program) untilReady(ctx context.Context, start func() (message string))
 	return nil
 }
 
-// ask runs a command of OpenCode's that calls no model, away from any
-// repository, and returns its output even if it fails.
+// ask runs a command of OpenCode's that calls no model, away from any repository, and returns its output even if it fails.
 func (p *Program) ask(ctx context.Context, added environ.Vars, args ...string) (out []byte, err error) {
-	damage := p.untilReady(ctx, func() string {
-		if out, err = p.askOnce(ctx, added, args); err == nil {
-			return ""
-		}
-		return err.Error() + string(out)
+	damage := p.untilReady(ctx, func() bool {
+		out, err = p.askOnce(ctx, added, args)
+		return err == nil || !strings.Contains(err.Error()+string(out), notReady)
 	})
 	return out, cmp.Or(damage, err)
 }
 
 // command prepares an OpenCode that runs no agent.
-func (p *Program) command(ctx context.Context, added environ.Vars, args ...string) (*exec.Cmd, error) {
-	idle, err := profiles.Idle()
+func (p *Program) command(ctx context.Context, added environ.Vars, args ...string) *exec.Cmd {
 	command := exec.CommandContext(ctx, p.Path, args...)
-	command.Dir, command.Env, command.WaitDelay = p.configFolder(), p.environment(p.configFolder(), idle, added), grace
-	return command, err
+	command.Dir, command.Env, command.WaitDelay = p.configFolder(), p.environment(p.configFolder(), profiles.Idle(), added), grace
+	return command
 }
 
 func (p *Program) askOnce(ctx context.Context, added environ.Vars, args []string) ([]byte, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, time.Minute, errors.New("no answer in a minute"))
 	defer cancel()
-	command, err := p.command(ctx, added, args...)
-	if err != nil {
-		return nil, err
-	}
 	stdout, err := newSpool(p.cache)
 	if err != nil {
 		return nil, err
 	}
 	defer stdout.Close()
 	var stderr strings.Builder
+	command := p.command(ctx, added, args...)
 	command.Stdout, command.Stderr = stdout.File, &stderr
 	failure := command.Run()
 	out, err := io.ReadAll(stdout.reader())

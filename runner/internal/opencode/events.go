@@ -13,8 +13,7 @@ type Kind int
 
 // The kinds of Event.
 const (
-	Started      Kind = iota + 1 // OpenCode is about to start: the first event of every turn
-	StepStarted                  // the provider has begun to answer a request, or has refused it
+	StepStarted  Kind = iota + 1 // the provider has begun to answer a request, or has refused it
 	StepFinished                 // a request has been answered, or has failed and is made again: Tokens, Cost, More
 	Retried                      // OpenCode is asking the provider again; Reason says why, if that is known
 	ToolCalled                   // a call has ended: Tool, Input, Refused, Ran, Unfinished, Background, Reason
@@ -23,8 +22,7 @@ const (
 
 // Event is something that happened in a turn. OpenCode reports nothing while a text is written or a tool runs.
 type Event struct {
-	Kind    Kind
-	Session string
+	Kind Kind
 
 	Tool string
 	// Input is the command exactly as the shell got it, or the paths or pattern.

@@ -89,11 +89,11 @@ func TestAReviewersProfileLetsReadOnlyGitThrough(t *testing.T) {
 }
 
 // flood runs a turn whose OpenCode is a function: the real one cuts its tools' output short.
-func flood(t *testing.T, events func(w *bufio.Writer)) (result Result, peak uint64, err error) {
+func flood(t *testing.T, events func(w *bufio.Writer)) (answer string, peak uint64, err error) {
 	program := &Program{Masker: secret.NewMasker(nil), cache: t.TempDir(), env: []string{"HOME=" + t.TempDir()}}
 	runtime.GC()
-	result, err = program.Run(t.Context(), Turn{
-		Agent: "a", Model: Model{Name: "a/b"}, Dir: t.TempDir(), Folder: t.TempDir(),
+	answer, err = program.Run(t.Context(), Turn{
+		Agent: "a", Session: NewSession(), Model: Model{Name: "a/b"}, Dir: t.TempDir(), Folder: t.TempDir(),
 		Launch: func(_ context.Context, call sandbox.Call) (int, error) {
 			w := bufio.NewWriter(call.Stdout)
 			events(w)
@@ -107,7 +107,7 @@ func flood(t *testing.T, events func(w *bufio.Writer)) (result Result, peak uint
 			peak = max(peak, stats.HeapInuse)
 		},
 	})
-	return result, peak, err
+	return answer, peak, err
 }
 
 func TestFiftyMegabytesOfEventsTakeLittleMemory(t *testing.T) {
@@ -125,9 +125,9 @@ func TestFiftyMegabytesOfEventsTakeLittleMemory(t *testing.T) {
 	}
 	const tool = `{"type":"tool_use","part":{"messageID":"first","tool":"read","state":{"input":{"path":"FILE"},"output":"`
 	for _, lines := range []int{1, 500} {
-		result, peak, err := flood(t, events(lines, 50_000/lines, tool, `"}}}`))
-		if result.Answer != "Done." || err != nil || peak > 30<<20 {
-			t.Errorf("in %d lines: got %q, %v, with a heap of %d MB", lines, result.Answer, err, peak>>20)
+		answer, peak, err := flood(t, events(lines, 50_000/lines, tool, `"}}}`))
+		if answer != "Done." || err != nil || peak > 30<<20 {
+			t.Errorf("in %d lines: got %q, %v, with a heap of %d MB", lines, answer, err, peak>>20)
 		}
 	}
 	for _, lines := range []int{1, 20} {
@@ -144,7 +144,7 @@ func TestAClippedLineIsStillItsJSON(t *testing.T) {
 		long := strings.Repeat("x", maxString-shift) + strings.Repeat("\x01\"€\\", 9)
 		line, _ := json.Marshal([]string{long, "after"})
 		var got []string
-		err := readLines(strings.NewReader(string(line)+"\n"), func(line string) error { return json.Unmarshal([]byte(line), &got) })
+		err := readLines(strings.NewReader(string(line)+"\n"), func() bool { return false }, func(line string) error { return json.Unmarshal([]byte(line), &got) })
 		if err != nil || len(got) != 2 || got[1] != "after" {
 			t.Fatalf("shift %d: %d strings, %v", shift, len(got), err)
 		}

@@ -30,16 +30,8 @@ func (c Cause) Error() string { return string(c) }
 
 // errorf returns an error that wraps the cause without quoting it.
 func (c Cause) errorf(format string, args ...any) error {
-	return causedError{fmt.Sprintf(format, args...), c}
+	return fmt.Errorf("%s%.0w", fmt.Sprintf(format, args...), c)
 }
-
-type causedError struct {
-	text  string
-	cause Cause
-}
-
-func (e causedError) Error() string { return e.text }
-func (e causedError) Unwrap() error { return e.cause }
 
 // Unavailable reports whether err means that the provider will not answer now, though another might.
 func Unavailable(err error) bool {
@@ -124,9 +116,6 @@ func (f failure) explain(model Model, retried string) error {
 	}
 	if strings.Contains(retried, f.message) {
 		f.message = "" // It is quoted once.
-	}
-	if cause == "" {
-		return fmt.Errorf("%s%s%s; %s", what, aside(f.message), retried, next)
 	}
 	return cause.errorf("%s%s%s; %s", what, aside(f.message), retried, next)
 }

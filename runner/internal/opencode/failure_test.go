@@ -92,7 +92,7 @@ func TestAServerThatIsDownIsNamedAndQuotedOnce(t *testing.T) {
 	const said = "ECONNREFUSED: Unable to connect."
 	track := tracker{Turn: &Turn{Model: Model{Name: "local/m", Recipient: "local at 127.0.0.1:8080"}},
 		failure: failure{"provider.transport", said, 0}, failed: true, retries: 10, retryReason: said}
-	err := track.problem()
+	err := track.problem("")
 	if wantCause(t, err, Down, "127.0.0.1:8080", "attempt 11", "the server is running"); strings.Count(err.Error(), said) != 1 {
 		t.Error(err)
 	}
@@ -133,9 +133,9 @@ func TestGeminisWaysOfNotAnswering(t *testing.T) {
 	b.configure("opencode.json", `{"provider": {"gemini": {"npm": "@ai-sdk/google", "options": {"baseURL": "`+url+`", "apiKey": "x"}, "models": {"m": {}}}}}`)
 	turn := b.turn(artifacts.Reviewer, "gemini/m")
 	for _, words := range []string{"empty answer", "MALFORMED_FUNCTION_CALL"} {
-		result, err := b.find().Run(b.Context(), turn)
+		_, err := b.find().Run(b.Context(), turn)
 		wantCause(b, err, NoAnswer, words)
-		turn.Session = result.Session
+		turn.Continues = true
 	}
 	b.answers(turn, "Done.")
 	_, err := b.find().Run(b.Context(), turn)
@@ -168,8 +168,8 @@ func TestOnlyTheFirstCountOfALongPromptCanShowACut(t *testing.T) {
 		for i, usage := range c.usage {
 			track.finish(fmt.Sprint(i), "stop", gjson.Parse(`{"tokens": {`+usage+`}}`))
 		}
-		if errors.Is(track.problem(), PromptCut) != c.cut {
-			t.Errorf("%v: %v", c, track.problem())
+		if errors.Is(track.problem(""), PromptCut) != c.cut {
+			t.Errorf("%v: %v", c, track.problem(""))
 		}
 	}
 }

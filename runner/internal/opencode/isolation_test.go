@@ -175,6 +175,7 @@ func TestOpenCodeNeverFallsBackOnAnotherProfileOrModel(t *testing.T) {
 	malformed, gone, enclosing := turn, turn, turn
 	malformed.Profile, gone.Model.Name, enclosing.Dir = turn.Profile[1:], "scripted/gone", b.home
 	for want, turn := range map[string]Turn{turn.Agent: malformed, "scripted/gone": gone, "inside the repository": enclosing} {
+		turn.Session = NewSession()
 		_, err := b.find().Run(b.Context(), turn)
 		if wantError(b, err, want); len(b.server.Requests()) > 0 {
 			b.Fatal("a model was called")

@@ -27,11 +27,12 @@ func (p *Program) learnKeys(definitions []string) {
 	}
 }
 
-// learnLogins tells the Masker of the keys in OpenCode's database, if the user has logged in.
-func (p *Program) learnLogins(ctx context.Context) {
-	if logins, _ := p.logins(ctx); logins != "" {
-		p.Masker.Add(keysIn("", gjson.Parse("["+p.query(ctx, "select value from credential")+"]"))...)
-	}
+// learnLogins tells the Masker of the keys in OpenCode's database. It returns
+// a text that changes when the user logs in or out, and holds no key.
+func (p *Program) learnLogins(ctx context.Context) string {
+	logins := gjson.Parse("[" + p.query(ctx, "select json_array(id, active), value from credential order by id") + "]")
+	p.Masker.Add(keysIn("", logins)...)
+	return logins.Get("#.[0,1]").Raw
 }
 
 // keysIn returns the keys in a JSON value of that name.

@@ -21,14 +21,16 @@ func TestNoKeyIsKeptEvenIfTheProviderEchoesIt(t *testing.T) {
 			"value": {"type": "key", "key": "`+login+`"}}]`)
 		b.env = b.env.With("CANARY=" + variable)
 		program := b.find()
-		_, err := program.ask(b.Context(), program.noCatalog(), "auth", "import", "--standalone", b.home+"/logins.json")
+		_, err := program.Model(b.Context(), "scripted/m") // A run before the login must not keep it unknown.
+		b.check(err)
+		_, err = program.ask(b.Context(), program.noCatalog(), "auth", "import", "--standalone", b.home+"/logins.json")
 		b.check(err)
 
-		if logins, err := program.logins(b.Context()); !strings.HasPrefix(logins, "cred_") {
-			b.Errorf("the list of logins is %q, %v", logins, err)
-		}
 		if _, err := program.Model(b.Context(), "scripted/m"); err != nil || program.Masker.Text(login) == login {
 			b.Errorf("the login is not known before the first turn: %v", err)
+		}
+		if logins := program.learnLogins(b.Context()); !strings.Contains(logins, "cred_") || strings.Contains(logins, login) {
+			b.Errorf("the list of logins is %q", logins)
 		}
 		turn := b.turn(artifacts.Reviewer, "scripted/m")
 		turn.Prompt = "The plan quotes " + variable

@@ -43,6 +43,7 @@ type facts struct {
 	Variants    []string
 	PromptBytes int
 	Priced      bool
+	NoTools     bool
 	Definition  json.RawMessage `json:",omitempty"`
 	Trimmed     bool            // the trimmed catalog gives the same model as the whole one
 }
@@ -68,11 +69,14 @@ func (p *Program) Model(ctx context.Context, name string) (Model, error) {
 	}
 	p.learnKeys(provider.definitions)
 	model := Model{Name: name, configured: len(provider.definitions) > 0, vars: provider.vars, plugins: config.plugins(userFolder(p.env))}
-	known, catalog, err := p.facts(ctx, model, provider, id)
+	known, catalog, err := p.facts(ctx, model, provider)
 	if err != nil {
 		return Model{}, p.Masker.Error(err)
 	}
-	p.learnLogins(ctx)
+	if known.NoTools {
+		return Model{}, fmt.Errorf("model %s cannot call tools, so it could open no file; choose another, "+
+			"or if it can, set its tool_call to true in OpenCode's configuration", plain)
+	}
 	if varied && variant != "default" && !slices.Contains(known.Variants, variant) {
 		return Model{}, fmt.Errorf("model %s has no variant %q (it has %s); name one of those, or leave out the #",
 			plain, variant, cmp.Or(strings.Join(known.Variants, ", "), "none"))
@@ -88,7 +92,7 @@ func (p *Program) Model(ctx context.Context, name string) (Model, error) {
 }
 
 // facts returns what is known of the model, from the cache if it can, and the file of the trimmed catalog.
-func (p *Program) facts(ctx context.Context, model Model, provider provider, id string) (known facts, file string, err error) {
+func (p *Program) facts(ctx context.Context, model Model, provider provider) (known facts, file string, err error) {
 	// Several OpenCodes that set up or migrate one database at once fail. Under
 	// this lock the first does it alone: the facts are never cached before that is done.
 	unlock, err := lock(ctx, filepath.Join(p.cache, "start.lock"))
@@ -100,16 +104,12 @@ func (p *Program) facts(ctx context.Context, model Model, provider provider, id 
 	if err != nil {
 		return known, "", err
 	}
-	logins, err := p.logins(ctx)
-	if err != nil {
-		return known, "", err
-	}
 	var variables []string // those that can log in to the provider
 	for _, name := range gjson.GetBytes(catalog, "@values.#.env|@flatten").Array() {
 		variables = append(variables, name.Str)
 	}
-	keys := slices.Concat([]string{"facts", p.Version, p.database(), logins, provider.ids[0], id, string(catalog)}, provider.vars, p.env.Only(append(variables, passed...)...))
-	learn := func() ([]byte, error) { return p.learn(ctx, model, provider, id, file, catalog) }
+	keys := slices.Concat([]string{"model", p.Version, p.database(), p.learnLogins(ctx), provider.ids[0], provider.model, string(catalog)}, provider.vars, p.env.Only(append(variables, passed...)...))
+	learn := func() ([]byte, error) { return p.learn(ctx, model, provider, file, catalog) }
 	if _, err := os.Stat(p.database()); err != nil {
 		_ = os.Remove(p.entry(keys)) // Learning again sets up the database. Most likely nothing is cached.
 	}
@@ -125,28 +125,29 @@ func (p *Program) facts(ctx context.Context, model Model, provider provider, id 
 }
 
 // learn asks OpenCode about the model, and whether the trimmed catalog changes anything in it.
-func (p *Program) learn(ctx context.Context, model Model, provider provider, id, file string, catalog []byte) ([]byte, error) {
+func (p *Program) learn(ctx context.Context, model Model, provider provider, file string, catalog []byte) ([]byte, error) {
 	var models listing
 	if len(catalog) > 0 && !provider.discovers() {
 		// On an error, the whole catalog is tried below.
 		models, _ = p.listModels(ctx, provider.vars.With("OPENCODE_MODELS_PATH="+file), atOnce)
 	}
-	trimmed := models.find(provider.ids[0], id)
+	trimmed := provider.modelIn(models)
 	// The whole catalog adds nothing to a provider that only the user's configuration defines.
 	if custom := len(provider.definitions) > 0 && string(bytes.TrimSpace(catalog)) == "{}"; !custom || !trimmed.Exists() {
 		var err error
-		if models, err = p.lookUp(ctx, provider, id); err != nil {
+		if models, err = p.lookUp(ctx, provider); err != nil {
 			return nil, err
 		}
 	}
-	entry := models.find(provider.ids[0], id)
+	p.learnLogins(ctx) // The first start of OpenCode takes over those of version 1.
+	entry := provider.modelIn(models)
 	if !entry.Exists() {
 		return nil, p.unknown(model, models)
 	}
-	known := facts{Trimmed: entry.Raw == trimmed.Raw, PromptBytes: promptBytes(entry.Get("limit"))}
+	known := facts{Trimmed: entry.Raw == trimmed.Raw, PromptBytes: promptBytes(entry.Get("limit")), NoTools: entry.Get("capabilities.tools").Type == gjson.False}
 	// The catalog gives 0 for a price that it does not know.
 	known.Priced = entry.Get("cost.#(output>0)").Exists() || slices.ContainsFunc(provider.definitions, func(definition string) bool {
-		return gjson.Get(definition, "models."+gjson.Escape(id)+".cost").Exists()
+		return gjson.Get(definition, "models."+gjson.Escape(provider.model)+".cost").Exists()
 	})
 	if provider.discovers() {
 		known.Definition = definition(entry, p.Masker)

@@ -38,6 +38,10 @@ func TestAModelThatCannotBeCalledIsRefusedBeforeAnyIs(t *testing.T) {
 	_, err := b.model("acme/m")
 	wantError(t, err, `provider "acme"`, "needs a plugin", "acme-auth@1")
 
+	b.configure("opencode.jsonc", `{"provider": {"scripted": {"models": {"chat": {"tool_call": false}}}}}`)
+	_, err = b.model("scripted/chat")
+	wantError(t, err, "scripted/chat cannot call tools")
+
 	program := b.find()
 	program.Dir = filepath.Join(b.dir, "sub")
 	b.write(filepath.Join(b.dir, ".opencode", "opencode.jsonc"), `{/* ours */ "providers": {"team": {}},}`)
@@ -94,7 +98,7 @@ func TestAProviderOfTheCatalogKeepsItsLoginPriceAndLimit(t *testing.T) {
 
 		all, err := b.find().listModels(b.Context(), turn.Model.vars.Without("OPENCODE_MODELS_PATH"), atOnce)
 		b.check(err)
-		whole := all.find("deepseek", name)
+		whole := provider{ids: []string{"deepseek"}, model: name}.modelIn(all)
 		price := (whole.Get("cost.0.input").Float()*1000 + whole.Get("cost.0.output").Float()*100) / 1e6
 		if cost := b.eventsOf(StepFinished)[0].Cost; cost == 0 || math.Abs(cost-price) > 1e-12 {
 			b.Errorf("the step cost %g, want %g", cost, price)

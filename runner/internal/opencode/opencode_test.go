@@ -104,29 +104,28 @@ func (b *bench) turn(role artifacts.Role, name string) Turn {
 	b.Helper()
 	model, err := b.find().Model(b.Context(), name)
 	b.check(err)
-	agent := "seconder-" + newSession()
+	agent := "seconder-" + NewSession()
 	profile, err := profiles.New(profiles.Options{Write: role == artifacts.Builder, Execute: role == artifacts.Builder, Agent: agent, Shell: b.shell, System: "You are under test."})
 	b.check(err)
 	b.folder, b.events = b.TempDir(), nil
 	return Turn{
-		Profile: profile, Agent: agent, Model: model, Dir: b.dir, Prompt: "The prompt.", Folder: b.folder,
+		Profile: profile, Agent: agent, Model: model, Session: NewSession(), Dir: b.dir, Prompt: "The prompt.", Folder: b.folder,
 		Auto: role == artifacts.Builder, Launch: launch, Watch: func(event Event) { b.events = append(b.events, event) },
 	}
 }
 
-func (b *bench) run(role artifacts.Role) (Result, error) {
+func (b *bench) run(role artifacts.Role) (string, error) {
 	b.Helper()
 	return b.find().Run(b.Context(), b.turn(role, "scripted/m"))
 }
 
 // answers runs a turn that must give this answer.
-func (b *bench) answers(turn Turn, want string) Result {
+func (b *bench) answers(turn Turn, want string) (session string) {
 	b.Helper()
-	result, err := b.find().Run(b.Context(), turn)
-	if err != nil || result.Answer != want {
-		b.Fatalf("got %.200q, %v; want %.200q", result.Answer, err, want)
+	if answer, err := b.find().Run(b.Context(), turn); err != nil || answer != want {
+		b.Fatalf("got %.200q, %v; want %.200q", answer, err, want)
 	}
-	return result
+	return turn.Session
 }
 
 func (b *bench) eventsOf(kind Kind) []Event {

@@ -13,10 +13,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
-	"sync"
+
+	"golang.org/x/sys/cpu"
 
 	"seconder/internal/environ"
+	"seconder/internal/npm"
 	"seconder/internal/secret"
 )
 
@@ -28,9 +31,8 @@ type Program struct {
 	Masker  *secret.Masker // masks each prompt and all that comes back; Model tells it of the provider's keys
 
 	env   environ.Vars
-	cache string   // seconder's folder for what it has learnt about OpenCode
-	stamp string   // changes when the program does
-	alive sync.Map // the ids of sessions that are known to exist
+	cache string // seconder's folder for what it has learnt about OpenCode
+	stamp string // changes when the program does
 }
 
 // ErrMissing is in Find's error when Install would mend it.
@@ -120,4 +122,40 @@ func (p *Program) CheckRipgrep() error {
 		return errors.New("rg is not on PATH, and OpenCode searches files with it; install ripgrep")
 	}
 	return nil
+}
+
+// Pinned is the version that Find falls back to, and that the tests run on.
+const Pinned = "2.2.5"
+
+// Install fetches a version of OpenCode into the cache folder with npm, unless
+// it is there, and returns the program's path.
+func Install(ctx context.Context, env environ.Vars, version string) (string, error) {
+	if _, err := npm.Install(ctx, env, spec(version)); err != nil {
+		return "", err
+	}
+	return installed(env, version), nil
+}
+
+func spec(version string) string { return "@opencode/" + nativePackage() + "@" + version }
+
+func installed(env environ.Vars, version string) string {
+	path := filepath.Join(npm.Modules(env, spec(version)), "@opencode", nativePackage(), "bin", "opencode")
+	if runtime.GOOS == "windows" {
+		path += ".exe"
+	}
+	return path
+}
+
+// nativePackage names the one build that this machine runs. The package
+// @opencode/cli would fetch several, and needs its install script to choose.
+func nativePackage() string {
+	name := "cli-" + runtime.GOOS + "-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
+	if runtime.GOARCH == "amd64" && !cpu.X86.HasAVX2 {
+		name += "-baseline"
+	}
+	musl, _ := filepath.Glob("/lib/ld-musl-*") // Glob fails only on a malformed pattern.
+	if glibc, _ := filepath.Glob("/lib*/ld-linux*"); len(musl) > 0 && len(glibc) == 0 {
+		name += "-musl"
+	}
+	return name
 }

@@ -1,6 +1,7 @@
 package opencode
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -18,6 +19,7 @@ import (
 // provider is all of the user's configuration that a run gets.
 type provider struct {
 	ids         []string     // its own id, and those that it names as canonical, whose catalog entries it inherits
+	model       string       // the id of the chosen one
 	definitions []string     // what the documents say of them, as JSON
 	vars        environ.Vars // the same, in the slots of the private config folder
 }
@@ -31,7 +33,7 @@ const anyProvider = "*"
 // provider cuts the configuration down to one provider. The documents stay
 // apart, so that it is OpenCode that merges them, in its own way.
 func (c config) provider(id, model string) (provider, error) {
-	p := provider{ids: []string{id}}
+	p := provider{ids: []string{id}, model: model}
 	for _, doc := range c {
 		if canonical := gjson.GetBytes(doc.Providers[id], "canonical").Str; canonical != "" {
 			p.ids = append(p.ids, canonical)
@@ -40,7 +42,7 @@ func (c config) provider(id, model string) (provider, error) {
 	var docs []document
 	for _, doc := range append(localServer(id, model), c...) {
 		doc.Model, doc.Plugin, doc.Plugins = nil, nil, nil
-		doc.Provider, doc.Providers = p.keep(doc.Provider, model), p.keep(doc.Providers, model)
+		doc.Provider, doc.Providers = p.keep(doc.Provider), p.keep(doc.Providers)
 		doc.Policies, doc.Experimental.Policies = ofProviders(doc.Policies), ofProviders(doc.Experimental.Policies)
 		if !reflect.ValueOf(doc).IsZero() {
 			docs = append(docs, doc)
@@ -64,15 +66,16 @@ func (c config) provider(id, model string) (provider, error) {
 }
 
 // keep picks this provider's entries from those of a document, and adds them to its definitions.
-func (p *provider) keep(all map[string]json.RawMessage, model string) map[string]json.RawMessage {
+func (p *provider) keep(all map[string]json.RawMessage) map[string]json.RawMessage {
 	var own map[string]json.RawMessage
+	renamed := map[string]string{"azure-cognitive-services": "azure", "google-vertex-anthropic": "google-vertex"} // by OpenCode
 	for _, id := range slices.Sorted(maps.Keys(all)) {
-		if p.ids[0] != anyProvider && !slices.Contains(p.ids, currentID(id)) {
+		if p.ids[0] != anyProvider && !slices.Contains(p.ids, cmp.Or(renamed[id], id)) {
 			continue
 		}
 		definition := all[id]
 		if len(definition) > maxVariable {
-			definition = withOneModel(definition, model)
+			definition = withOneModel(definition, p.model)
 		}
 		if own == nil {
 			own = map[string]json.RawMessage{}
@@ -91,17 +94,6 @@ func withOneModel(definition []byte, model string) []byte {
 		return short
 	}
 	return definition
-}
-
-// currentID follows the two providers that OpenCode has renamed.
-func currentID(id string) string {
-	switch id {
-	case "azure-cognitive-services":
-		return "azure"
-	case "google-vertex-anthropic":
-		return "google-vertex"
-	}
-	return id
 }
 
 // ofProviders keeps the policies that say which providers and logins may be used.

@@ -26,12 +26,14 @@ type Turn struct {
 	Profile []byte
 	Agent   string // the profile's
 	Model   Model
-	Session string // "" begins a new one; one that is continued needs the same Dir
 	Title   string
 	Dir     string // the checkout, as OpenCode will see it
 	Prompt  string
 	Folder  string // for the turn's artifacts
 	Auto    bool   // approve what the profile does not deny
+
+	Session   string // from NewSession
+	Continues bool   // the session has had a turn, in the same Dir
 
 	// Silence, if set, is how long the provider may send nothing. Time in which Busy reports a running command does not count.
 	Silence time.Duration
@@ -45,16 +47,10 @@ type Turn struct {
 	Watch func(Event)
 }
 
-// Result is what a turn gave, as far as it got.
-type Result struct {
-	Session string
-	Answer  string
-}
-
-// Run starts OpenCode once. An error means that there is no answer to trust. It
+// Run starts OpenCode once, and returns the answer as far as it got. An error means that it cannot be trusted. It
 // wraps a Cause if one fits, or the context's if that has ended. The folder gets prompt.md,
 // profile.json, command.json, events.jsonl, stderr.log and answer.md.
-func (p *Program) Run(ctx context.Context, t Turn) (Result, error) {
+func (p *Program) Run(ctx context.Context, t Turn) (string, error) {
 	t.Prompt = p.Masker.Text(t.Prompt)
 	r := &run{Turn: t, program: p}
 	err := r.converse(ctx)
@@ -62,7 +58,7 @@ func (p *Program) Run(ctx context.Context, t Turn) (Result, error) {
 		err = fmt.Errorf("%w%s", context.Cause(ctx), r.tracker.retried())
 	}
 	answer := p.Masker.Text(r.tracker.answer())
-	return Result{r.Session, answer}, p.Masker.Error(cmp.Or(err, r.save("answer.md", answer)))
+	return answer, p.Masker.Error(cmp.Or(err, r.save("answer.md", answer)))
 }
 
 // run is a Turn under way.
@@ -76,27 +72,24 @@ type run struct {
 }
 
 func (r *run) converse(ctx context.Context) error {
-	if r.Session == "" {
-		r.Session = newSession()
-	} else if err := r.program.checkSession(ctx, r.Session); err != nil {
-		return err
+	if r.Continues {
+		if err := r.program.checkSession(ctx, r.Session); err != nil {
+			return err
+		}
 	}
 	call, err := r.prepare()
 	if err != nil {
 		return err
 	}
-	r.report(Event{Kind: Started})
 	var exit int
 	var stderr string
-	damage := r.program.untilReady(ctx, func() string {
+	damage := r.program.untilReady(ctx, func() bool {
 		r.start, r.disownAfter = time.Now(), time.Second
 		stored := func(step string) gjson.Result { return r.message(ctx, "id = ?", step) }
 		r.tracker = tracker{Turn: &r.Turn, watch: r.report, stored: stored, steps: map[string]*step{}}
 		r.heard()
-		if exit, stderr, err = r.launch(ctx, call); err != nil || r.tracker.last != nil {
-			return ""
-		}
-		return r.tracker.failure.message
+		exit, stderr, err = r.launch(ctx, call)
+		return err != nil || r.tracker.last != nil || !strings.Contains(r.tracker.failure.message, notReady)
 	})
 	if err = cmp.Or(damage, err, r.tracker.abort); err != nil || ctx.Err() != nil {
 		return err
@@ -107,17 +100,11 @@ func (r *run) converse(ctx context.Context) error {
 	if exit != 0 || !r.tracker.ended() || r.tracker.answer() == "" {
 		err = r.recall(ctx)
 	}
-	problem := r.tracker.problem()
-	if errors.Is(problem, errBrokenOff) {
-		problem = fmt.Errorf("%w%s; try again, or check the set-up with `seconder doctor`", problem, aside(stderr))
-	}
-	if _, known := errors.AsType[Cause](problem); problem != nil && !known && !strings.HasPrefix(r.tracker.failure.kind, "provider.") {
+	problem := r.tracker.problem(stderr)
+	if cause, _ := errors.AsType[Cause](problem); problem != nil && cause == "" && !strings.HasPrefix(r.tracker.failure.kind, "provider.") {
 		return cmp.Or(r.program.damage(ctx), problem)
 	}
-	if err = cmp.Or(problem, err); err == nil {
-		r.program.alive.Store(r.Session, true)
-	}
-	return err
+	return cmp.Or(problem, err)
 }
 
 // configuration is the profile with this turn's settings for the provider.
@@ -138,8 +125,8 @@ func (r *run) configuration() ([]byte, error) {
 
 // prepare returns the call, and saves what it is made of.
 func (r *run) prepare() (sandbox.Call, error) {
-	if r.Model.Name == "" || r.Agent == "" {
-		return sandbox.Call{}, errors.New("a turn needs a model and an agent, or OpenCode would choose its own")
+	if r.Model.Name == "" || r.Agent == "" || r.Session == "" {
+		return sandbox.Call{}, errors.New("a turn needs a model, an agent and a session, or OpenCode would choose its own")
 	}
 	if len(r.Profile) > maxVariable {
 		return sandbox.Call{}, fmt.Errorf("the profile is over the limit of %d kB; exempt fewer env files by name", maxVariable/1000)
@@ -170,7 +157,7 @@ func (r *run) prepare() (sandbox.Call, error) {
 func (r *run) report(event Event) {
 	if r.Watch != nil {
 		// A string from gjson would keep its whole line in memory.
-		event.Session, event.Tool, event.Input = r.Session, strings.Clone(event.Tool), strings.Clone(event.Input)
+		event.Tool, event.Input = strings.Clone(event.Tool), strings.Clone(event.Input)
 		event.Reason = strings.Clone(r.program.Masker.Text(event.Reason))
 		if event.Kind == Said {
 			event.Input = r.program.Masker.Text(event.Input)

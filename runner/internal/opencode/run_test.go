@@ -19,7 +19,7 @@ func TestATurnGivesItsAnswerUsageAndArtifacts(t *testing.T) {
 		b.write(filepath.Join(b.dir, "a.txt"), "content of a")
 		turn := b.turn(artifacts.Reviewer, "scripted/m")
 		turn.Title, turn.Prompt = "--help", "\"quoted\" {env:HOME} @a.txt "+strings.Repeat("long ", 40_000)
-		result := b.answers(turn, "The answer.")
+		b.answers(turn, "The answer.")
 
 		requests := b.server.Requests()
 		if len(requests) != 2 || !strings.Contains(requests[1].String(), "content of a") {
@@ -32,7 +32,7 @@ func TestATurnGivesItsAnswerUsageAndArtifacts(t *testing.T) {
 		if len(steps) != 2 || !steps[0].More || steps[1].More || steps[1].Tokens != 1100 || math.Abs(steps[1].Cost-0.01) > 1e-9 {
 			b.Errorf("finished steps: %+v", steps)
 		}
-		if first := b.events[0]; first.Kind != Started || first.Session != result.Session || len(b.eventsOf(Retried)) > 0 {
+		if b.events[0].Kind != StepStarted || len(b.eventsOf(Retried)) > 0 {
 			b.Errorf("events: %+v", b.events)
 		}
 		entries, err := os.ReadDir(b.folder)
@@ -91,9 +91,9 @@ func TestRetriesShowAtOnceAndInTheError(t *testing.T) {
 				stop(impatience)
 			}
 		}
-		result, err := b.find().Run(ctx, turn)
-		if wantError(b, err, "timed out (the provider was retried, up to attempt ", ": slow down"); !errors.Is(err, impatience) || result.Session == "" {
-			b.Errorf("got %+v, %v", result, err)
+		_, err := b.find().Run(ctx, turn)
+		if wantError(b, err, "timed out (the provider was retried, up to attempt ", ": slow down"); !errors.Is(err, impatience) {
+			b.Errorf("got %v", err)
 		}
 	})
 }

@@ -15,9 +15,8 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// newSession makes an id of OpenCode's form. Choosing it here means that it is
-// known even if OpenCode is killed before its first event.
-func newSession() string {
+// NewSession makes an id of OpenCode's form.
+func NewSession() string {
 	id := make([]byte, 13)
 	_, _ = rand.Read(id) // It never fails.
 	return fmt.Sprintf("ses_%x", id)
@@ -37,7 +36,7 @@ var ErrSessionGone = errors.New("OpenCode no longer has the conversation")
 
 // checkSession is needed because OpenCode, told to continue a session that is gone, silently begins a new one.
 func (p *Program) checkSession(ctx context.Context, id string) error {
-	if _, ok := p.alive.Load(id); ok || p.hasSession(ctx, id) {
+	if p.hasSession(ctx, id) {
 		return nil
 	}
 	_, found, err := p.session(ctx, "get", id, "")
@@ -81,7 +80,6 @@ func (p *Program) Forget(ctx context.Context, sessions ...string) error {
 	defer unlock()
 	claude := cmp.Or(p.env.Get("CLAUDE_CONFIG_DIR"), filepath.Join(p.env.Home(), ".claude"))
 	for _, id := range sessions {
-		p.alive.Delete(id)
 		if p.hasSession(ctx, id) {
 			if _, err := p.script(ctx, forgetScript, "SESSION="+id, "DATA="+p.dataFolder(), "CLAUDE="+claude); err != nil {
 				return fmt.Errorf("delete the saved output of the conversation %s: %w", id, err)

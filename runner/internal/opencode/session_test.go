@@ -21,16 +21,16 @@ func TestASessionGoesOnUnderANewAgentUntilItIsForgotten(t *testing.T) {
 		b.check(os.Rename(b.shell, moved))
 		b.shell = moved
 		turn := b.turn(artifacts.Builder, "scripted/m")
-		turn.Session = first.Session
-		second := b.answers(turn, "Second.")
-		if second.Session != first.Session || !strings.Contains(b.server.Requests()[1].String(), "First.") || !exists(moved+".log") {
+		turn.Session, turn.Continues = first, true
+		b.answers(turn, "Second.")
+		if !strings.Contains(b.server.Requests()[1].String(), "First.") || !exists(moved+".log") {
 			b.Errorf("the second turn lacks the first, or the new shell:\n%s", b.server.Sent())
 		}
 		if got := len(b.eventsOf(StepFinished)); got != 2 {
 			b.Errorf("the second turn has %d steps, want only its own 2", got)
 		}
 
-		b.check(b.find().Forget(b.Context(), first.Session, newSession()))
+		b.check(b.find().Forget(b.Context(), first, NewSession()))
 		_, err := b.find().Run(b.Context(), turn)
 		if wantError(b, err, "no longer has the conversation"); len(b.server.Requests()) != 3 {
 			b.Error("the model was called in a forgotten session")
@@ -48,16 +48,16 @@ func TestEightTurnsAtOnceOnAFreshDatabase(t *testing.T) {
 	var all sync.WaitGroup
 	for range 8 {
 		turn := template
-		turn.Folder, turn.Watch = t.TempDir(), nil
+		turn.Folder, turn.Session, turn.Watch = t.TempDir(), NewSession(), nil
 		program := b.find()
 		all.Go(func() {
-			var result Result
+			var answer string
 			var err error
 			if turn.Model, err = program.Model(t.Context(), "scripted/m"); err == nil {
-				result, err = program.Run(t.Context(), turn)
+				answer, err = program.Run(t.Context(), turn)
 			}
-			if err != nil || result.Answer != "Done." {
-				t.Errorf("got %q, %v", result.Answer, err)
+			if err != nil || answer != "Done." {
+				t.Errorf("got %q, %v", answer, err)
 			}
 		})
 	}

@@ -2,7 +2,7 @@ package opencode
 
 import (
 	"cmp"
-	"errors"
+	"crypto/sha256"
 	"fmt"
 	"strings"
 	"time"
@@ -174,8 +174,8 @@ func (t *tracker) answer() string {
 	return strings.TrimSpace(text.String())
 }
 
-// problem says why the answer cannot be trusted, or is nil.
-func (t *tracker) problem() error {
+// problem says why the answer cannot be trusted, or is nil. It may quote OpenCode's stderr.
+func (t *tracker) problem(stderr string) error {
 	last := cmp.Or(t.last, &step{})
 	switch {
 	case t.abort != nil:
@@ -188,7 +188,8 @@ func (t *tracker) problem() error {
 	case last.finish == "error": // Some providers' code reports a garbled tool call so, with no failure.
 		return NoAnswer.errorf("%s gave no answer, but a message that its provider calls malformed; try again, or choose another model", t.Model.Name)
 	case last.finish != "stop":
-		return fmt.Errorf("%w%s%s", errBrokenOff, aside(last.finish), t.retried())
+		return fmt.Errorf("OpenCode ended before the answer was whole%s%s%s; try again, or check the set-up with `seconder doctor`",
+			aside(last.finish), t.retried(), aside(stderr))
 	case t.size > maxString:
 		return fmt.Errorf("the answer of %s is over the limit of %d MB; try again, or choose another model", t.Model.Name, maxString>>20)
 	case strings.TrimSpace(last.text) == "":
@@ -197,12 +198,45 @@ func (t *tracker) problem() error {
 	return nil
 }
 
-var errBrokenOff = errors.New("OpenCode ended before the answer was whole")
-
 // retried says, for the end of an error, that the provider was in trouble.
 func (t *tracker) retried() string {
 	if t.retries == 0 {
 		return ""
 	}
 	return aside(strings.TrimSuffix(fmt.Sprintf("the provider was retried, up to attempt %d: %s", t.retries+1, t.retryReason), ": "))
+}
+
+// A model is looping once it has made this many calls in a row that it had made before, alone or in a cycle.
+// A call whose result is new, as when it polls a log, is given more room.
+const (
+	maxRepeatsWithSameResult = 10
+	maxRepeats               = 40
+)
+
+// repetition counts the tool calls since the last new one.
+type repetition struct {
+	seen                map[[sha256.Size]byte]bool
+	repeats, sameResult int
+}
+
+// add takes the part of a tool_use event, and reports whether the model is looping.
+func (r *repetition) add(part gjson.Result) bool {
+	call := part.Get("[tool,state.input]").Raw
+	oldCall, oldResult := r.see(call), r.see(call+part.Get("state.[output,error]").Raw)
+	if r.repeats++; !oldCall {
+		r.repeats = 0
+	}
+	if r.sameResult++; !oldResult {
+		r.sameResult = 0
+	}
+	return r.repeats >= maxRepeats || r.sameResult >= maxRepeatsWithSameResult
+}
+
+func (r *repetition) see(text string) (before bool) {
+	if r.seen == nil {
+		r.seen = map[[sha256.Size]byte]bool{}
+	}
+	sum := sha256.Sum256([]byte(text))
+	before, r.seen[sum] = r.seen[sum], true
+	return before
 }

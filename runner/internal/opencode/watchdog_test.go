@@ -36,7 +36,7 @@ func TestThinkingIsNotSilenceButAStalledStreamIs(t *testing.T) {
 		// A slow start of OpenCode must not count.
 		turn.Silence, turn.Busy = silence, func() bool { return len(b.eventsOf(StepStarted)) == 0 }
 		b.answers(turn, "Done.")
-		b.events = nil
+		b.events, turn.Session = nil, NewSession()
 		_, err := b.find().Run(b.Context(), turn)
 		wantCause(b, err, Down, "scripted/m was silent for 3s")
 	})
