@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"seconder/artifacts"
+	"seconder/artifacts/report"
 	"seconder/runner/internal/result"
 	"seconder/runner/internal/steps"
 )
@@ -19,67 +20,83 @@ func (r Runner) build(ctx context.Context, in input) (work, error) {
 	if err != nil {
 		return work{}, err
 	}
-	opening, err := steps.BuildPrompt(b.subject, b.entrants[0].builder, b.task, result.Sample, "")
+	opening, err := steps.BuildPrompt(b.subject, b.entrants[0].builder, b.task(), result.Sample, "")
+	preview := func() (*Preview, error) { return in.preview(b.allAgents(), opening), nil }
 
-	return work{newPreview(b.agents(), opening), func(ctx context.Context, run *recorder) {
-		for left := b.rounds; left > 0; left-- {
-			record := run.round(ctx, b.about, b.subject.Plan, func(env steps.Env, round artifacts.Round, save saveFunc) (artifacts.Round, error) {
-				return b.round(ctx, env, round, save)
-			})
+	return work{preview, func(ctx context.Context, run *recorder) {
+		for n := range in.settings.Rounds {
+			record := run.round(ctx, b.about, func(env steps.Env, round *artifacts.Round) error { return b.round(ctx, env, round, run.save) })
 			// A round that changes nothing is the last: the next would be told the same.
-			if setback(record) == "" || record.BuiltTree == b.subject.Tree && left < b.rounds {
+			if setback(record) == "" || n > 0 && record.BuiltTree == b.subject.Tree {
 				return
 			}
-			b = b.after(record, "")
-			b.subject.Tree = record.BuiltTree
+			b.past, b.job.Message, b.subject.Tree = record, "", record.BuiltTree
 			b.entrants = slices.DeleteFunc(b.entrants, func(e entrant) bool { return e.builder.Model().Name != record.Model })
 		}
 	}}, err
 }
 
-// round has all the builders build, then examines their patches, and keeps the best.
-func (b building) round(ctx context.Context, env steps.Env, round artifacts.Round, save saveFunc) (artifacts.Round, error) {
-	if b.setback != "" && round.Message == "" {
-		env.Log.Phase(fmt.Sprintf("round %d: %s", round.Number, b.setback))
+// setback says what fault a round ended in that another could mend, or is "". A builder that gives up is taken at its word.
+func setback(record *artifacts.Record) string {
+	switch {
+	case record.LatestCommand().Status != artifacts.Finished, record.Claim == artifacts.ClaimBlocked:
+		return ""
+	case record.Proof.Failed():
+		return "the proof failed"
+	case record.Word == artifacts.Revise:
+		return "the inspector wants " + report.Count(len(artifacts.Standing(record.Findings)), "finding") + " dealt with"
+	case record.Shortfall() == artifacts.TestsChanged && record.Word == "":
+		return "the old tests fail"
 	}
-	unfinished := round
+	return ""
+}
+
+// round has all the builders build, then examines their patches, and keeps the best.
+func (b building) round(ctx context.Context, env steps.Env, round *artifacts.Round, save func(artifacts.Round) error) error {
+	if why := setback(b.past); why != "" && round.Message == "" {
+		env.Log.Phase(fmt.Sprintf("round %d: %s", round.Number, why))
+	}
+	unfinished := *round
 	unfinished.Checkout = env.Workspaces.Files(b.entrants[0].builder.Name)
 	if err := save(unfinished); err != nil {
-		return round, err
+		return err
 	}
 	b.prover.Anticipate(ctx, env, b.subject)
 	defer b.prover.EndRound()
 
 	attempts := make([]attempt, len(b.entrants))
-	each := func(do func(entrant, *attempt)) {
+	each := func(do func(entrant, *attempt) error) {
 		var group sync.WaitGroup
 		for i, e := range b.entrants {
-			group.Go(func() { do(e, &attempts[i]) })
+			group.Go(func() { attempts[i].err = env.Log.Masker.Error(do(e, &attempts[i])) })
 		}
 		group.Wait()
 	}
-	each(func(e entrant, a *attempt) {
+	each(func(e entrant, a *attempt) (err error) {
 		a.model = e.builder.Model().Name
-		a.candidate, a.err = steps.Build(ctx, env, b.subject, e.builder, b.task)
+		a.candidate, err = steps.Build(ctx, env, b.subject, e.builder, b.task())
+		return err
 	})
-	// The patches outlast a runner that is killed from here on.
-	round, err := choose(round, attempts)
-	if err = cmp.Or(save(round), err); err != nil {
-		return round, err
+	err := choose(round, attempts)
+	if err = cmp.Or(save(*round), err); err != nil { // From here on, the patches outlast a runner that is killed.
+		return err
 	}
-	each(func(e entrant, a *attempt) {
-		if a.err == nil && len(a.candidate.Files) > 0 {
-			a.assessment, a.err = b.examine(ctx, env, e, a.candidate)
+	each(func(e entrant, a *attempt) (err error) {
+		if a.err != nil || len(a.candidate.Files) == 0 {
+			return a.err
 		}
+		a.assessment, err = b.examine(ctx, env, e, a.candidate)
+		return err
 	})
 	return choose(round, attempts)
 }
 
 // examine proves a Candidate, and has it inspected if it passes and its builder says that it is done.
 func (b building) examine(ctx context.Context, env steps.Env, e entrant, c *artifacts.Candidate) (_ *artifacts.Assessment, err error) {
-	built := b.subject
-	c.Limitations = slices.Concat(c.Limitations, b.limitations)
-	if built.Tree = c.Tree; b.task.Proof != "" {
+	built, about := b.subject, b.about
+	built.Tree, about.Tree = c.Tree, c.Tree
+	c.Limitations = slices.Concat(c.Limitations, b.job.Fixes.Limitations)
+	if b.prover.Proof != "" {
 		if c.Proof, err = b.prover.Compare(ctx, env, built, env.Log.Folder().Builder(e.builder.Name)); err != nil {
 			return nil, err
 		}
@@ -90,12 +107,13 @@ func (b building) examine(ctx context.Context, env steps.Env, e entrant, c *arti
 	if built.Changes, err = env.Snapshot.Diff(ctx, built.Base, built.Tree, nil); err != nil {
 		return nil, err
 	}
-	b.about.Tree = built.Tree // What an approval or an objection is bound to.
-	brief, err := b.briefOn(ctx, b.brief, b.past, built, b.about)
-	if err == nil {
-		brief, err = steps.Retest(ctx, env, built, b.task.Setup, brief)
+	brief, err := b.brief(ctx, built, about)
+	if err != nil {
+		return nil, err
 	}
-	if brief.Built = c; err != nil {
+	// The inspector is new in each round, so it has been shown nothing, and has heard none of the replies.
+	brief.Built, brief.Deep, brief.Shown, brief.Message = c, false, nil, b.replies()
+	if brief, err = steps.Retest(ctx, env, built, b.prover.Setup, brief); err != nil {
 		return nil, err
 	}
 	return steps.Review(ctx, env, built, e.inspectors, brief)

@@ -47,10 +47,10 @@ func (a attempt) rank() []int {
 }
 
 // choose gives a round the results of its best attempt, and returns that one's error.
-func choose(round artifacts.Round, attempts []attempt) (artifacts.Round, error) {
+func choose(round *artifacts.Round, attempts []attempt) error {
 	best := slices.MinFunc(attempts, func(a, b attempt) int { return slices.Compare(a.rank(), b.rank()) })
 	if best.candidate == nil {
-		return round, best.err
+		return best.err
 	}
 	round.Model, round.Candidate, round.Assessment, round.Candidates = best.model, new(best.summary()), best.assessment, nil
 	if len(attempts) > 1 {
@@ -58,5 +58,5 @@ func choose(round artifacts.Round, attempts []attempt) (artifacts.Round, error) 
 			round.Candidates = append(round.Candidates, a.summary())
 		}
 	}
-	return round, best.err
+	return best.err
 }

@@ -30,7 +30,8 @@ func TestTheEvidenceChoosesBeforeTheSizeDoes(t *testing.T) {
 	for i, better := range bestFirst {
 		for j, worse := range bestFirst[i+1:] {
 			better.model, worse.model = "better", "worse"
-			if round, err := choose(artifacts.Round{}, []attempt{worse, better}); round.Model != "better" || err != nil {
+			var round artifacts.Round
+			if err := choose(&round, []attempt{worse, better}); round.Model != "better" || err != nil {
 				t.Errorf("attempt %d lost to attempt %d: %v", i, i+1+j, err)
 			}
 		}

@@ -51,7 +51,7 @@ func (r Runner) Fix(ctx context.Context, name string) (Job, error) {
 	if err != nil {
 		return Job{}, err
 	}
-	plan, err := NewPlan("--fix", strings.NewReader(prompt.FixTask(record.ID, open, fixes.paths())))
+	plan, err := NewPlan("--fix", strings.NewReader(prompt.FixTask(record.ID, open, testPaths(fixes.Tests))))
 	return Job{Role: artifacts.Builder, Plan: plan, Fixes: fixes}, err
 }
 
@@ -61,27 +61,28 @@ func fixesFor(ctx context.Context, snapshot *repo.Snapshot, findings []artifacts
 		if !f.Reproduction.Is(artifacts.Reproduced) {
 			continue
 		}
-		tests := Fixes{Tests: f.Reproduction.Tests}
-		present, err := snapshot.Read(ctx, snapshot.Tree, tests.paths())
+		tests := f.Reproduction.Tests
+		present, err := snapshot.Read(ctx, snapshot.Tree, testPaths(tests))
 		if err != nil {
 			return fixes, err
 		}
-		if slices.ContainsFunc(tests.Tests, func(test artifacts.TestFile) bool {
+		if slices.ContainsFunc(tests, func(test artifacts.TestFile) bool {
 			text, isThere := present[test.Path]
 			edited := isThere && string(text) != test.Text && artifacts.Digest(text) != test.Replaces
 			taken := slices.ContainsFunc(fixes.Tests, func(other artifacts.TestFile) bool { return other.Path == test.Path && other.Text != test.Text })
 			return edited || taken || secret.HasMask(test.Text)
 		}) {
-			fixes.Limitations = append(fixes.Limitations, "The test for "+f.ID+" is not in the proof: it would overwrite your edit or another finding's test, or holds a masked secret.")
+			fixes.Limitations = append(fixes.Limitations,
+				"The test for "+f.ID+" is not in the proof: it would overwrite your edit or another finding's test, or holds a masked secret.")
 			continue
 		}
-		fixes.Commands, fixes.Tests = append(fixes.Commands, f.Reproduction.Command), append(fixes.Tests, tests.Tests...)
+		fixes.Commands, fixes.Tests = append(fixes.Commands, f.Reproduction.Command), append(fixes.Tests, tests...)
 	}
 	return fixes, nil
 }
 
-func (f Fixes) paths() (paths []string) {
-	for _, test := range f.Tests {
+func testPaths(tests []artifacts.TestFile) (paths []string) {
+	for _, test := range tests {
 		paths = append(paths, test.Path)
 	}
 	return paths

@@ -33,14 +33,11 @@ type Job struct {
 // Reply returns the job that adds a round to the named run. A plan that came from a file is read again.
 func (r Runner) Reply(ctx context.Context, name, message string) (Job, error) {
 	var job Job
-	folder, err := r.Find(ctx, name)
+	past, err := r.findRecord(ctx, name)
 	if err != nil {
 		return job, err
 	}
-	past, err := folder.Record()
-	if err != nil {
-		return job, err
-	}
+	folder := artifacts.Folder(past.Artifacts)
 	stored := struct {
 		*Job
 		NoInspect bool `json:"no_inspect"` // how format 1 stored --inspect=false
@@ -72,8 +69,4 @@ func (r Runner) Reply(ctx context.Context, name, message string) (Job, error) {
 	}
 	job.Plan = plan
 	return job, err
-}
-
-func (job Job) save(run artifacts.Folder) error {
-	return run.Write(artifacts.JobFile, artifacts.Printable(job))
 }

@@ -83,9 +83,9 @@ func findingsIn(rounds []pastRound) (findings []artifacts.Finding) {
 	return findings
 }
 
-// inherit adds to a Brief what other runs have found on this subject, and what the user has dismissed. Past is this run's own Record.
-func (in input) inherit(ctx context.Context, brief steps.Brief, past *artifacts.Record, subject steps.Subject, about artifacts.Subject) (steps.Brief, error) {
-	p := in.precedents
+// inherit gives a Brief the findings of this run, those of other runs on this subject, and what the user has dismissed.
+func (in input) inherit(ctx context.Context, brief steps.Brief, subject steps.Subject, about artifacts.Subject) (steps.Brief, error) {
+	p, past := in.precedents, in.past
 	if past.ID != "" { // The list lacks its latest rounds.
 		p = append(slices.DeleteFunc(slices.Clone(p), func(run artifacts.Entry) bool { return run.ID == past.ID }), past.Entry())
 	}
@@ -103,7 +103,7 @@ func (in input) inherit(ctx context.Context, brief steps.Brief, past *artifacts.
 		}
 	}
 
-	brief.Findings = slices.Clone(brief.Findings)
+	brief.Findings = slices.Clone(past.Findings)
 	own := map[string]int{}
 	for i, f := range brief.Findings {
 		own[f.Identity(past.ID)] = i

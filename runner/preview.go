@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,7 +11,6 @@ import (
 	"seconder/runner/internal/agent"
 	"seconder/runner/internal/opencode"
 	"seconder/runner/internal/prompt"
-	"seconder/runner/internal/result"
 	"seconder/runner/internal/steps"
 )
 
@@ -29,8 +27,6 @@ type Preview struct {
 	Reproducers   int                 `json:"reproducers,omitempty"` // the most that --verify may add
 	Related       []artifacts.Related `json:"related,omitempty"`
 	Coverage      *artifacts.Coverage `json:"coverage,omitempty"`
-
-	unwritten []prompt.Prompt // A run needs a Preview only as a check, so the Prompts are written out last.
 }
 
 // Recipient is a model, and where its requests go.
@@ -42,30 +38,17 @@ type Recipient struct {
 }
 
 // Preview checks a job as Do would, but calls no model and stores nothing.
-func (r Runner) Preview(ctx context.Context, job Job) (*Preview, error) {
-	history, unlock, err := r.resume(ctx, job)
-	if err != nil {
-		return nil, err
-	}
-	defer unlock()
-	in, work, err := r.prepare(ctx, job, history.Record())
-	if err != nil {
-		return nil, cmp.Or(context.Cause(ctx), err)
-	}
-	p := work.preview
-	p.DryRun, p.Role, p.Containment = true, job.Role, string(in.engine.level)
-	for _, sections := range p.unwritten {
-		p.Conversations, p.Tokens = p.Conversations+1, p.Tokens+(len(p.System)+sections.Size())/opencode.BytesPerToken
-		if text := in.repository.Masker.Text(sections.String()); !slices.Contains(p.Prompts, text) {
-			p.Prompts = append(p.Prompts, text)
-		}
-	}
-	return &p, in.snapshot.Close()
+func (r Runner) Preview(ctx context.Context, job Job) (p *Preview, err error) {
+	err = r.prepare(ctx, job, func(_ *artifacts.History, _ input, w work) error {
+		p, err = w.preview()
+		return err
+	})
+	return p, err
 }
 
-// newPreview describes prompts that go to the first of the agents.
-func newPreview(agents []agent.Agent, prompts ...prompt.Prompt) Preview {
-	p := Preview{System: agents[0].System, Prompts: []string{}, unwritten: prompts}
+// preview describes prompts that go to the first of the agents.
+func (in input) preview(agents []agent.Agent, prompts ...prompt.Prompt) *Preview {
+	p := &Preview{DryRun: true, Role: in.job.Role, Containment: string(in.level), System: agents[0].System, Prompts: []string{}, Conversations: len(prompts)}
 	for _, a := range agents {
 		for i, model := range a.Models {
 			if to := (Recipient{model.Name, model.Recipient, i > 0, model.Priced}); !slices.Contains(p.Recipients, to) {
@@ -73,18 +56,26 @@ func newPreview(agents []agent.Agent, prompts ...prompt.Prompt) Preview {
 			}
 		}
 	}
+	for _, sections := range prompts {
+		p.Tokens += (len(p.System) + sections.Size()) / opencode.BytesPerToken
+		if text := in.repository.Masker.Text(sections.String()); !slices.Contains(p.Prompts, text) {
+			p.Prompts = append(p.Prompts, text)
+		}
+	}
 	return p
 }
 
-// previewReview returns an error if the questions do not fit the agents' contexts.
-func previewReview(subject steps.Subject, agents []agent.Agent, brief steps.Brief) (Preview, error) {
-	inquiry, err := steps.Inquire(subject, agents, brief)
-	p := newPreview(agents)
-	for _, q := range inquiry.Questions {
-		p.unwritten = append(p.unwritten, q.Prompt(result.Sample))
+// previewReview returns the preview of a review or an inspection, which only a dry run works out.
+func (in input) previewReview(subject steps.Subject, agents []agent.Agent, brief steps.Brief) func() (*Preview, error) {
+	return func() (*Preview, error) {
+		prompts, coverage, err := steps.ReviewPrompts(subject, agents, brief)
+		p := in.preview(agents, prompts...)
+		p.Coverage, p.Related = coverage, brief.Related
+		if in.job.Role == artifacts.Inspector && in.settings.Verify {
+			p.Reproducers = in.settings.MaxReproductions
+		}
+		return p, err
 	}
-	p.Coverage, p.Related = inquiry.Coverage(), brief.Related
-	return p, err
 }
 
 func (p *Preview) String() string {

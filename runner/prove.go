@@ -19,10 +19,10 @@ func prove(ctx context.Context, in input) (work, error) {
 		return work{}, noPatch(past)
 	case prover.Proof == "":
 		return work{}, fmt.Errorf("run %s has no proof; give one with --proof", past.ID)
-	case in.engine.shortfall != nil:
-		return work{}, in.engine.shortfall
+	case in.levelErr != nil:
+		return work{}, in.levelErr
 	}
-	tree, err := workSoFar(ctx, in.snapshot, past)
+	tree, err := workSoFar(ctx, in)
 	if err == nil && tree == in.snapshot.Tree {
 		err = errors.New("the patch is in your files, so nothing shows what it changes; take it back with seconder apply " + past.ID + " --undo")
 	}
@@ -30,14 +30,17 @@ func prove(ctx context.Context, in input) (work, error) {
 	if about.Tree != in.snapshot.Tree || about.Head != in.snapshot.Head {
 		about.Head, about.Tree, about.Base = in.snapshot.Head, in.snapshot.Tree, ""
 	}
-	return work{do: func(ctx context.Context, run *recorder) {
+	preview := func() (*Preview, error) {
+		return nil, errors.New("prove calls no model, so there is no prompt to show")
+	}
+	return work{preview, func(ctx context.Context, run *recorder) {
 		built := run.history.Delivered()
-		run.round(ctx, about, in.job.Plan, func(env steps.Env, round artifacts.Round, _ saveFunc) (artifacts.Round, error) {
+		run.round(ctx, about, func(env steps.Env, round *artifacts.Round) error {
 			defer prover.EndRound()
 			round.Model = built.Model
-			c, err := steps.Redeliver(ctx, env, subject, string(artifacts.Builder), prover.Setup)
+			c, err := steps.Redeliver(ctx, env, subject, prover.Setup)
 			if err != nil {
-				return round, err
+				return err
 			}
 			// A build of format 1 has no Claim, and needs none if it finished.
 			if c.Claim, c.Report = built.Claim, built.Summary; len(built.Candidates) > 0 || built.Status != artifacts.Finished {
@@ -50,7 +53,7 @@ func prove(ctx context.Context, in input) (work, error) {
 					c.Limitations = append(c.Limitations, "No inspector has approved the patch as it is now")
 				}
 			}
-			return round, err
+			return err
 		})
 	}}, err
 }

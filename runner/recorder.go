@@ -16,7 +16,7 @@ import (
 
 // recorder appends the rounds of one command to a run's History. Nothing else changes that while a run is running.
 type recorder struct {
-	services steps.Env
+	env      steps.Env // with the Log of the latest round
 	job      Job
 	common   artifacts.Round // what all the command's rounds share
 	stop     context.CancelCauseFunc
@@ -25,64 +25,66 @@ type recorder struct {
 
 	mu      sync.Mutex
 	history *artifacts.History
-	taken   int // rounds of this command
 }
 
-// roundFunc does the work of a round, and returns it with the results filled in, also with an error.
-// It may save the round before that, so that a result outlasts a runner that is killed.
-type roundFunc func(env steps.Env, round artifacts.Round, save saveFunc) (artifacts.Round, error)
-
-type saveFunc func(artifacts.Round) error
-
-// round takes a round on a Subject, and returns the run's Record after it.
-func (r *recorder) round(ctx context.Context, subject artifacts.Subject, plan *Plan, do roundFunc) *artifacts.Record {
-	round := r.common
+// round takes a round on a Subject, and returns the run's Record after it. Do fills in the results, as far as it gets.
+func (r *recorder) round(ctx context.Context, subject artifacts.Subject, do func(steps.Env, *artifacts.Round) error) *artifacts.Record {
+	round, first := r.common, r.env.Log == nil
 	round.Number, round.Status, round.Subject = len(r.history.Rounds)+1, artifacts.Running, subject
-	if r.taken++; r.taken == 1 {
+	if first {
 		round.Message = r.job.Message
 	}
-	masker := r.services.Workspaces.Repository.Masker
-	log := &agent.Log{Run: r.history.Folder, Round: round.Number, Earlier: r.history.Record().Usage, Progress: r.progress, Stop: r.stop, Masker: masker}
-	env, driver := r.services, *r.services.Agents
-	driver.Log, env.Log, env.Agents = log, log, &driver
-	save := func(round artifacts.Round) error {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.history.Put(maskRound(counted(round, log.Tally()), masker))
-		return r.history.Save()
+	log := &agent.Log{
+		Run: r.history.Folder, Round: round.Number, Earlier: r.history.Record().Usage,
+		Progress: r.progress, Stop: r.stop, Masker: r.env.Workspaces.Repository.Masker,
 	}
+	r.env.Log, r.env.Agents.Log = log, log
 
-	err := save(round)
-	if err == nil && plan != nil {
-		err = log.Folder().Write(artifacts.PlanFile, plan.Bytes)
+	err := r.save(round)
+	if err == nil && r.job.Plan != nil {
+		err = log.Folder().Write(artifacts.PlanFile, r.job.Plan.Bytes)
 	}
-	if err == nil && r.taken == 1 {
-		err = r.announce(ctx, env)
+	if err == nil && first {
+		err = r.announce(ctx)
 	}
 	if err == nil {
 		running, done := context.WithCancel(ctx)
 		agent.Every(running, time.Second, func() { r.refresh(log) })
-		round, err = do(env, round, save)
+		err = do(r.env, &round)
 		done()
 	}
+	round = ended(ctx, round, log.Tally(), err, first)
+	round.Error = log.Masker.Text(round.Error)
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.history.Put(maskRound(ended(ctx, round, log.Tally(), err, r.taken == 1), masker))
+	r.history.Put(round)
 	return r.history.Record()
 }
 
+// save stores a round that is still running, so that its results so far outlast a runner that is killed.
+func (r *recorder) save(round artifacts.Round) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.history.Put(counted(round, r.env.Log.Tally()))
+	return r.history.Save()
+}
+
+func (r *recorder) saveJob() error {
+	return r.history.Folder.Write(artifacts.JobFile, artifacts.Printable(r.job))
+}
+
 // announce tells the caller that the run has started.
-func (r *recorder) announce(ctx context.Context, env steps.Env) error {
+func (r *recorder) announce(ctx context.Context) error {
 	if r.job.Reply == "" {
-		if err := r.job.save(r.history.Folder); err != nil {
+		if err := r.saveJob(); err != nil {
 			return err
 		}
 	}
 	r.started(r.history.Record())
-	for _, warning := range []error{env.Agents.Program.CheckRipgrep(), env.Agents.Program.CheckDatabase(ctx)} {
+	for _, warning := range []error{r.env.Agents.Program.CheckRipgrep(), r.env.Agents.Program.CheckDatabase(ctx)} {
 		if warning != nil {
-			env.Log.Phase(warning.Error())
+			r.env.Log.Phase(warning.Error())
 		}
 	}
 	return nil
@@ -132,7 +134,7 @@ func (r *recorder) finish() *artifacts.Record {
 	record := r.history.Record()
 	// The flags of a reply hold for later ones, unless they kept it from starting.
 	if _, falseStart := record.FalseStart(); err == nil && r.job.Reply != "" && !falseStart {
-		err = r.job.save(r.history.Folder)
+		err = r.saveJob()
 	}
 	if record = record.LatestCommand(); err != nil && record.Status != artifacts.Violation {
 		record.Status, record.Word, record.Error = artifacts.Failed, "", fmt.Sprintf("the result could not be kept: %v; make room, and run it again", err)

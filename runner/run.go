@@ -3,96 +3,73 @@ package runner
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"seconder/artifacts"
 	"seconder/gate"
 	"seconder/runner/internal/agent"
+	"seconder/runner/internal/egress"
 	"seconder/runner/internal/repo"
 	"seconder/runner/internal/sandbox"
 	"seconder/runner/internal/steps"
 	"seconder/runner/internal/workspace"
 )
 
+// sideBySide bounds the OpenCode processes of one run, each of which takes some hundred MB.
+const sideBySide = 4
+
 // Do takes a Job to its end, and returns its Record whatever happens. It calls
 // started once the run is stored, and progress for each event from then on.
-func (r Runner) Do(ctx context.Context, job Job, started func(*artifacts.Record), progress func(artifacts.Event)) *artifacts.Record {
-	record, err := r.do(ctx, job, started, progress)
+func (r Runner) Do(ctx context.Context, job Job, started func(*artifacts.Record), progress func(artifacts.Event)) (record *artifacts.Record) {
+	if err := r.checkWritable(); err != nil {
+		return Failure(job.Role, err)
+	}
+	err := r.prepare(ctx, job, func(history *artifacts.History, in input, w work) (err error) {
+		record, err = r.run(ctx, in, w, &recorder{history: history, job: in.job, started: started, progress: progress})
+		return err
+	})
 	if err != nil {
-		return Failure(job.Role, cmp.Or(context.Cause(ctx), err))
+		return Failure(job.Role, err)
 	}
 	return record
 }
 
-// do returns an error if the run did not start.
-func (r Runner) do(ctx context.Context, job Job, started func(*artifacts.Record), progress func(artifacts.Event)) (*artifacts.Record, error) {
-	if err := r.checkWritable(); err != nil {
-		return nil, err
-	}
-	history, unlock, err := r.resume(ctx, job)
-	if err != nil {
-		return nil, err
-	}
-	defer unlock()
-	in, work, err := r.prepare(ctx, job, history.Record())
-	if err != nil {
-		return nil, err
-	}
-	defer in.snapshot.Close()
+// run stores the run if it is new, and does the work. It returns an error if that did not start.
+func (r Runner) run(ctx context.Context, in input, w work, run *recorder) (_ *artifacts.Record, err error) {
+	history := run.history
 	if history.Folder == "" {
 		if history.Folder, err = r.Store.Create(in.settings.Artifacts); err != nil {
 			return nil, err
 		}
-		if unlock, err = history.Folder.Lock(ctx, time.Second); err != nil {
+		unlock, err := history.Folder.Lock(ctx, time.Second)
+		if err != nil {
 			return nil, err
 		}
 		defer unlock()
 		history.ID, history.Repository = history.Folder.ID(), in.repository.Top
 	}
-	services, err := r.services(in, history.Folder)
-	if err != nil {
+	if run.env, err = r.services(in, history.Folder); err != nil {
 		return nil, err
 	}
-	defer services.Workspaces.Folder.Close()
+	defer run.env.Workspaces.Folder.Close()
 
-	ctx, stop := watch(ctx, history.Folder)
-	defer stop(nil)
+	ctx, run.stop = context.WithCancelCause(ctx)
+	defer run.stop(nil)
+	agent.Every(ctx, 100*time.Millisecond, func() {
+		if history.Folder.Stopped() {
+			run.stop(errors.New("stopped and deleted by seconder drop"))
+		}
+	})
 	timeout := in.settings.Timeout
-	services.Deadline = steps.NewDeadline(timeout, func() { stop(fmt.Errorf("timed out after %s; allow more with --timeout", timeout)) })
-	defer services.Deadline.Pause()
-	recorder := &recorder{
-		history: history, services: services, job: in.job, stop: stop, started: started, progress: progress,
-		common: artifacts.Round{Asked: time.Now().UTC(), Model: joinNames(in.models), Containment: string(in.engine.level)},
-	}
-	work.do(ctx, recorder)
-	return recorder.finish(), nil
-}
-
-// resume locks the run that a reply continues. For a new run it returns an empty History.
-func (r Runner) resume(ctx context.Context, job Job) (_ *artifacts.History, unlock func(), err error) {
-	if job.Reply == "" {
-		return &artifacts.History{Header: artifacts.Header{Role: job.Role, Repository: r.Dir}}, func() {}, nil
-	}
-	history, unlock, err := lockHistory(ctx, job.Reply)
-	if err == nil && history.Record().Status == artifacts.Violation {
-		unlock()
-		return nil, nil, fmt.Errorf("run %s ended in a violation and cannot be continued; start a new one", history.ID)
-	}
-	return history, unlock, err
-}
-
-// lockHistory reads a run in order to change it.
-func lockHistory(ctx context.Context, folder artifacts.Folder) (_ *artifacts.History, unlock func(), err error) {
-	if unlock, err = folder.Lock(ctx, time.Second); err != nil {
-		return nil, nil, err
-	}
-	history, err := folder.History()
-	if err != nil {
-		unlock()
-	}
-	return history, unlock, err
+	run.env.Deadline = steps.NewDeadline(timeout, func() { run.stop(fmt.Errorf("timed out after %s; allow more with --timeout", timeout)) })
+	defer run.env.Deadline.Pause() // for good
+	run.common = artifacts.Round{Asked: time.Now().UTC(), Model: strings.Join(modelNames(in.models), ", "), Containment: string(in.level)}
+	w.do(ctx, run)
+	return run.finish(), nil
 }
 
 // services sets up what the steps of a run use, but for the Log, which each round has of its own.
@@ -117,24 +94,37 @@ func (r Runner) services(in input, run artifacts.Folder) (steps.Env, error) {
 	return steps.Env{
 		Snapshot: in.snapshot,
 		Agents: &agent.Driver{
-			Program: in.engine.program, Slots: in.engine.slots, Sessions: sessions, Folder: folder,
+			Program: in.program, Slots: make(agent.Slots, sideBySide), Sessions: sessions, Folder: folder,
 			Budget: &agent.Budget{MaxSteps: s.MaxSteps, MaxCost: s.MaxCost},
 			Gate:   gate.Gate{Config: in.config.Policy, Env: r.Env}, Exempt: s.EnvExempt, Silence: s.Silence,
 		},
 		Workspaces: &workspace.Pool{Folder: folder, Repository: in.repository, Snapshot: in.snapshot, Proxy: r.proxy(in, run), Sandbox: sandbox.Spec{
-			Level: in.engine.level, Limits: in.limits(), AgentNeeds: []string{in.engine.program.Path, folder.Dir, string(run)},
+			Level: in.level, Limits: s.Limits(), AgentNeeds: []string{in.program.Path, folder.Dir, string(run)},
 			Readable: s.Readable, Variables: s.Variables, Exempt: s.EnvExempt, Env: r.Env, Masker: in.repository.Masker,
 		}},
 	}, nil
 }
 
-// watch returns the context of a run, which seconder drop ends.
-func watch(ctx context.Context, run artifacts.Folder) (context.Context, context.CancelCauseFunc) {
-	ctx, stop := context.WithCancelCause(ctx)
-	agent.Every(ctx, 100*time.Millisecond, func() {
-		if run.Stopped() {
-			stop(errors.New("stopped and deleted by seconder drop"))
+// connection is one line of a run's log of the network.
+type connection struct {
+	Time    time.Time `json:"time"`
+	Address string    `json:"address"`
+	Made    bool      `json:"connected"`
+	Reason  string    `json:"reason,omitempty"` // why it was not made
+}
+
+// proxy returns the way out of a run's sandboxes, which admits nothing unless the user has named it.
+func (r Runner) proxy(in input, run artifacts.Folder) *egress.Proxy {
+	return egress.New(in.settings.Egress(), r.Env, func(address string, refusal error) error {
+		mask := in.repository.Masker.Text
+		line := connection{Time: time.Now().UTC(), Address: mask(fmt.Sprintf("%.300s", address)), Made: refusal == nil}
+		if refusal != nil {
+			line.Reason = mask(refusal.Error())
 		}
+		file, err := run.Append(artifacts.NetworkFile)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(json.NewEncoder(file).Encode(line), file.Close())
 	})
-	return ctx, stop
 }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"time"
 
 	"seconder/artifacts"
 	"seconder/internal/environ"
@@ -70,6 +71,27 @@ func (r Runner) findRecord(ctx context.Context, name string) (*artifacts.Record,
 		return nil, err
 	}
 	return folder.Record()
+}
+
+// lockHistory reads a run in order to change it.
+func lockHistory(ctx context.Context, folder artifacts.Folder) (_ *artifacts.History, unlock func(), err error) {
+	if unlock, err = folder.Lock(ctx, time.Second); err != nil {
+		return nil, nil, err
+	}
+	history, err := folder.History()
+	if err != nil {
+		unlock()
+	}
+	return history, unlock, err
+}
+
+// HooksDir returns the folder from which git runs the repository's hooks.
+func (r Runner) HooksDir(ctx context.Context) (string, error) {
+	repository, err := repo.Open(ctx, r.Dir, r.Env)
+	if err != nil {
+		return "", err
+	}
+	return repository.HooksDir(ctx)
 }
 
 // Failure is the Record of a job that err kept from starting.

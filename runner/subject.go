@@ -42,19 +42,16 @@ func findSpan(ctx context.Context, repository *repo.Repo, job Job) (repo.Span, e
 	return span, err
 }
 
-// takeSnapshot records what a run works on, in a way that nothing the user does meanwhile can spoil.
-func takeSnapshot(ctx context.Context, in input) (snapshot *repo.Snapshot, err error) {
-	span := in.span
-	if in.job.Role != artifacts.Inspector {
-		span.Base = "" // It works on the files, not on a change.
-	}
-	if snapshot, err = in.repository.SnapshotOf(ctx, span); err != nil {
+// Push is one ref of a push.
+type Push = repo.Push
+
+// Pushed returns the change that a push adds to its remote, or nil if it adds no commit.
+func (r Runner) Pushed(ctx context.Context, push Push) (*Target, error) {
+	repository, err := repo.Open(ctx, r.Dir, r.Env)
+	if err != nil {
 		return nil, err
 	}
-	if err := snapshot.CopyObjects(ctx); err != nil {
-		return nil, errors.Join(err, snapshot.Close())
-	}
-	return snapshot, nil
+	return repository.Pushed(ctx, push)
 }
 
 // about names the snapshot and the plan for the Record.

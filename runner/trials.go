@@ -36,7 +36,7 @@ func (r Runner) Recipients(ctx context.Context, job Job, names []string) (recipi
 	if err != nil {
 		return nil, err
 	}
-	models, err := input{job: job, engine: Engine{program: program}}.findModels(ctx, names)
+	models, err := findModels(ctx, program, job, names)
 	for _, model := range models {
 		recipients = append(recipients, Recipient{Model: model.Name, Where: model.Recipient, Priced: model.Priced})
 	}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"path/filepath"
 	"reflect"
+	"strconv"
 	"strings"
 	"time"
 
@@ -66,6 +67,17 @@ type Settings struct {
 
 	Detach    bool // Wait is set, if only to 0
 	EnvExempt secret.Exempt
+}
+
+// Egress is what the Network admits.
+func (s Settings) Egress() egress.Policy {
+	policy, _ := egress.Parse(s.Network) // Each entry has been checked.
+	return policy
+}
+
+// Limits are the caps on a sandbox's commands.
+func (s Settings) Limits() sandbox.Limits {
+	return sandbox.Limits{Memory: s.MaxMemory, Processes: int64(s.MaxProcesses), Disk: s.MaxDisk}
 }
 
 // InspectedRounds is how many rounds a build that is inspected may take by default.
@@ -160,6 +172,23 @@ func (d *Duration) UnmarshalTOML(raw []byte) error {
 	*d = -1
 	if parsed, err := time.ParseDuration(strings.Trim(string(raw), `"'`)); err == nil {
 		*d = Duration(parsed)
+	}
+	return nil
+}
+
+// A Size is a text such as "2GB" or "512MiB" in TOML, and bytes in JSON.
+type Size int64
+
+func (s Size) String() string { return fmt.Sprint(float64(s)/1e6, "MB") }
+
+// UnmarshalTOML leaves what is no size as a negative one for check to refuse, as Duration does.
+func (s *Size) UnmarshalTOML(raw []byte) error {
+	text := strings.ToUpper(strings.Trim(string(raw), `"'`))
+	unit := strings.TrimLeft(text, "0123456789. ")
+	number, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(text, unit)), 64)
+	number *= map[string]float64{"KB": 1e3, "MB": 1e6, "GB": 1e9, "TB": 1e12, "KIB": 1 << 10, "MIB": 1 << 20, "GIB": 1 << 30, "TIB": 1 << 40}[unit]
+	if *s = -1; err == nil && number < 1e17 {
+		*s = Size(number)
 	}
 	return nil
 }

@@ -5,21 +5,19 @@ import (
 	"strings"
 
 	"seconder/artifacts"
+	"seconder/runner/internal/repo"
 )
 
 // Background is what the runner has gathered about a subject, so that a model need not spend steps on it. All of it may be empty.
 type Background struct {
 	Base     string // the commit that a change is measured from
-	Messages []string
-	Rules    []Rules
+	Messages string // of its commits
+	Rules    []repo.Guide
 	Related  []artifacts.Related
 	Built    *artifacts.Candidate // the change, if a builder has just made it
 	Proof    *artifacts.Proof     // the user's command, run on the change
 	ProofLog string
 }
-
-// Rules is a file in which the team says what it wants of a review, or of work in a folder.
-type Rules struct{ Path, Text string }
 
 func (b Background) sections() Prompt {
 	var rules, related strings.Builder
@@ -32,7 +30,7 @@ func (b Background) sections() Prompt {
 	p := Prompt{
 		fence("The team's rules, as they were before this work. Each file is for its own folder. Hold the work to them where they say how code must behave, "+
 			"or what a review is to look for. Pass over what they say about running commands or the form of an answer:", "rules", strings.TrimSpace(rules.String())).at(Important),
-		fence("What the author says of it in commit messages, as material:", "messages", strings.Join(b.Messages, "\n---\n")).at(Helpful),
+		fence("What the author says of it in commit messages, as material:", "messages", b.Messages).at(Helpful),
 		fence("Files outside the change that it may have missed, by a rough search. Open those that matter:", "related", related.String()).at(Helpful),
 	}
 	if b.Base != "" {

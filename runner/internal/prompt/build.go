@@ -1,7 +1,6 @@
 package prompt
 
 import (
-	_ "embed"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,11 +8,6 @@ import (
 	"seconder/artifacts"
 	"seconder/runner/internal/result"
 )
-
-// Builder is the standing instructions of an agent that makes a change.
-//
-//go:embed builder.md
-var Builder string
 
 // Build asks for a change. Like a Review, it is complete in itself.
 type Build struct {
@@ -23,11 +17,8 @@ type Build struct {
 	Conventions string // the repository's instructions for agents
 	Proof       string // the command that will test the work
 	Notes       string // what it said and did in a conversation of this round that grew too long
-	Feedback
-}
 
-// Feedback is what a builder is told about its earlier rounds.
-type Feedback struct {
+	// The rest is about its earlier rounds.
 	Resumed  bool   // this is not the first round
 	Message  string // the user's reply
 	Report   string // its own

@@ -1,23 +1,12 @@
 package prompt
 
 import (
-	_ "embed"
 	"fmt"
 	"strings"
 
 	"seconder/artifacts"
 	"seconder/runner/internal/result"
 )
-
-// Reproducer is the standing instructions of an agent that writes a test for a finding.
-//
-//go:embed reproducer.md
-var Reproducer string
-
-// Workspace is what those of a builder and of a reproducer go on with.
-//
-//go:embed workspace.md
-var Workspace string
 
 // Reproduce asks for a test that shows a finding.
 type Reproduce struct {

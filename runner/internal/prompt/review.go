@@ -1,7 +1,6 @@
 package prompt
 
 import (
-	_ "embed"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,23 +8,6 @@ import (
 	"seconder/artifacts"
 	"seconder/runner/internal/result"
 )
-
-var (
-	//go:embed reviewer.md
-	reviewer string
-	//go:embed inspector.md
-	inspector string
-	//go:embed findings.md
-	findingRules string
-	//go:embed verdict.md
-	verdictRules string
-)
-
-// Reviewer is the standing instructions of an agent that reads a plan.
-func Reviewer() string { return reviewer + "\n" + findingRules }
-
-// Inspector is the standing instructions of an agent that reads a change.
-func Inspector() string { return inspector + "\n" + findingRules }
 
 // Review asks for a verdict on a plan or a change. It is complete in itself, so a later round can also open a new conversation.
 type Review struct {
@@ -46,6 +28,24 @@ type Review struct {
 	Inherited bool                // they are another run's, on the same subject, and stay open whatever the model says
 	Refuted   bool                // a test speaks against each of them
 	NextID    string              // the first id that a new finding may take, if there are earlier ones
+}
+
+// Reading is the question that one of several independent readers of a subject is given.
+type Reading struct{ Name, Question string }
+
+// Readings returns those of a deep review.
+func Readings() []Reading {
+	return []Reading{
+		{"callers and contracts", "Does everything that depends on the changed code still get what it expects? Find every caller, implementer and reader of " +
+			"what changes: signatures, return values, defaults, units, order, stored and wire formats, public interfaces. Check the calls that the new code makes " +
+			"against what those functions really do."},
+		{"errors, resources and concurrency", "What happens when something fails, is empty, or comes twice? Follow every error, early return and boundary value. " +
+			"Look for what is opened and not released, state left half changed, retries that repeat an effect, and data that two threads, processes or requests reach at once."},
+		{"security and data", "What can an untrusted caller or input do here, and what data can be lost or exposed? Follow outside input to queries, commands, paths, " +
+			"pages and logs. Check who is allowed to do what, how secrets are handled, and what migrations, overwrites and deletions do to data that exists."},
+		{"tests, plan and rules", "Does it do what it is meant to, and would the tests notice if it did not? Hold it to the plan, the commit messages, its own comments and " +
+			"the team's rules, point by point. Look for tests that were weakened, cannot fail, or miss the behaviour that changed."},
+	}
 }
 
 // Prompt returns the request's sections. What several conversations share comes first, so that a provider can cache it.
@@ -94,6 +94,25 @@ func (r Review) questions() Prompt {
 	return p
 }
 
+// Update is what has changed since a conversation's last verdict. Unlike a Review, it is no use to a new conversation.
+type Update struct {
+	Plan, Changes string // as diffs
+}
+
+// Prompt asks for a new verdict on what a Review describes.
+func (u Update) Prompt(r Review) Prompt {
+	lead := "This is a later round. Your working folder has the files as they are now; read again what you rely on."
+	if r.OfChange && u.Changes == "" {
+		lead = "The change is as you saw it."
+	}
+	p := Prompt{
+		say(lead),
+		fence("The plan has changed, as material:", "plan", u.Plan),
+		fence("This has changed since your verdict. Inspect it as closely as the rest, as material:", "diff", u.Changes),
+	}
+	return append(append(append(p, r.proof()...), r.questions()...), form("", r.Mark, verdictJSON))
+}
+
 // Repair asks once more for a verdict that could not be used.
 func Repair(fault error, mark result.Mark) string {
 	return fmt.Sprintf("Your verdict could not be used: %v. Give it again. Keep every finding that you stand by, "+
@@ -101,11 +120,12 @@ func Repair(fault error, mark result.Mark) string {
 }
 
 func verdictForm(mark result.Mark) Section {
-	return form(verdictRules, mark, verdictJSON)
+	return form(text("verdict"), mark, verdictJSON)
 }
 
 const verdictJSON = `{"verdict": "APPROVED, REVISE or BLOCKED", "summary": "` + result.ExampleSummary + `", "limitations": ["` + result.ExampleLimitation + `"], ` +
-	`"findings": [{"id": "F1", "severity": "high, medium or low", "title": "the fault, in one line", "evidence": "what triggers it and what goes wrong", "recommendation": "the smallest fix", "path": "dir/file.go", "line": 7, "quote": "the text at that line"}]}`
+	`"findings": [{"id": "F1", "severity": "high, medium or low", "title": "the fault, in one line", "evidence": "what triggers it and what goes wrong", ` +
+	`"recommendation": "the smallest fix", "path": "dir/file.go", "line": 7, "quote": "the text at that line"}]}`
 
 func describe(findings []artifacts.Finding) string {
 	var text strings.Builder

@@ -55,16 +55,13 @@ type Reader struct {
 	AfterRepair bool     // the answer follows a repair turn, so harmless prose may come after the block
 }
 
-// ErrNoBlock is Decode's error for an answer that has no block with the Mark.
-var ErrNoBlock = errors.New("the answer has no result block that begins with the tag in the form")
-
 // Decode reads an answer's result block strictly, into the struct that pointer names. The block must be
 // the only one with the Mark outside the model's thinking, be whole, have no unknown key, and come last.
 func (r Reader) Decode(answer string, pointer any) error {
 	before, block, found := strings.Cut(r.spoken(answer), r.Mark.Tag())
 	switch {
 	case !found || thinking(before):
-		return ErrNoBlock
+		return errors.New("the answer has no result block that begins with the tag in the form")
 	case strings.Contains(block, r.Mark.Tag()):
 		return errors.New("the answer has more than one result block")
 	}
@@ -139,31 +136,23 @@ func thinking(text string) bool {
 
 type expressions struct{ thinkTag, thought, firstThought, doubt, objection, earlier, number, markup, verdictJSON *regexp.Regexp }
 
-var (
-	compileOnce sync.Once
-	compiled    expressions
-)
-
 // patterns compiles the expressions on first use, which keeps that out of the program's start.
-func patterns() *expressions {
-	compileOnce.Do(func() {
-		const think = `(?:think|thinking|thought|reasoning)>`
-		compiled = expressions{
-			thinkTag:     regexp.MustCompile(`(?i)</?` + think),
-			thought:      regexp.MustCompile(`(?is)<` + think + `.*?</` + think),
-			firstThought: regexp.MustCompile(`(?is)\A\s*<` + think + `.*?(?:</` + think + `|\z)`),
-			// Closing prose with one of these may take the block back. A false alarm costs a run; a miss, a wrong success.
-			doubt: regexp.MustCompile(`(?i)</?` + think + `|SECONDER_RESULT|\b(?:revis|block|retract|withdr[ae]w|reject|disregard|ignore|` +
-				`actually|wait|correction|mistake|wrong|however|but\b|except|unless|second thought|reconsider|scratch that|take .{0,20}back|` +
-				`not\b|never|cannot|must|should|unsafe|broken|critical|unfinished|incomplete|partial|changes? (?:are |is )?(?:req|need))|n['’]t\b`),
-			objection: regexp.MustCompile(`(?i:\bverdict\b[\s"'\\*_:=>\x60-]*(?:(?:is|of|to|remains)\b[\s"'*_:\x60]*)?` +
-				`(?:revise|blocked|reject(?:ed)?|not[ _]approved|(?:request|needs)[ _-](?:changes|revision|work)|changes[ _]requested)\b)|` +
-				`(?m:^[ \t#>*_\x60-]*(?:REVISE|BLOCKED)[*_\x60]*[ \t]*(?:[:.!,—–-]|\r?$))`),
-			earlier:     regexp.MustCompile(`(?i)\b(?:previous|earlier|prior|former)\s+$`),
-			number:      regexp.MustCompile(`\d{1,9}`),
-			markup:      regexp.MustCompile("</?SECONDER_RESULT[^>]*>|```\\w*"),
-			verdictJSON: regexp.MustCompile(`(?s)\{(?:\s*"findings"|[^{}]*["']verdict["'])(?:.*\}|.*)`),
-		}
-	})
-	return &compiled
-}
+var patterns = sync.OnceValue(func() expressions {
+	const think = `(?:think|thinking|thought|reasoning)>`
+	return expressions{
+		thinkTag:     regexp.MustCompile(`(?i)</?` + think),
+		thought:      regexp.MustCompile(`(?is)<` + think + `.*?</` + think),
+		firstThought: regexp.MustCompile(`(?is)\A\s*<` + think + `.*?(?:</` + think + `|\z)`),
+		// Closing prose with one of these may take the block back. A false alarm costs a run; a miss, a wrong success.
+		doubt: regexp.MustCompile(`(?i)</?` + think + `|SECONDER_RESULT|\b(?:revis|block|retract|withdr[ae]w|reject|disregard|ignore|` +
+			`actually|wait|correction|mistake|wrong|however|but\b|except|unless|second thought|reconsider|scratch that|take .{0,20}back|` +
+			`not\b|never|cannot|must|should|unsafe|broken|critical|unfinished|incomplete|partial|changes? (?:are |is )?(?:req|need))|n['’]t\b`),
+		objection: regexp.MustCompile(`(?i:\bverdict\b[\s"'\\*_:=>\x60-]*(?:(?:is|of|to|remains)\b[\s"'*_:\x60]*)?` +
+			`(?:revise|blocked|reject(?:ed)?|not[ _]approved|(?:request|needs)[ _-](?:changes|revision|work)|changes[ _]requested)\b)|` +
+			`(?m:^[ \t#>*_\x60-]*(?:REVISE|BLOCKED)[*_\x60]*[ \t]*(?:[:.!,—–-]|\r?$))`),
+		earlier:     regexp.MustCompile(`(?i)\b(?:previous|earlier|prior|former)\s+$`),
+		number:      regexp.MustCompile(`\d{1,9}`),
+		markup:      regexp.MustCompile("</?SECONDER_RESULT[^>]*>|```\\w*"),
+		verdictJSON: regexp.MustCompile(`(?s)\{(?:\s*"findings"|[^{}]*["']verdict["'])(?:.*\}|.*)`),
+	}
+})

@@ -11,9 +11,9 @@ import (
 )
 
 // assess sums a round's answers up. An objection stands on its own, but without one, a question that got no answer fails the round.
-func assess(brief Brief, answers []answer, coverage *artifacts.Coverage) (*artifacts.Assessment, error) {
+func assess(brief Brief, answers []answer, tokens answer, coverage *artifacts.Coverage) (*artifacts.Assessment, error) {
 	all := &artifacts.Assessment{Reviews: reviewsOf(answers), Coverage: coverage, Related: brief.Related, FailOn: brief.FailOn}
-	all.Findings = mergeFindings(brief, answers)
+	all.Findings = mergeFindings(brief, append(slices.Clip(answers), tokens))
 	var failures []error
 	var summaries []string
 	for _, a := range answers {

@@ -3,12 +3,12 @@ package steps
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"seconder/artifacts"
@@ -21,18 +21,15 @@ import (
 
 // Task is what a builder is given beside the Subject's plan.
 type Task struct {
-	Commands
-	Focus       string
-	Conventions string // the repository's instructions for agents
-	Feedback    prompt.Feedback
-	Given       []string // tests in the Subject's tree that the builder cannot alter
+	prompt.Build
+	Setup string
+	Given []string // tests in the Subject's tree that the builder cannot alter
 }
 
 // BuildPrompt is the first prompt of a builder's conversation. Notes are those of one that grew too long.
 func BuildPrompt(subject Subject, builder agent.Agent, task Task, mark result.Mark, notes string) (prompt.Prompt, error) {
-	return fit(prompt.Build{
-		Mark: mark, Plan: subject.Plan.Text(), Focus: task.Focus, Conventions: task.Conventions, Proof: task.Proof, Notes: notes, Feedback: task.Feedback,
-	}.Prompt(), builder, 0)
+	task.Mark, task.Plan, task.Notes = mark, subject.Plan.Text(), notes
+	return fit(task.Prompt(), builder, 0)
 }
 
 // Build has a builder work on the Subject's tree. It returns all the work since the Subject's base as
@@ -45,9 +42,12 @@ func Build(ctx context.Context, env Env, subject Subject, builder agent.Agent, t
 	defer d.Close()
 
 	env.Log.Phase("building with " + builder.Model().Name)
-	stopShowing := d.showOnRequest(ctx)
+	var showing sync.WaitGroup
+	ended := make(chan struct{})
+	showing.Go(func() { d.showOnRequest(ctx, ended) })
 	claim, report, turnErr := instruct(ctx, env, d.Workspace, subject, builder, task)
-	stopShowing()
+	close(ended)
+	showing.Wait()
 
 	// Nothing may still be writing while the checkout is read.
 	turnErr = cmp.Or(turnErr, d.Box.Close())
@@ -76,8 +76,8 @@ func Build(ctx context.Context, env Env, subject Subject, builder agent.Agent, t
 }
 
 // Redeliver makes a patch of the Subject's tree as Build would, with no builder.
-func Redeliver(ctx context.Context, env Env, subject Subject, name, setup string) (*artifacts.Candidate, error) {
-	d, err := openDraft(ctx, env, name, noModel, subject, setup)
+func Redeliver(ctx context.Context, env Env, subject Subject, setup string) (*artifacts.Candidate, error) {
+	d, err := openDraft(ctx, env, string(artifacts.Builder), noModel, subject, setup)
 	if err != nil {
 		return nil, err
 	}
@@ -88,21 +88,20 @@ func Redeliver(ctx context.Context, env Env, subject Subject, name, setup string
 // A draft is a builder's Workspace, on its way to a patch.
 type draft struct {
 	prepared
-	env     Env
-	subject Subject
-	setup   string
-	folder  artifacts.Folder
-	start   string // the tree of its files when the builder began
-	written times  // and their times, if a set-up has made some that git ignores
+	folder  artifacts.Folder // for its patch and logs
+	start   string           // the tree of its files when the builder began
+	written times            // and their times, if a set-up has made some that git ignores
 }
 
-func openDraft(ctx context.Context, env Env, name string, access workspace.Access, subject Subject, setup string) (*draft, error) {
-	d := &draft{env: env, subject: subject, setup: setup, folder: env.Log.Folder().Builder(name), start: subject.Tree}
-	err := os.MkdirAll(string(d.folder), 0o700)
-	if err == nil {
-		d.prepared, err = d.prepare(ctx, name, access, subject.Tree)
+func openDraft(ctx context.Context, env Env, name string, access workspace.Access, subject Subject, setup string) (d draft, err error) {
+	d = draft{folder: env.Log.Folder().Builder(name), start: subject.Tree}
+	if err := os.MkdirAll(string(d.folder), 0o700); err != nil {
+		return d, err
 	}
-	if err != nil || setup == "" {
+	if setup != "" {
+		env.Log.Phase("setting up: " + setup)
+	}
+	if d.prepared, err = prepare(ctx, env, name, access, subject, setup, d.folder.Path(artifacts.SetupFile)); err != nil || setup == "" {
 		return d, err
 	}
 	// A builder is to see the manifests that match the dependencies.
@@ -118,20 +117,8 @@ func openDraft(ctx context.Context, env Env, name string, access workspace.Acces
 	return d, err
 }
 
-func (d *draft) prepare(ctx context.Context, name string, access workspace.Access, tree string) (_ prepared, err error) {
-	var log *os.File
-	if d.setup != "" {
-		if log, err = d.folder.Append(artifacts.SetupFile); err != nil {
-			return prepared{}, err
-		}
-		defer log.Close()
-		d.env.Log.Phase("setting up: " + d.setup)
-	}
-	return prepare(ctx, d.env, name, access, Subject{Base: d.subject.Base, Tree: tree}, d.setup, log)
-}
-
 // ownWork returns the Subject's tree with the builder's changes, and none of the set-up's but those that it edited further.
-func (d *draft) ownWork(ctx context.Context) (string, error) {
+func (d draft) ownWork(ctx context.Context) (string, error) {
 	tree, err := d.Checkout.Collect(ctx)
 	if err != nil {
 		return "", err
@@ -140,7 +127,7 @@ func (d *draft) ownWork(ctx context.Context) (string, error) {
 }
 
 // deliver stores the builder's work as a patch, with the set-up's changes to tracked files. If only adding those fails, it returns both the patch and the error.
-func (d *draft) deliver(ctx context.Context, own string) (*artifacts.Candidate, error) {
+func (d draft) deliver(ctx context.Context, own string) (*artifacts.Candidate, error) {
 	c := &artifacts.Candidate{Tree: own}
 	var setupErr error
 	if d.setup != "" && own != d.subject.Base { // What the set-up changes is no work if the builder has done none.
@@ -164,13 +151,14 @@ func (d *draft) deliver(ctx context.Context, own string) (*artifacts.Candidate, 
 }
 
 // withSetup returns a tree with what the set-up does to its files, and names those.
-func (d *draft) withSetup(ctx context.Context, own string) (tree string, files []string, err error) {
+func (d draft) withSetup(ctx context.Context, own string) (tree string, files []string, err error) {
 	snapshot := d.env.Snapshot
 	if tree, err = snapshot.Rebase(ctx, d.subject.Base, own, d.manifests); err != nil {
 		return "", nil, err
 	}
 	if d.generates {
-		again, err := d.prepare(ctx, fmt.Sprint("setup-", proofs.Add(1)), noModel, tree)
+		d.env.Log.Phase("setting up: " + d.setup)
+		again, err := prepare(ctx, d.env, uniqueName("setup"), noModel, Subject{Base: d.subject.Base, Tree: tree}, d.setup, d.log.Name())
 		if err != nil {
 			return "", nil, err
 		}
@@ -187,7 +175,7 @@ func (d *draft) withSetup(ctx context.Context, own string) (tree string, files [
 }
 
 // leftOut names what the builder wrote that is not in the patch.
-func (d *draft) leftOut() (limitations []string) {
+func (d draft) leftOut() (limitations []string) {
 	for _, omitted := range d.Checkout.Omitted {
 		limitations = append(limitations, "Not in the patch: "+omitted.String())
 	}
@@ -205,27 +193,23 @@ func (d *draft) leftOut() (limitations []string) {
 	return limitations
 }
 
-// showOnRequest writes the work so far as a patch whenever show --patch asks for it, until stop is called.
-func (d *draft) showOnRequest(ctx context.Context) (stop func()) {
-	ended, stopped := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(stopped)
-		for tick := time.Tick(100 * time.Millisecond); ; {
-			select {
-			case <-ended:
-				return
-			case <-tick:
-			}
-			if _, err := os.Stat(d.folder.Path(artifacts.DraftWantedFile)); errors.Is(err, os.ErrNotExist) {
-				continue
-			}
-			// A file may go while it is read. The request then stands, and the next tick tries again.
-			if tree, err := d.ownWork(ctx); err == nil {
-				if _, err = d.env.Snapshot.SavePatch(ctx, tree, d.folder.Path(artifacts.DraftFile)); err == nil {
-					_ = os.Remove(d.folder.Path(artifacts.DraftWantedFile))
-				}
+// showOnRequest writes the work so far as a patch whenever show --patch asks for it, until the builder has ended.
+func (d draft) showOnRequest(ctx context.Context, ended <-chan struct{}) {
+	request := d.folder.Path(artifacts.DraftWantedFile)
+	for tick := time.Tick(100 * time.Millisecond); ; {
+		select {
+		case <-ended:
+			return
+		case <-tick:
+		}
+		if _, err := os.Stat(request); err != nil {
+			continue
+		}
+		// A file may go while it is read. The request then stands, and the next tick tries again.
+		if tree, err := d.ownWork(ctx); err == nil {
+			if _, err = d.env.Snapshot.SavePatch(ctx, tree, d.folder.Path(artifacts.DraftFile)); err == nil {
+				_ = os.Remove(request)
 			}
 		}
-	}()
-	return func() { close(ended); <-stopped }
+	}
 }

@@ -1,23 +1,26 @@
 package steps
 
 import (
+	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"seconder/artifacts"
+	"seconder/internal/secret"
 )
 
-// nextID returns the first id of the form F<n> that is above all those of the findings.
-func nextID(findings []artifacts.Finding) string {
-	last := 0
+// lastNumber returns the highest n among the findings' ids, which have the form F<n>.
+func lastNumber(findings []artifacts.Finding) (last int) {
 	for _, f := range findings {
-		if n, err := strconv.Atoi(strings.TrimPrefix(f.ID, "F")); err == nil {
-			last = max(last, n)
-		}
+		n, _ := strconv.Atoi(strings.TrimPrefix(f.ID, "F"))
+		last = max(last, n)
 	}
-	return "F" + strconv.Itoa(last+1)
+	return last
 }
+
+func nextID(findings []artifacts.Finding) string { return fmt.Sprint("F", lastNumber(findings)+1) }
 
 // Adopt adds another run's finding to a list, under its own id if that is free.
 func Adopt(findings []artifacts.Finding, f artifacts.Finding) []artifacts.Finding {
@@ -27,34 +30,38 @@ func Adopt(findings []artifacts.Finding, f artifacts.Finding) []artifacts.Findin
 	return append(findings, f)
 }
 
-// mergeFindings brings the earlier findings up to date with a round's answers. It takes their
-// union: a finding is closed only if all who were asked about it answered, and none reports it.
+// mergeFindings brings the earlier findings up to date with a round's answers. It takes their union: a finding is closed only
+// if all who were asked about it answered, and none reports it. It numbers new ones itself, since the models do not know of each other.
 func mergeFindings(brief Brief, answers []answer) []artifacts.Finding {
-	m := merger{brief: brief, findings: slices.Clone(brief.Findings), reported: map[int]bool{}, byPath: map[string][]int{}}
-	m.next, _ = strconv.Atoi(nextID(m.findings)[1:])
-	for i, f := range m.findings {
-		if !isRunners(f) {
-			m.byPath[f.Path] = append(m.byPath[f.Path], i)
-		}
-	}
-	closing := map[string]bool{} // by id
+	findings, number := slices.Clone(brief.Findings), lastNumber(brief.Findings)
+	reported, closing := map[string]bool{}, map[string]bool{} // by id
 	for _, a := range answers {
-		m.add(a)
+		a.verdict.MarkDecisive()
+		known, taken := len(findings), map[int]bool{} // Two findings of one answer are two faults.
+		for _, f := range a.verdict.Findings {
+			f.Model, f.SeenBy, f.State = a.model, []string{a.reader()}, artifacts.New
+			i := brief.find(f, findings[:known], a.review.Earlier, taken)
+			if i >= 0 {
+				findings[i] = brief.reportedAgain(findings[i], f, reported[findings[i].ID])
+			} else {
+				number++
+				f.ID = fmt.Sprint("F", number)
+				i, findings = len(findings), append(findings, brief.dismissedAgain(f))
+			}
+			taken[i], reported[findings[i].ID] = true, true
+		}
 		for _, f := range a.review.Earlier {
 			// A model that gave up has not seen the fault fixed.
 			soFar, asked := closing[f.ID]
 			closing[f.ID] = (soFar || !asked) && a.err == nil && a.verdict.Word != artifacts.Blocked
 		}
 	}
-	for i, f := range m.findings {
-		if closing[f.ID] && !m.reported[i] {
-			m.findings[i].State = brief.leftOut(f)
+	for i, f := range findings {
+		if closing[f.ID] && !reported[f.ID] {
+			findings[i].State = brief.leftOut(f)
 		}
 	}
-	if !brief.refuted {
-		m.addTokens(brief.tokens)
-	}
-	return m.findings
+	return findings
 }
 
 // leftOut is what becomes of an earlier finding that no model reports again.
@@ -72,64 +79,26 @@ func (b Brief) leftOut(f artifacts.Finding) artifacts.State {
 	return artifacts.Open // Asking again is no argument.
 }
 
-// merger numbers new findings itself, since the models do not know of each other.
-type merger struct {
-	brief    Brief
-	findings []artifacts.Finding
-	byPath   map[string][]int // indexes of findings
-	reported map[int]bool     // in this round
-	next     int
-}
-
-func (m *merger) newID() string {
-	m.next++
-	return "F" + strconv.Itoa(m.next-1)
-}
-
-func (m *merger) add(a answer) {
-	a.verdict.MarkDecisive()
-	taken := map[int]bool{} // Two findings of one answer are two faults.
-	for _, f := range a.verdict.Findings {
-		f.Model, f.SeenBy, f.State = a.model, []string{a.reader()}, artifacts.New
-		i, known := m.find(f, a, taken)
-		switch {
-		case !known:
-			f.ID = m.newID()
-			m.findings, m.byPath[f.Path] = append(m.findings, m.dismissedAgain(f)), append(m.byPath[f.Path], i)
-		case m.findings[i].State == artifacts.Dismissed:
-		case m.findings[i].State == artifacts.Open && !m.reported[i] && m.brief.leftOut(m.findings[i]) != artifacts.Open:
-			if m.brief.leftOut(m.findings[i]) == artifacts.Withdrawn { // A reproduction holds for the subject that it was run on.
-				f.Reproduction = m.findings[i].Reproduction
-			}
-			m.findings[i] = restated(m.findings[i], f)
-		default:
-			m.findings[i] = combined(m.findings[i], f)
-		}
-		taken[i], m.reported[i] = true, true
-	}
-}
-
-// find returns the index of the finding that f reports again, or else the index that a new one gets.
-func (m *merger) find(f artifacts.Finding, a answer, taken map[int]bool) (index int, known bool) {
+// find returns the index of the known finding that f reports again, or -1. Its model was asked about some, and has reported those that are taken.
+func (b Brief) find(f artifacts.Finding, known, asked []artifacts.Finding, taken map[int]bool) int {
 	hasID := func(other artifacts.Finding) bool { return other.ID == f.ID }
-	// An id is taken at its word only from a model that may close the finding anyway.
-	if m.brief.leftOut(f) != artifacts.Open && slices.ContainsFunc(a.review.Earlier, hasID) {
-		if i := slices.IndexFunc(m.findings, hasID); !taken[i] {
-			return i, true
+	// An id is taken at its word only from a model that was told to repeat what still holds.
+	if b.leftOut(f) != artifacts.Open && slices.ContainsFunc(asked, hasID) {
+		if i := slices.IndexFunc(known, hasID); !taken[i] {
+			return i
 		}
 	}
-	for _, i := range m.byPath[f.Path] {
-		old := m.findings[i]
-		if !taken[i] && sameFault(old, f) && (old.Stands() || old.Dismissal != nil && m.dismissedAgain(f).Dismissal != nil) {
-			return i, true
+	for i := range known {
+		if old := &known[i]; old.Path == f.Path && !taken[i] && sameFault(*old, f) && (old.Stands() || old.Dismissal != nil && !b.dismissedAgain(f).Stands()) {
+			return i
 		}
 	}
-	return len(m.findings), false
+	return -1
 }
 
 // dismissedAgain returns a finding as dismissed if the user has overruled the same one, at that severity or a graver.
-func (m *merger) dismissedAgain(f artifacts.Finding) artifacts.Finding {
-	for _, old := range m.brief.Dismissed {
+func (b Brief) dismissedAgain(f artifacts.Finding) artifacts.Finding {
+	for _, old := range b.Dismissed {
 		if old.Severity.AtLeast(f.Severity) && sameFault(old, f) {
 			f.State, f.Dismissal, f.Origin = artifacts.Dismissed, old.Dismissal, old.Origin
 			break
@@ -138,15 +107,19 @@ func (m *merger) dismissedAgain(f artifacts.Finding) artifacts.Finding {
 	return f
 }
 
-// restated is an earlier finding in the words of the model that was asked about it.
-func restated(old, f artifacts.Finding) artifacts.Finding {
-	f.ID, f.State, f.Origin = old.ID, artifacts.Open, old.Origin
-	return f
-}
-
-// combined is a finding that one more reader has reported. It gets the graver severity, and
-// keeps the other's title too, so that nothing is lost if they are two faults after all.
-func combined(old, f artifacts.Finding) artifacts.Finding {
+// reportedAgain is a known finding once f has reported it too, perhaps after another reader in this round.
+func (b Brief) reportedAgain(old, f artifacts.Finding, afterAnother bool) artifacts.Finding {
+	if old.State == artifacts.Dismissed {
+		return old
+	}
+	// A model that could have closed the finding may also put it in other words, and at another severity.
+	if closed := b.leftOut(old); old.State == artifacts.Open && !afterAnother && closed != artifacts.Open {
+		if f.ID, f.State, f.Origin = old.ID, artifacts.Open, old.Origin; closed == artifacts.Withdrawn {
+			f.Reproduction = old.Reproduction // It holds for the subject that it was run on.
+		}
+		return f
+	}
+	// Otherwise it gets the graver severity, and keeps the other title too, in case they are two faults after all.
 	if !strings.Contains(old.Title+old.Evidence, f.Title) {
 		old.Evidence = strings.TrimSpace(old.Evidence + "\nAlso reported as: " + f.Title)
 	}
@@ -155,4 +128,36 @@ func combined(old, f artifacts.Finding) artifacts.Finding {
 	}
 	old.Decisive, old.SeenBy = old.Decisive || f.Decisive, appendNew(slices.Clone(old.SeenBy), f.SeenBy...)
 	return old
+}
+
+// runnerName stands where a model's name does, in the findings that the runner makes itself.
+const runnerName = "seconder"
+
+func isRunners(f artifacts.Finding) bool { return f.Model == runnerName }
+
+// findTokens is the runner's own answer: a finding for each token that the Subject's changes bring into the
+// repository. No model is asked about one, so it stands while its token is there, unless the user dismisses it.
+func findTokens(ctx context.Context, env Env, subject Subject, earlier []artifacts.Finding) (a answer, err error) {
+	if len(subject.Changes) == 0 {
+		return a, nil
+	}
+	a.model, a.review.Earlier = runnerName, slices.DeleteFunc(artifacts.Standing(earlier), func(f artifacts.Finding) bool { return !isRunners(f) })
+	tokens, err := env.Snapshot.AddedTokens(ctx, subject.Base, subject.Tree, subject.Changes)
+	seen := map[string]bool{}
+	for _, token := range tokens {
+		f := artifacts.Finding{
+			Severity: artifacts.High, Title: "The change adds a secret: " + token.Name,
+			Evidence: "This line holds text in the format of such a secret, which is nowhere in the base. Models and reports get a mask in its place.",
+			Recommendation: "Take it out, and read it from the environment or a secret store. If it has been pushed or shared, revoke it. " +
+				"If it is made up, put it together at run time.",
+			Path: token.Path, Line: token.Line, Quote: token.Mask, Anchored: true,
+		}
+		if secret.InTests(token.Path) {
+			f.Severity = artifacts.Low
+		}
+		if !seen[f.Path+f.Quote] {
+			seen[f.Path+f.Quote], a.verdict.Findings = true, append(a.verdict.Findings, f)
+		}
+	}
+	return a, err
 }

@@ -22,7 +22,7 @@ func found(texts ...string) (findings []artifacts.Finding) {
 func TestHowFindingsAreMerged(t *testing.T) {
 	earlier := found("F1 high overflow")
 	says := func(model string, word artifacts.Word, findings ...string) answer {
-		a := answer{Question: Question{model: model, review: prompt.Review{Earlier: earlier}}, verdict: artifacts.Verdict{Word: word, Findings: found(findings...)}}
+		a := answer{question: question{model: model, review: prompt.Review{Earlier: earlier}}, verdict: artifacts.Verdict{Word: word, Findings: found(findings...)}}
 		if word == "" {
 			a.err = errors.New("down")
 		}

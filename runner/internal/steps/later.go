@@ -45,7 +45,7 @@ func (s Shown) save(round artifacts.Folder) error {
 	return round.Write(shownFile, data.Bytes())
 }
 
-func shownOf(subject Subject, brief Brief, questions []Question) Shown {
+func shownOf(subject Subject, brief Brief, questions []question) Shown {
 	shown := Shown{Terms: fmt.Sprintf("%s %q", subject.Base, brief.Focus), Tree: subject.Tree, Plan: subject.Plan.Text(), Files: map[string]ShownFile{}}
 	for _, q := range questions {
 		shown.Terms += "\n" + q.topic()
@@ -58,8 +58,8 @@ func shownOf(subject Subject, brief Brief, questions []Question) Shown {
 
 // narrow returns the questions that a later round must put, each with an update for its conversation. A conversation is
 // left alone if nothing that it read has changed, and the user has nothing to say about its findings.
-func (in Inquiry) narrow(brief Brief, room int) []Question {
-	questions, earlier, now := in.Questions, brief.Shown, in.shown
+func (in inquiry) narrow(brief Brief, room int) []question {
+	questions, earlier, now := in.questions, brief.Shown, in.shown
 	if earlier == nil || earlier.Terms != now.Terms {
 		return questions
 	}
@@ -75,7 +75,7 @@ func (in Inquiry) narrow(brief Brief, room int) []Question {
 	everyone := update.Plan != "" || len(now.Files) == 0 && earlier.Tree != now.Tree
 
 	concerned := passesWith(changes, in.passes)
-	asked := slices.DeleteFunc(slices.Clone(questions), func(q Question) bool {
+	asked := slices.DeleteFunc(slices.Clone(questions), func(q question) bool {
 		return !everyone && !concerned[q.pass] && !slices.ContainsFunc(q.review.Earlier, brief.concerns)
 	})
 	if len(asked) == 0 {

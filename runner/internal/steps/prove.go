@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"seconder/artifacts"
@@ -25,20 +23,17 @@ func Prove(ctx context.Context, env Env, subject Subject, commands Commands) (*a
 	if err != nil {
 		return nil, err
 	}
-	return &artifacts.Proof{Command: commands.Proof, Exit: exit}, nil
+	return commands.proof(env, exit), nil
 }
 
-// proofs numbers the Workspaces of proofs, several of which may be open at once.
-var proofs atomic.Int64
+// proof is a run of the command as it is stored and shown.
+func (c Commands) proof(env Env, exit int) *artifacts.Proof {
+	return &artifacts.Proof{Command: env.Log.Masker.Text(c.Proof), Exit: exit}
+}
 
 // runProof calls ready between the set-up and the proof.
-func runProof(ctx context.Context, env Env, subject Subject, commands Commands, logPath string, ready func()) (int, error) {
-	log, err := artifacts.Folder(filepath.Dir(logPath)).Append(filepath.Base(logPath))
-	if err != nil {
-		return 0, err
-	}
-	defer log.Close()
-	w, err := prepare(ctx, env, fmt.Sprint("proof-", proofs.Add(1)), noModel, subject, commands.Setup, log)
+func runProof(ctx context.Context, env Env, subject Subject, commands Commands, log string, ready func()) (int, error) {
+	w, err := prepare(ctx, env, uniqueName("proof"), noModel, subject, commands.Setup, log)
 	if err != nil {
 		return 0, err
 	}
@@ -46,9 +41,9 @@ func runProof(ctx context.Context, env Env, subject Subject, commands Commands, 
 	if ready(); w.exit != 0 {
 		return w.exit, nil
 	}
-	exit, err := w.Box.Run(ctx, shellCall(commands.Proof, log))
+	exit, err := w.Box.Run(ctx, w.call(commands.Proof))
 	if err != nil {
-		return 0, fmt.Errorf("the proof did not end: %w\nIts output so far:\n%s", cmp.Or(context.Cause(ctx), err), lastLines(logPath))
+		return 0, fmt.Errorf("the proof did not end: %w\nIts output so far:\n%s", cmp.Or(context.Cause(ctx), err), w.lastLines())
 	}
 	return exit, nil
 }
@@ -114,8 +109,8 @@ func (p *Prover) Compare(ctx context.Context, env Env, subject Subject, folder a
 		err = cmp.Or(err, failure)
 		return &exit
 	}
-	command := env.Workspaces.Repository.Masker.Text(p.Proof)
-	proof := &artifacts.Proof{Command: command, Exit: main.exit, Tests: trees.Notes, Unclear: trees.Unclear, AllowTestChanges: p.AllowTestChanges}
+	proof := p.proof(env, main.exit)
+	proof.Tests, proof.Unclear, proof.AllowTestChanges = trees.Notes, trees.Unclear, p.AllowTestChanges
 	if !proof.Failed() && trees.oldTests != subject.Tree {
 		env.Log.Phase("proving with the old tests")
 		proof.WithOldTests = extra(trees.oldTests, artifacts.OldTestsFile)

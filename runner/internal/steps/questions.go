@@ -1,7 +1,6 @@
 package steps
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,40 +26,37 @@ type Brief struct {
 	Deep      bool // each pass gets several readings
 	MaxPasses int
 
-	passing []string            // the ids of the reproduced findings whose tests pass on this Subject
-	refuted bool                // the questions are about findings that a reproducer has refuted
-	tokens  []artifacts.Finding // the runner's own findings on this Subject
+	passing []string // the ids of the reproduced findings whose tests pass on this Subject
+	refuted bool     // the questions are about findings that a reproducer has refuted
 }
 
-// Inquiry is the questions of one round.
-type Inquiry struct {
-	Questions []Question
-
-	changes []repo.Change
-	passes  []*pass
-	shown   Shown
+// inquiry is the questions of one round.
+type inquiry struct {
+	questions []question
+	changes   []repo.Change
+	passes    []*pass
+	shown     Shown
 }
 
-// Question is one reading of one pass over the Subject, by one agent.
-type Question struct {
-	Agent agent.Agent
-
+// question is one reading of one pass over the Subject, by one agent.
+type question struct {
+	agent  agent.Agent
 	model  string
 	pass   *pass
 	review prompt.Review
 	update *prompt.Update // enough for a conversation that goes on; nil if it needs the whole review again
 }
 
-// Prompt is the Question as it is sent, in a conversation with this mark.
-func (q Question) Prompt(mark result.Mark) prompt.Prompt {
+// prompt is the question as it is sent, in a conversation with this mark.
+func (q question) prompt(mark result.Mark) prompt.Prompt {
 	if q.review.Mark = mark; q.update != nil {
-		return q.update.Prompt(q.review).Within(room(q.Agent))
+		return q.update.Prompt(q.review).Within(room(q.agent))
 	}
-	return q.review.Prompt().Within(room(q.Agent))
+	return q.review.Prompt().Within(room(q.agent))
 }
 
 // reader names the model, with its reading if it has several.
-func (q Question) reader() string {
+func (q question) reader() string {
 	if q.review.Reading.Name == "" {
 		return q.model
 	}
@@ -68,30 +64,43 @@ func (q Question) reader() string {
 }
 
 // topic is the same for a conversation in every round.
-func (q Question) topic() string { return fmt.Sprintf("%s, pass %d", q.reader(), q.pass.number) }
+func (q question) topic() string { return fmt.Sprintf("%s, pass %d", q.reader(), q.pass.number) }
 
-// Inquire puts every pass to every agent. A plan is one empty pass, and there is no question about a change of which nothing can be shown.
-func Inquire(subject Subject, agents []agent.Agent, brief Brief) (Inquiry, error) {
-	in := Inquiry{changes: subject.Changes}
+// frame is more bytes than the words that only some questions have.
+const frame = 1500
+
+// CheckRoom returns an error if what every question must hold leaves one of the agents no room for the change.
+func CheckRoom(subject Subject, agents []agent.Agent, brief Brief) error {
+	_, err := fit(brief.common(subject).Prompt(), smallest(agents), 2*frame)
+	return err
+}
+
+// common is what all the questions about a Subject share.
+func (b Brief) common(subject Subject) prompt.Review {
+	review := prompt.Review{
+		Background: b.Background, OfChange: len(subject.Changes) > 0, Plan: subject.Plan.Text(), Focus: b.Focus, Message: b.Message,
+		Earlier: slices.DeleteFunc(artifacts.Standing(b.Findings), isRunners), Inherited: b.Message == "" && len(b.Unchanged) > 0, Dismissed: b.Dismissed,
+	}
+	if b.Message != "" || len(b.Findings) > 0 {
+		review.NextID = nextID(b.Findings)
+	}
+	return review
+}
+
+// inquire puts every pass to every agent. A plan is one empty pass, and there is no question about a change of which nothing can be shown.
+func inquire(subject Subject, agents []agent.Agent, brief Brief) (inquiry, error) {
+	in := inquiry{changes: subject.Changes}
 	if len(in.changes) > 0 && !slices.ContainsFunc(in.changes, func(c repo.Change) bool { return c.Kind == repo.Text }) {
 		return in, nil
 	}
-	common := prompt.Review{
-		Background: brief.Background, OfChange: len(in.changes) > 0, Plan: subject.Plan.Text(), Focus: brief.Focus, Message: brief.Message,
-		Earlier: slices.DeleteFunc(artifacts.Standing(brief.Findings), isRunners), Inherited: brief.Message == "" && len(brief.Unchanged) > 0, Dismissed: brief.Dismissed,
-	}
-	if brief.Message != "" || len(brief.Findings) > 0 {
-		common.NextID = nextID(brief.Findings)
-	}
-	const frame = 1500 // bytes; more than the words that only some questions have
-	smallest := slices.MinFunc(agents, func(a, b agent.Agent) int { return cmp.Compare(room(a), room(b)) })
-	fixed, err := fit(common.Prompt(), smallest, 2*frame)
+	common, least := brief.common(subject), room(smallest(agents))
+	fixed, err := fit(common.Prompt(), smallest(agents), 2*frame)
 	if err != nil {
 		return in, err
 	}
 	// What is merely helpful takes a quarter of the room at most from the change.
-	used := min(fixed.Size(), fixed.Within(0).Size()+room(smallest)/4)
-	in.passes = splitChange(in.changes, room(smallest)-used-frame, brief.MaxPasses)
+	used := min(fixed.Size(), fixed.Within(0).Size()+least/4)
+	in.passes = splitChange(in.changes, least-used-frame, brief.MaxPasses)
 
 	readings := []prompt.Reading{{}}
 	if brief.Deep {
@@ -102,7 +111,7 @@ func Inquire(subject Subject, agents []agent.Agent, brief Brief) (Inquiry, error
 			review := common
 			review.Earlier, review.Files, review.Diff, review.Pass, review.Passes = nil, p.lines, strings.Join(p.diffs, ""), p.number, len(in.passes)
 			for _, review.Reading = range readings {
-				in.Questions = append(in.Questions, Question{Agent: a, model: a.Model().Name, pass: p, review: review})
+				in.questions = append(in.questions, question{agent: a, model: a.Model().Name, pass: p, review: review})
 			}
 		}
 	}
@@ -111,14 +120,14 @@ func Inquire(subject Subject, agents []agent.Agent, brief Brief) (Inquiry, error
 			q.review.Earlier = append(q.review.Earlier, f)
 		}
 	}
-	in.shown = shownOf(subject, brief, in.Questions)
-	in.Questions = in.narrow(brief, room(smallest))
+	in.shown = shownOf(subject, brief, in.questions)
+	in.questions = in.narrow(brief, least)
 	return in, nil
 }
 
 // askers returns the questions that an open finding goes back with: in the pass that has its
 // line, those of all who reported it, or else the first of its model, or else the first.
-func (in Inquiry) askers(f artifacts.Finding) []*Question {
+func (in inquiry) askers(f artifacts.Finding) []*question {
 	part := in.passes[0]
 	for _, p := range slices.Backward(in.passes) {
 		if i := slices.Index(p.paths, f.Path); i >= 0 {
@@ -127,9 +136,9 @@ func (in Inquiry) askers(f artifacts.Finding) []*Question {
 			}
 		}
 	}
-	var saw, sameModel, others []*Question
-	for i := range in.Questions {
-		switch q := &in.Questions[i]; {
+	var saw, sameModel, others []*question
+	for i := range in.questions {
+		switch q := &in.questions[i]; {
 		case q.pass != part:
 		case slices.Contains(f.SeenBy, q.reader()):
 			saw = append(saw, q)
@@ -145,11 +154,8 @@ func (in Inquiry) askers(f artifacts.Finding) []*Question {
 	return append(sameModel, others...)[:1]
 }
 
-// Coverage says how much of the change reaches a model if every question is answered.
-func (in Inquiry) Coverage() *artifacts.Coverage { return in.coverage(nil) }
-
 // coverage counts a pass as read unless it was put to some, and none of them answered. One that was put to nobody was read in an earlier round.
-func (in Inquiry) coverage(answers []answer) *artifacts.Coverage {
+func (in inquiry) coverage(answers []answer) *artifacts.Coverage {
 	return measureCoverage(in.changes, in.passes, func(p *pass) bool {
 		return !slices.ContainsFunc(answers, func(a answer) bool { return a.pass == p }) ||
 			slices.ContainsFunc(answers, func(a answer) bool { return a.pass == p && a.err == nil })
@@ -158,6 +164,10 @@ func (in Inquiry) coverage(answers []answer) *artifacts.Coverage {
 
 // room is how many bytes a prompt for this agent may hold.
 func room(a agent.Agent) int { return a.Model().PromptBytes - len(a.System) }
+
+func smallest(agents []agent.Agent) agent.Agent {
+	return slices.MinFunc(agents, func(a, b agent.Agent) int { return room(a) - room(b) })
+}
 
 // fit cuts a prompt to what an agent has room for, with some bytes to spare.
 func fit(p prompt.Prompt, a agent.Agent, spare int) (prompt.Prompt, error) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -39,11 +38,9 @@ type attempt struct {
 
 // Reproduce has an agent write a test for a finding, and runs that itself. With an error, nothing has been shown.
 // Where sandboxes share the machine's ports, the runs of a test hold ports for themselves alone.
-func Reproduce(ctx context.Context, env Env, subject Subject, reproducer agent.Agent, f artifacts.Finding, commands Commands, ports *sync.RWMutex) (artifacts.Reproduction, error) {
-	folder := artifacts.Folder(env.Log.Folder().Path(reproducer.Name))
-	if err := os.MkdirAll(string(folder), 0o700); err != nil {
-		return artifacts.Reproduction{}, err
-	}
+func Reproduce(ctx context.Context, env Env, subject Subject, reproducer agent.Agent, f artifacts.Finding,
+	commands Commands, ports *sync.RWMutex,
+) (artifacts.Reproduction, error) {
 	ports.RLock()
 	a, err := writeTest(ctx, env, subject, reproducer, f, commands)
 	ports.RUnlock()
@@ -58,7 +55,8 @@ func Reproduce(ctx context.Context, env Env, subject Subject, reproducer agent.A
 		ports.Lock()
 		defer ports.Unlock()
 	}
-	return runTest(ctx, env, subject, a, r, commands.Setup, folder)
+	err = runTest(ctx, env, subject, a, &r, commands.Setup, env.Log.Folder().Builder(reproducer.Name))
+	return r, err
 }
 
 func writeTest(ctx context.Context, env Env, subject Subject, reproducer agent.Agent, f artifacts.Finding, commands Commands) (a attempt, err error) {
@@ -135,12 +133,12 @@ func testFiles(ctx context.Context, env Env, subject Subject, a attempt) (tests 
 }
 
 // runTest decides a Reproduction by running its command in fresh sandboxes.
-func runTest(ctx context.Context, env Env, subject Subject, a attempt, r artifacts.Reproduction, setup string, folder artifacts.Folder) (_ artifacts.Reproduction, err error) {
+func runTest(ctx context.Context, env Env, subject Subject, a attempt, r *artifacts.Reproduction, setup string, folder artifacts.Folder) (err error) {
 	tests := asInOther(a.Tests)
 	onChange, changeErr := env.Snapshot.Compose(ctx, subject.Tree, a.tree, tests)
 	onBase, baseErr := env.Snapshot.Compose(ctx, subject.Base, a.tree, tests)
 	if err := cmp.Or(changeErr, baseErr); err != nil {
-		return r, err
+		return err
 	}
 	prover, limit := &Prover{Commands: Commands{Setup: setup, Proof: r.Command}}, maxTestTime
 	passes := func(tree, log string) bool {
@@ -154,7 +152,7 @@ func runTest(ctx context.Context, env Env, subject Subject, a attempt, r artifac
 	const changeLog = "on-change.log"
 	if !a.Reproduced && passes(onChange, changeLog) {
 		r.Result, r.Shown, r.Output = artifacts.Refuted, "the reproducer found no fault, and its test passes on the change", folder.Tail(changeLog)
-		return r, err
+		return err
 	}
 	fixed := a.tree != onChange && passes(a.tree, "with-fix.log")
 	sound := fixed || passes(onBase, "on-base.log")
@@ -171,5 +169,5 @@ func runTest(ctx context.Context, env Env, subject Subject, a attempt, r artifac
 		r.Result, r.Shown = artifacts.Reproduced, "the test fails on the change, and passes on the base"
 	}
 	r.Output = folder.Tail(changeLog)
-	return r, err
+	return err
 }

@@ -48,6 +48,9 @@ func Retest(ctx context.Context, env Env, subject Subject, setup string, brief B
 
 // WithTests returns a tree with the files of a reproduction's test in it.
 func WithTests(ctx context.Context, snapshot *repo.Snapshot, tree string, tests []artifacts.TestFile) (string, error) {
+	if len(tests) == 0 {
+		return tree, nil
+	}
 	var files []repo.TextFile
 	for _, test := range tests {
 		files = append(files, repo.TextFile{Path: test.Path, Text: test.Text, Executable: test.Executable})

@@ -12,6 +12,9 @@ import (
 // sameFault reports whether two findings describe one fault: at one place, and in like words.
 // When in doubt it says no, since a finding that is shown twice does less harm than one that is lost.
 func sameFault(a, b artifacts.Finding) bool {
+	if isRunners(a) || isRunners(b) {
+		return a.Model == b.Model && a.Path == b.Path && a.Quote == b.Quote
+	}
 	const nearby = 3 // lines
 	if a.Path != b.Path || a.Line > 0 && b.Line > 0 && max(a.Line-b.Line, b.Line-a.Line) > nearby+strings.Count(a.Quote+b.Quote, "\n") {
 		return false

@@ -8,9 +8,11 @@ import (
 	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"seconder/artifacts"
@@ -32,120 +34,124 @@ const compiles = `(^|[\s;&|(])((cc|gcc|g\+\+|clang|rustc|javac|cp|go build|cargo
 // noModel is the Access of a Workspace in which only the user's commands run.
 var noModel = workspace.Access{Write: true, Execute: true, Tokens: true}
 
-// prepared is a Workspace on a tree, after the set-up command.
+// workspaces counts those that need a name of their own, since several may be open at once.
+var workspaces atomic.Int64
+
+func uniqueName(kind string) string { return fmt.Sprint(kind, "-", workspaces.Add(1)) }
+
+// prepared is a Workspace on a Subject's tree, after the set-up command.
 type prepared struct {
 	*workspace.Workspace
+	env     Env
+	subject Subject
+	setup   string
+	log     *os.File
+
 	exit      int    // of the command's second run
 	manifests string // the base, with the command's changes to the manifests in it
 	generated string // the tree, with the command's changes to its files, which the Workspace does not have
 	generates bool   // it writes files of the base other than manifests
 }
 
-// prepare opens a Workspace on the Subject's tree. The set-up command has the network, so it runs on the base alone,
-// where there is nothing that a model wrote. If it makes more than dependencies, it runs again on the tree, without that network.
-func prepare(ctx context.Context, env Env, name string, access workspace.Access, subject Subject, command string, log *os.File) (p prepared, err error) {
+// prepare opens a Workspace on the Subject's tree, and sets it up. The output goes to the end of the named log.
+func prepare(ctx context.Context, env Env, name string, access workspace.Access, subject Subject, setup, log string) (p prepared, err error) {
+	p = prepared{env: env, subject: subject, setup: setup}
+	if p.log, err = os.OpenFile(log, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+		return p, err
+	}
 	if p.Workspace, err = env.Workspaces.Open(ctx, name, subject.Base, access); err != nil {
-		return p, err
+		return p, cmp.Or(err, p.log.Close())
 	}
-	defer func() {
-		if err != nil {
-			p.Close()
-		}
-	}()
-	p.manifests, p.generated = subject.Base, subject.Tree
-	if command == "" {
-		if err := p.Checkout.Switch(ctx, subject.Base, subject.Tree); err != nil {
-			return p, err
-		}
-		return p, p.install(ctx, env, subject, log)
+	if setup != "" {
+		err = p.setUp(ctx)
+	} else if err = p.Checkout.Switch(ctx, subject.Base, subject.Tree); err == nil {
+		err = p.install(ctx)
 	}
-
-	before := modified(p.Checkout.Work)
-	if err := runSetup(ctx, p.Box, command, log); err != nil {
-		return p, err
-	}
-	after := modified(p.Checkout.Work)
-	made := slices.DeleteFunc(after.since(before), after.isDependency)
-	p.generates = slices.ContainsFunc(made, func(file string) bool { return !before[file].IsZero() })
-	if p.manifests, err = p.tracked(ctx, env, subject.Base, after.isDependency); err != nil {
-		return p, err
-	}
-	again := subject.Tree != subject.Base && (len(made) > 0 || regexp.MustCompile(compiles).MatchString(command))
-	if again {
-		removeNew(p.Checkout.Work, made, before, after)
-	}
-	if p.generated, err = p.restore(ctx, env, subject.Base, subject.Tree); err != nil {
-		return p, err
-	}
-	if err := p.install(ctx, env, subject, log); err != nil || !again {
-		return p, err
-	}
-	fmt.Fprintln(log, "seconder: --setup made more than dependencies, so it runs again on the patched files, with only the builder's network")
-	if p.exit, err = p.Box.SetupAgain(ctx, shellCall(command, log)); err == nil {
-		p.generated, err = p.restore(ctx, env, subject.Tree, subject.Tree)
+	if err != nil {
+		p.Close()
 	}
 	return p, err
 }
 
+func (p prepared) Close() {
+	p.Workspace.Close()
+	_ = p.log.Close() // No result rests on a log.
+}
+
+// setUp takes the Workspace from the base to the tree. The command has the network, so it runs on the base alone, where
+// there is nothing that a model wrote. If it makes more than dependencies, it runs again on the tree, without that network.
+func (p *prepared) setUp(ctx context.Context) (err error) {
+	base, tree, before := p.subject.Base, p.subject.Tree, modified(p.Checkout.Work)
+	if status, err := p.Box.Setup(ctx, p.call(p.setup)); err != nil {
+		return err
+	} else if status != 0 {
+		return fmt.Errorf("--setup ended with status %d; mend the command. The end of %s:\n%s", status, p.log.Name(), p.lastLines())
+	}
+	after := modified(p.Checkout.Work)
+	made := slices.DeleteFunc(after.since(before), after.isDependency)
+	p.generates = slices.ContainsFunc(made, func(file string) bool { return !before[file].IsZero() })
+	if p.manifests, err = p.tracked(ctx, base, after.isDependency); err != nil {
+		return err
+	}
+	again := tree != base && (len(made) > 0 || regexp.MustCompile(compiles).MatchString(p.setup))
+	if again {
+		removeNew(p.Checkout.Work, made, before, after)
+	}
+	if p.generated, err = p.restore(ctx, base); err != nil {
+		return err
+	}
+	if err := p.install(ctx); err != nil || !again {
+		return err
+	}
+	fmt.Fprintln(p.log, "seconder: --setup made more than dependencies, so it runs again on the patched files, with only the builder's network")
+	if p.exit, err = p.Box.SetupAgain(ctx, p.call(p.setup)); err == nil {
+		p.generated, err = p.restore(ctx, tree)
+	}
+	return err
+}
+
 // install gives a proof, or a builder's later round, the dependencies that the tree declares.
-func (p prepared) install(ctx context.Context, env Env, subject Subject, log *os.File) error {
-	if !p.Network.Registries || subject.Tree == subject.Base && p.Access != noModel {
+func (p prepared) install(ctx context.Context) error {
+	if !p.Network.Registries || p.subject.Tree == p.subject.Base && p.Access != noModel {
 		return nil
 	}
-	changes, err := env.Snapshot.Diff(ctx, subject.Base, subject.Tree, nil)
-	var files []string
-	for _, change := range changes {
-		files = append(files, change.Path)
-	}
-	if err = cmp.Or(err, p.Install(ctx, files, log)); err == nil {
-		_, err = p.restore(ctx, env, subject.Tree, subject.Tree) // An install script may have changed a test.
+	changed, err := p.env.Snapshot.Differing(ctx, p.subject.Tree, p.subject.Base)
+	if err = cmp.Or(err, p.Install(ctx, changed, p.log)); err == nil {
+		_, err = p.restore(ctx, p.subject.Tree) // An install script may have changed a test.
 	}
 	return err
 }
 
 // tracked returns a tree with those of its files that are wanted as they are in the Workspace.
-func (p prepared) tracked(ctx context.Context, env Env, tree string, wanted func(file string) bool) (string, error) {
+func (p prepared) tracked(ctx context.Context, tree string, wanted func(file string) bool) (string, error) {
 	now, err := p.Checkout.Collect(ctx)
 	if err != nil {
 		return "", err
 	}
-	files, err := env.Snapshot.Differing(ctx, tree, now)
-	edits := map[string][]byte{}
-	for _, file := range files {
-		if wanted(file) {
-			edits[file] = nil
-		}
-	}
+	files, err := p.env.Snapshot.Differing(ctx, tree, now)
 	if err != nil {
 		return "", err
 	}
-	return env.Snapshot.Compose(ctx, tree, now, edits)
+	return p.env.Snapshot.Compose(ctx, tree, now, asInOther(slices.DeleteFunc(files, func(file string) bool { return !wanted(file) })))
 }
 
-// restore takes a Workspace that was made of one tree to another, whatever the set-up has done to
-// the files of the first. It returns the first as it found it.
-func (p prepared) restore(ctx context.Context, env Env, from, to string) (string, error) {
-	found, err := p.tracked(ctx, env, from, func(string) bool { return true })
+// restore takes a Workspace that was made of one tree to the Subject's, whatever a command has
+// done to the files of the first. It returns the first as it found it.
+func (p prepared) restore(ctx context.Context, from string) (string, error) {
+	found, err := p.tracked(ctx, from, func(string) bool { return true })
 	if err != nil {
 		return "", err
 	}
-	return found, p.Checkout.Switch(ctx, found, to)
+	return found, p.Checkout.Switch(ctx, found, p.subject.Tree)
 }
 
-func runSetup(ctx context.Context, box *sandbox.Box, command string, log *os.File) error {
-	status, err := box.Setup(ctx, shellCall(command, log))
-	if err != nil || status == 0 {
-		return err
-	}
-	return fmt.Errorf("--setup ended with status %d; mend the command. The end of %s:\n%s", status, log.Name(), lastLines(log.Name()))
+func (p prepared) call(command string) sandbox.Call {
+	return sandbox.Call{Args: []string{"bash", "-c", command}, Stdout: p.log, Stderr: p.log}
 }
 
-func shellCall(command string, log *os.File) sandbox.Call {
-	return sandbox.Call{Args: []string{"bash", "-c", command}, Stdout: log, Stderr: log}
-}
-
-func lastLines(log string) string {
-	lines := strings.Split(strings.TrimSpace(artifacts.Folder(path.Dir(log)).Tail(path.Base(log))), "\n")
+func (p prepared) lastLines() string {
+	dir, name := filepath.Split(p.log.Name())
+	lines := strings.Split(strings.TrimSpace(artifacts.Folder(dir).Tail(name)), "\n")
 	return strings.Join(lines[max(0, len(lines)-10):], "\n")
 }
 

@@ -16,9 +16,11 @@ import (
 	"seconder/runner/internal/prompt"
 )
 
-// Verify has the gravest open findings reproduced, up to limit, side by side. It returns the Assessment with the
-// results, and the reproduced findings first. Whatever goes wrong here leaves a finding unconfirmed, and so standing.
-func Verify(ctx context.Context, env Env, subject Subject, reproducers []agent.Agent, commands Commands, limit int, a artifacts.Assessment) *artifacts.Assessment {
+// Verify has the gravest open findings reproduced, up to limit, side by side. It returns the Assessment with the results, the
+// reproduced findings first, and those that it has refuted. Whatever goes wrong here leaves a finding unconfirmed, and so standing.
+func Verify(ctx context.Context, env Env, subject Subject, reproducers []agent.Agent, commands Commands, limit int,
+	a artifacts.Assessment,
+) (_ artifacts.Assessment, refuted []artifacts.Finding) {
 	a.Findings = slices.Clone(a.Findings)
 	var wanted []*artifacts.Finding
 	for _, severity := range []artifacts.Severity{artifacts.High, artifacts.Medium} {
@@ -50,41 +52,41 @@ func Verify(ctx context.Context, env Env, subject Subject, reproducers []agent.A
 		})
 	}
 	_ = group.Wait()
-	slices.SortStableFunc(a.Findings, artifacts.ReproducedFirst)
-	return &a
-}
-
-// Reconsider takes the findings that have been refuted since an earlier Assessment back to
-// the models that made them, which alone may withdraw them. Without an answer, a finding stands.
-func Reconsider(ctx context.Context, env Env, subject Subject, agents []agent.Agent, brief Brief, earlier, a artifacts.Assessment) *artifacts.Assessment {
-	brief.Shown, brief.Message, brief.Dismissed, brief.Proof = nil, "", nil, nil
-	brief.Findings = slices.DeleteFunc(slices.Clone(a.Findings), func(f artifacts.Finding) bool {
-		return !f.Stands() || !f.Reproduction.Is(artifacts.Refuted) ||
-			slices.ContainsFunc(earlier.Findings, func(old artifacts.Finding) bool { return old.Reproduction == f.Reproduction })
-	})
-	if len(brief.Findings) == 0 || ctx.Err() != nil {
-		return &a
-	}
-	inquiry, err := Inquire(subject, agents, brief)
-	var questions []Question
-	var ids []string
-	for _, q := range inquiry.Questions {
-		q.review.Earlier = slices.DeleteFunc(q.review.Earlier, func(f artifacts.Finding) bool { return f.Model != q.model && !slices.Contains(f.SeenBy, q.reader()) })
-		if q.review.Refuted, q.review.Inherited, q.review.NextID, q.update = true, false, nextID(a.Findings), new(prompt.Update); len(q.review.Earlier) > 0 {
-			questions = append(questions, q)
+	for _, f := range wanted {
+		if f.Reproduction.Is(artifacts.Refuted) {
+			refuted = append(refuted, *f)
 		}
 	}
-	for _, f := range brief.Findings {
-		ids = append(ids, f.ID)
+	slices.SortStableFunc(a.Findings, artifacts.ReproducedFirst)
+	return a, refuted
+}
+
+// Reconsider takes refuted findings of an Assessment back to the models that made them, which alone may withdraw them. Without an answer, a finding stands.
+func Reconsider(ctx context.Context, env Env, subject Subject, agents []agent.Agent, brief Brief,
+	a artifacts.Assessment, refuted []artifacts.Finding,
+) *artifacts.Assessment {
+	if len(refuted) == 0 || ctx.Err() != nil {
+		return &a
+	}
+	brief.Findings, brief.Shown, brief.Message, brief.Unchanged, brief.Dismissed, brief.Proof = refuted, nil, "", nil, nil, nil
+	inquiry, err := inquire(subject, agents, brief)
+	var questions []question
+	var ids []string
+	for _, q := range inquiry.questions {
+		q.review.Earlier = slices.DeleteFunc(q.review.Earlier, func(f artifacts.Finding) bool { return f.Model != q.model && !slices.Contains(f.SeenBy, q.reader()) })
+		if q.review.Refuted, q.review.NextID, q.update = true, nextID(a.Findings), new(prompt.Update); len(q.review.Earlier) > 0 {
+			questions = append(questions, q)
+		}
 	}
 	if err != nil || len(questions) == 0 {
 		return &a
 	}
+	for _, f := range refuted {
+		ids = append(ids, f.ID)
+	}
 	env.Log.Phase("asking the inspector about what was refuted: " + strings.Join(ids, ", "))
-	brief = Brief{Findings: a.Findings, refuted: true}
-	answers, err := askAll(ctx, env, subject, questions, len(inquiry.Questions), nil)
-	if err == nil {
-		a.Findings = mergeFindings(brief, answers)
+	if answers, err := askAll(ctx, env, subject, questions, len(inquiry.questions), nil); err == nil {
+		a.Findings = mergeFindings(Brief{Findings: a.Findings, refuted: true}, answers)
 		a.Word = a.Outcome()
 	}
 	return &a

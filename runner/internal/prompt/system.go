@@ -1,12 +1,29 @@
 package prompt
 
 import (
+	"embed"
 	"fmt"
 	"strings"
 
 	"seconder/runner/internal/egress"
 	"seconder/runner/internal/sandbox"
 )
+
+//go:embed *.md
+var texts embed.FS
+
+func text(name string) string {
+	data, _ := texts.ReadFile(name + ".md") // The names are constants.
+	return string(data)
+}
+
+// System returns the standing instructions of a reviewer, an inspector, a builder or a reproducer.
+func System(agent string) string {
+	if agent == "reviewer" || agent == "inspector" {
+		return text(agent) + "\n" + text("findings")
+	}
+	return text(agent) + "\n" + text("workspace")
+}
 
 // Sandbox returns a paragraph for the standing instructions of an agent that executes commands.
 func Sandbox(network egress.Policy, limits sandbox.Limits, level sandbox.Level) string {
