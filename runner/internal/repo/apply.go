@@ -34,16 +34,14 @@ func (r *Repo) Apply(ctx context.Context, file string, logs UndoLogs, options Ap
 	if err != nil {
 		return done, err
 	}
-	var uncommitted []delta
-	var group errgroup.Group
-	group.Go(func() (err error) { uncommitted, err = s.deltas(ctx, s.Head, s.Tree); return err })
-	group.Go(func() error { _, err := s.list(ctx, s.Tree); return err }) // The merge will need it.
+	defer s.Close()
+	var listed errgroup.Group
+	listed.Go(func() error { _, err := s.list(ctx, s.Tree); return err }) // The merge will need it.
 	outcomes, whole, err := s.mergePart(ctx, file, options.Paths)
-	if err = cmp.Or(err, group.Wait()); err == nil {
+	if err = cmp.Or(err, listed.Wait()); err == nil {
 		s.git = s.git.streaming()
 		err = s.convert(ctx, w, outcomes)
 	}
-	s.Close() // Now, so that a kill leaves less behind.
 	if err != nil {
 		return done, err
 	}
@@ -53,19 +51,23 @@ func (r *Repo) Apply(ctx context.Context, file string, logs UndoLogs, options Ap
 		return done, conflict
 	}
 	swaps := toSwaps(outcomes)
-	stats, err := w.stat(ctx, swaps)
-	if err != nil {
+	stats, err := w.stat(ctx, s.store, swaps)
+	uncommitted, listErr := s.Uncommitted(ctx)
+	s.Close() // Now, so that a kill leaves less behind.
+	if err := cmp.Or(err, listErr); err != nil {
 		return done, err
 	}
-	unsaved := paths(uncommitted)
-	for i, stat := range stats {
-		_, isUnsaved := slices.BinarySearch(unsaved, stat.Path)
-		swaps[i].OnlyCopy = isUnsaved && swaps[i].Before.Mode != 0 && (stat.Deleted == nil || *stat.Deleted > 0)
+	losesLines := map[string]bool{}
+	for _, stat := range stats {
+		losesLines[stat.Path] = stat.Deleted == nil || *stat.Deleted > 0
+	}
+	for i, swap := range swaps {
+		_, unsaved := slices.BinarySearch(uncommitted, swap.Path)
+		swaps[i].OnlyCopy = unsaved && swap.Before.Mode != 0 && losesLines[swap.Path]
 	}
 	if err := w.commit(ctx, swaps, undoLog{Applied: slices.Concat(w.log.Applied, swaps), Absent: w.log.Absent}); err != nil {
 		return done, err
 	}
-	slices.SortFunc(stats, byPath)
 	return Applied{stats, whole && !slices.ContainsFunc(outcomes, func(o outcome) bool { return o.result == refused })}, conflict
 }
 
@@ -98,9 +100,9 @@ func (s *Snapshot) partOfPatch(ctx context.Context, base, built string, chosen [
 	for _, name := range chosen {
 		found := false
 		for _, d := range deltas {
-			if (Change{Path: d.path, OldPath: d.from}).Within(name) {
+			if d.Within(name) {
 				delete(files, d.source())
-				files.put(d.path, d.new)
+				files.put(d.Path, d.new)
 				found = true
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"io"
-	"os"
 )
 
 // convert sets the two states of each outcome: the user's file as it is, and what it
@@ -25,7 +24,7 @@ func (s *Snapshot) convert(ctx context.Context, w *userFiles, outcomes []outcome
 			continue
 		}
 		if o.old.mode != 0 {
-			if o.before, err = w.keepCopy(w.root, o.source()); err != nil {
+			if o.before, err = w.keepCopy(w.repo.Top, o.source()); err != nil {
 				return err
 			}
 			if relations[i] = w.relationOf(o.before, o.old); relations[i] == convertedByGit {
@@ -33,7 +32,7 @@ func (s *Snapshot) convert(ctx context.Context, w *userFiles, outcomes []outcome
 			}
 		}
 		if relations[i] == convertedByGit || !o.old.mode.regular() {
-			after.put(o.path, o.new)
+			after.put(o.Path, o.new)
 		} else {
 			asStored = append(asStored, o.new)
 		}
@@ -44,23 +43,24 @@ func (s *Snapshot) convert(ctx context.Context, w *userFiles, outcomes []outcome
 	}); err != nil {
 		return err
 	}
-	wouldBe, err := s.copiesAsCheckedOut(ctx, w, before, ours)
+	attributes := ours.named(".gitattributes")
+	wouldBe, err := s.copiesAsCheckedOut(ctx, w, before, attributes)
 	if err != nil {
 		return err
 	}
-	willBe, err := s.copiesAsCheckedOut(ctx, w, after, ours)
+	willBe, err := s.copiesAsCheckedOut(ctx, w, after, attributes)
 	for i := 0; i < len(outcomes) && err == nil; i++ {
 		o := &outcomes[i]
 		expected, converted := wouldBe[o.source()]
 		// A file outside a sparse checkout can be written, but only the index can lose it.
-		sparse := o.before.Mode == 0 && s.sparse[o.source()].mode != 0 && o.new.mode != 0 && o.from == ""
+		sparse := o.before.Mode == 0 && s.sparse[o.source()].mode != 0 && o.new.mode != 0 && o.OldPath == ""
 		if converted && !sparse && !o.before.sameContent(expected) {
 			o.result = refused
 		}
 		switch o.after = (fileState{o.new.mode, o.new.id}); {
 		case o.result == refused || o.new.mode == 0:
-		case after[o.path].mode != 0:
-			o.after = willBe[o.path]
+		case after[o.Path].mode != 0:
+			o.after = willBe[o.Path]
 		case o.old.id == o.new.id:
 			o.after.ID = o.before.ID
 		case relations[i] == otherLineEnds && o.new.mode.regular():
@@ -91,7 +91,7 @@ func (w *userFiles) relationOf(file fileState, stored entry) relation {
 	if v, err := readContent(w.copies, file.ID); err == nil && w.repo.format.blobID(toLF(v.Data)) == stored.id {
 		return otherLineEnds
 	}
-	if pointer, err := pointerToFile(w.copies, file.ID); err == nil && w.repo.format.blobID(pointer) == stored.id {
+	if pointer, err := pointerToFile(w.copyOf(file)); err == nil && w.repo.format.blobID(pointer) == stored.id {
 		return sameAsBlob
 	}
 	return convertedByGit
@@ -108,28 +108,20 @@ func (w *userFiles) withEndsOf(oldID, id string) (string, error) {
 	return w.addCopy(int64(len(data)), bytes.NewReader(data))
 }
 
-// copiesAsCheckedOut keeps copies of files as git would write them under the attributes of a tree.
-func (s *Snapshot) copiesAsCheckedOut(ctx context.Context, w *userFiles, files, tree listing) (map[string]fileState, error) {
-	states := map[string]fileState{}
-	dir, err := os.MkdirTemp(s.dir, "files")
-	if err != nil {
-		return nil, err
-	}
+// copiesAsCheckedOut keeps copies of files as git would write them under these .gitattributes files.
+func (s *Snapshot) copiesAsCheckedOut(ctx context.Context, w *userFiles, files, attributes listing) (map[string]fileState, error) {
 	renamed, names := listing{}, map[string]string{}
 	for path, e := range files {
 		names[path] = neutralName(path)
 		renamed[names[path]] = e
 	}
-	if err := s.export(ctx, renamed, tree.named(".gitattributes"), dir); err != nil {
-		return nil, err
-	}
-	root, err := os.OpenRoot(dir)
+	states, dir := map[string]fileState{}, s.tempName()
+	err := s.export(ctx, renamed, attributes, dir)
 	if err != nil {
 		return nil, err
 	}
-	defer root.Close()
 	for path, name := range names {
-		if states[path], err = w.keepCopy(root, name); err != nil {
+		if states[path], err = w.keepCopy(dir, name); err != nil {
 			return nil, err
 		}
 	}

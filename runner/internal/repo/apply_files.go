@@ -3,7 +3,6 @@ package repo
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -29,9 +28,8 @@ func (f fileState) sameContent(other fileState) bool {
 // userFiles is the user's work tree, held for one Apply or Undo.
 type userFiles struct {
 	repo      *Repo
-	root      *os.Root
 	lock      *flock.Flock
-	copies    *os.Root // the folder of the undo log, with a copy of each state that it names
+	copies    string // the folder of the undo log, with a copy of each state that it names
 	log       undoLog
 	recovered string // what lockFiles rolled back, as a sentence
 }
@@ -45,32 +43,61 @@ func (r *Repo) lockFiles(ctx context.Context, logs UndoLogs) (w *userFiles, err 
 	if err != nil {
 		return nil, fmt.Errorf("wait for another apply: %w", err)
 	}
-	if w.root, err = os.OpenRoot(r.Top); err != nil {
-		w.lock.Close()
-		return nil, err
+	if err = w.openLog(logs); err == nil {
+		err = w.recover(ctx)
 	}
-	if err := w.openLog(logs); err != nil {
-		w.root.Close()
+	if err != nil {
 		w.lock.Close()
-		return nil, err
-	}
-	if err := w.recover(ctx); err != nil {
-		w.close()
 		return nil, err
 	}
 	return w, nil
 }
 
+// close deletes the copies that the log does not name, and a log that is empty.
 func (w *userFiles) close() {
-	w.closeLog()
-	w.root.Close()
+	needed := map[string]bool{}
+	for _, s := range slices.Concat(w.log.Applied, w.log.Absent, w.log.Pending) {
+		needed[logFile], needed[s.Before.ID], needed[s.After.ID] = true, true, true
+	}
+	entries, _ := os.ReadDir(w.copies)
+	for _, e := range entries {
+		if !needed[e.Name()] {
+			os.RemoveAll(filepath.Join(w.copies, e.Name()))
+		}
+	}
+	os.Remove(w.copies)
 	w.lock.Close()
+}
+
+func (w *userFiles) copyOf(f fileState) string { return filepath.Join(w.copies, filepath.Base(f.ID)) }
+
+// stat says what the swaps do. It adds their copies to a store, where git can compare them.
+func (w *userFiles) stat(ctx context.Context, s *store, swaps []swap) ([]FileStat, error) {
+	var deltas []Change
+	var ids []string
+	for _, swap := range swaps {
+		before, after := entry{swap.Before.Mode.stored(), swap.Before.ID}, entry{swap.After.Mode.stored(), swap.After.ID}
+		deltas, ids = append(deltas, changeOf(swap.Path, before, after)), append(ids, before.id, after.id)
+	}
+	types, err := s.describeObjects(ctx, "%(objecttype)", ids)
+	var lacking []string
+	for id, kind := range types {
+		if kind == "missing" {
+			lacking = append(lacking, quote(filepath.Join(w.copies, id)))
+		}
+	}
+	if err == nil && len(lacking) > 0 {
+		_, err = s.git.streaming().run(ctx, asLines(lacking), "hash-object", "-w", "--no-filters", "--stdin-paths")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.stat(ctx, deltas)
 }
 
 // addCopy keeps a copy of some content, and returns its id.
 func (w *userFiles) addCopy(size int64, content io.Reader) (string, error) {
-	draft := rand.Text()
-	out, err := w.copies.OpenFile(draft, os.O_WRONLY|os.O_CREATE, 0o600)
+	out, err := os.CreateTemp(w.copies, "")
 	if err != nil {
 		return "", err
 	}
@@ -78,22 +105,22 @@ func (w *userFiles) addCopy(size int64, content io.Reader) (string, error) {
 	if err := cmp.Or(err, out.Close()); err != nil {
 		return "", err
 	}
-	return id, w.copies.Rename(draft, id)
+	return id, os.Rename(out.Name(), filepath.Join(w.copies, id))
 }
 
 // keepCopy returns the state of a file, and keeps a copy of it.
-func (w *userFiles) keepCopy(root *os.Root, path string) (fileState, error) {
-	return stateOf(root, path, w.addCopy)
+func (w *userFiles) keepCopy(top, path string) (fileState, error) {
+	return stateOf(top, path, w.addCopy)
 }
 
 // state returns the state of one of the user's files.
 func (w *userFiles) state(path string) (fileState, error) {
-	return stateOf(w.root, path, func(size int64, content io.Reader) (string, error) { return w.repo.format.id("blob", size, content) })
+	return stateOf(w.repo.Top, path, func(size int64, content io.Reader) (string, error) { return w.repo.format.id("blob", size, content) })
 }
 
 // stateOf takes a folder for no file; refuseBlocked decides whether it is in the way.
-func stateOf(root *os.Root, path string, identify func(int64, io.Reader) (string, error)) (f fileState, err error) {
-	f.Mode, err = readFile(root, path, func(size int64, content io.Reader) (err error) {
+func stateOf(top, path string, identify func(int64, io.Reader) (string, error)) (f fileState, err error) {
+	f.Mode, err = readFile(top, path, func(size int64, content io.Reader) (err error) {
 		f.ID, err = identify(size, content)
 		return err
 	})
@@ -113,21 +140,20 @@ func (w *userFiles) refuseBlocked(outcomes []outcome) {
 			deleted[e.Path] = e.After.Mode == 0
 		}
 		for i, o := range outcomes {
-			isNew := o.after.Mode != 0 && (o.from != "" || o.before.Mode == 0)
-			if o.result != refused && isNew && !w.isFree(o.path, deleted) {
+			isNew := o.after.Mode != 0 && (o.OldPath != "" || o.before.Mode == 0)
+			if o.result != refused && isNew && !w.isFree(o.Path, deleted) {
 				// A refused rename keeps its source, which may be in another file's way.
-				outcomes[i].result, again = refused, again || o.from != ""
+				outcomes[i].result, again = refused, again || o.OldPath != ""
 			}
 		}
 	}
 }
 
 func (w *userFiles) isFree(path string, deleted map[string]bool) bool {
-	if dir := obstacle(w.root, path); dir != "" {
+	if dir := obstacle(w.repo.Top, path); dir != "" {
 		return deleted[dir]
 	}
-	info, err := w.root.Lstat(path)
-	if err != nil || !info.IsDir() {
+	if found, err := lstat(filepath.Join(w.repo.Top, path)); found.mode&modeType != modeDir {
 		return errors.Is(err, fs.ErrNotExist)
 	}
 	// A folder goes with its last file.

@@ -29,12 +29,12 @@ func toSwaps(outcomes []outcome) []swap {
 		if o.result == refused {
 			continue
 		}
-		if o.from != "" || o.after.Mode == 0 {
+		if o.OldPath != "" || o.after.Mode == 0 {
 			deletions = append(deletions, swap{Path: o.source(), Before: o.before})
 			o.before = fileState{}
 		}
 		if o.after.Mode != 0 {
-			writes = append(writes, swap{Path: o.path, Before: o.before, After: o.after})
+			writes = append(writes, swap{Path: o.Path, Before: o.before, After: o.after})
 		}
 	}
 	written := listing{}
@@ -63,7 +63,7 @@ const pendingSuffix = ".pending"
 func (w *userFiles) commit(ctx context.Context, swaps []swap, next undoLog) error {
 	begun := w.log
 	begun.Pending = swaps
-	err := os.WriteFile(w.lock.Path()+pendingSuffix, []byte(w.copies.Name()), 0o600)
+	err := os.WriteFile(w.lock.Path()+pendingSuffix, []byte(w.copies), 0o600)
 	if err == nil {
 		err = w.saveLog(begun)
 	}
@@ -98,20 +98,20 @@ func (w *userFiles) write(s swap) error {
 	case !now.sameContent(s.Before):
 		return fmt.Errorf("%q was edited just now", s.Path)
 	case s.After.Mode == 0:
-		return remove(w.root, s.Path, w.repo.Prefix)
+		return remove(w.repo.Top, s.Path, w.repo.Prefix)
 	}
-	content, err := w.copies.Open(s.After.ID)
+	content, err := os.Open(w.copyOf(s.After))
 	if err != nil {
 		return err
 	}
 	defer content.Close()
-	return writeFile(w.root, s.Path, s.After.Mode, content)
+	return writeFile(w.repo.Top, s.Path, s.After.Mode, content)
 }
 
 // rollBack takes back the pending swaps. It leaves alone, and returns, the files whose later edits collide with that.
 func (w *userFiles) rollBack(ctx context.Context) (left []string, err error) {
 	for _, s := range w.log.Pending {
-		err = cmp.Or(err, remove(w.root, draftOf(s.Path), w.repo.Prefix))
+		err = cmp.Or(err, remove(w.repo.Top, draftOf(s.Path), w.repo.Prefix))
 	}
 	outcomes, _, reverseErr := w.reverse(ctx, w.log.Pending)
 	if err := cmp.Or(err, reverseErr); err != nil {

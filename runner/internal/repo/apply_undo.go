@@ -33,7 +33,7 @@ const logFile = "log"
 
 // moved reports whether the log's work tree is no longer where it was.
 func (l undoLog) moved() bool {
-	found, _ := lstat(l.Top)
+	found := stampOf(l.Top)
 	return l.Top != "" && (found.mode == 0 || found.inode != l.Inode)
 }
 
@@ -53,45 +53,25 @@ func (w *userFiles) openLog(logs UndoLogs) (err error) {
 	if err := logs.migrate(w.repo.format, w.repo.Top); err != nil {
 		return err
 	}
-	dir := logs.Prefix + "." + pathDigest(w.repo.Top)
+	w.copies = logs.Prefix + "." + pathDigest(w.repo.Top)
 	for _, other := range logs.named(".") {
 		if log, err := load[undoLog](filepath.Join(other, logFile)); err == nil && log.moved() {
-			_ = os.Rename(other, dir) // It fails if this work tree has a log.
+			_ = os.Rename(other, w.copies) // It fails if this work tree has a log.
 		}
 	}
-	if w.log, err = load[undoLog](filepath.Join(dir, logFile)); errors.Is(err, fs.ErrNotExist) {
-		err = os.MkdirAll(dir, 0o700)
-	}
-	if err == nil {
-		w.copies, err = os.OpenRoot(dir)
+	if w.log, err = load[undoLog](filepath.Join(w.copies, logFile)); errors.Is(err, fs.ErrNotExist) {
+		err = os.MkdirAll(w.copies, 0o700)
 	}
 	return err
 }
 
 func (w *userFiles) saveLog(log undoLog) error {
-	found, _ := lstat(w.repo.Top)
-	log.Top, log.Inode = w.repo.Top, found.inode
-	err := save(filepath.Join(w.copies.Name(), logFile), log)
+	log.Top, log.Inode = w.repo.Top, stampOf(w.repo.Top).inode
+	err := save(filepath.Join(w.copies, logFile), log)
 	if err == nil {
 		w.log = log
 	}
 	return err
-}
-
-// closeLog deletes the copies that the log does not name, and a log that is empty.
-func (w *userFiles) closeLog() {
-	w.copies.Close()
-	needed := map[string]bool{}
-	for _, s := range slices.Concat(w.log.Applied, w.log.Absent, w.log.Pending) {
-		needed[logFile], needed[s.Before.ID], needed[s.After.ID] = true, true, true
-	}
-	entries, _ := os.ReadDir(w.copies.Name())
-	for _, e := range entries {
-		if !needed[e.Name()] {
-			os.RemoveAll(filepath.Join(w.copies.Name(), e.Name()))
-		}
-	}
-	os.Remove(w.copies.Name())
 }
 
 // Undo takes back every Apply with these logs, and returns the files that it
@@ -113,15 +93,18 @@ func (r *Repo) Undo(ctx context.Context, logs UndoLogs) ([]FileStat, error) {
 	if err := cmp.Or(err, conflictError(outcomes)); err != nil {
 		return nil, err
 	}
+	s, err := r.newStore()
+	if err != nil {
+		return nil, err
+	}
 	swaps := toSwaps(outcomes)
-	stats, err := w.stat(ctx, swaps)
-	if err == nil {
+	stats, err := w.stat(ctx, s, swaps)
+	if s.Close(); err == nil {
 		err = w.commit(ctx, swaps, undoLog{Absent: slices.Concat(earlier, absent)})
 	}
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(stats, byPath)
 	return stats, nil
 }
 
@@ -166,7 +149,7 @@ func (w *userFiles) reverse(ctx context.Context, swaps []swap) (outcomes []outco
 			if err != nil {
 				return nil, nil, err
 			}
-			places[s.Path], outcomes = len(outcomes), append(outcomes, outcome{delta: delta{path: s.Path}, before: now, after: now})
+			places[s.Path], outcomes = len(outcomes), append(outcomes, outcome{Change: Change{Path: s.Path}, before: now, after: now})
 		}
 		o := &outcomes[places[s.Path]]
 		if now := o.after; o.result == clean {
@@ -197,12 +180,11 @@ func (w *userFiles) revert(ctx context.Context, s swap, now fileState) (fileStat
 	case !now.Mode.regular() || !s.Before.Mode.regular() || !s.After.Mode.regular():
 		return now, refused, nil
 	}
-	if _, err := w.keepCopy(w.root, s.Path); err != nil || s.Before.ID == s.After.ID {
+	if _, err := w.keepCopy(w.repo.Top, s.Path); err != nil || s.Before.ID == s.After.ID {
 		return fileState{want.Mode, now.ID}, clean, err
 	}
-	copyOf := func(f fileState) string { return filepath.Join(w.copies.Name(), f.ID) }
 	const name = "merged"
-	err := w.repo.git.toFile(ctx, filepath.Join(w.copies.Name(), name), "merge-file", "--stdout", copyOf(now), copyOf(s.After), copyOf(s.Before))
+	err := w.repo.git.toFile(ctx, filepath.Join(w.copies, name), "merge-file", "--stdout", w.copyOf(now), w.copyOf(s.After), w.copyOf(s.Before))
 	if exitCode(err) > 0 { // A conflict, or a binary file.
 		return now, refused, nil
 	}

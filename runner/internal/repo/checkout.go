@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -94,7 +95,7 @@ func (c *Checkout) path(name string) string { return filepath.Join(c.dir, name) 
 // Switch makes the files that differ between two trees as they are in the
 // second, and leaves all others alone.
 func (c *Checkout) Switch(ctx context.Context, from, to string) error {
-	deltas, err := c.snapshot.compare(ctx, from, to)
+	deltas, err := c.snapshot.deltas(ctx, from, to)
 	if err != nil || len(deltas) == 0 {
 		return err
 	}
@@ -102,18 +103,13 @@ func (c *Checkout) Switch(ctx context.Context, from, to string) error {
 	if err := cmp.Or(err, c.planMasking(ctx, to, files)); err != nil {
 		return err
 	}
-	root, err := os.OpenRoot(c.Work)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
 	missing := listing{}
 	for _, d := range deltas {
-		if err := remove(root, d.path, ""); err != nil {
+		if err := remove(c.Work, d.Path, ""); err != nil {
 			return fmt.Errorf("switch the checkout: %w", err)
 		}
-		delete(c.files, d.path)
-		missing.put(d.path, d.new)
+		delete(c.files, d.Path)
+		missing.put(d.Path, d.new)
 	}
 	c.tree, c.saved = "", false
 	attributes := files.named(".gitattributes")
@@ -140,17 +136,12 @@ func (c *Checkout) Release() error {
 }
 
 // removeUnmasked keeps the user's uncommitted tokens out of the cache folder. Its files may never have been searched for any.
-func (c *Checkout) removeUnmasked() error {
+func (c *Checkout) removeUnmasked() (err error) {
 	if !c.options.RealTokens {
 		return nil
 	}
-	root, err := os.OpenRoot(c.Work)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
 	for path := range c.uncommitted {
-		err = cmp.Or(err, remove(root, path, ""))
+		err = cmp.Or(err, remove(c.Work, path, ""))
 	}
 	return err
 }
@@ -173,4 +164,15 @@ func instructs(file string) bool {
 		}
 	}
 	return false
+}
+
+// Named returns the paths of the files that have one of these base names.
+func (c *Checkout) Named(names []string) (paths []string) {
+	for file := range c.files {
+		if slices.Contains(names, path.Base(file)) {
+			paths = append(paths, file)
+		}
+	}
+	slices.Sort(paths)
+	return paths
 }

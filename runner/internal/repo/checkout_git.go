@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -50,39 +49,6 @@ func (c *Checkout) makeGit() error {
 	}
 	// Git follows a link before it makes index.lock, so git add works with git/ read-only.
 	return cmp.Or(err, os.Symlink("../"+writableDir+"/index", c.path("git/index")), os.Symlink("../"+writableDir+"/objects", c.path("git/objects")))
-}
-
-// readRefs keeps those of the user's refs that point into the history.
-func (c *Checkout) readRefs(ctx context.Context) (err error) {
-	s := c.snapshot
-	if c.refs, err = s.refs.get(s.span, func() (map[string]string, error) { return s.userRefs(ctx) }); err != nil {
-		return err
-	}
-	c.refs = maps.Clone(c.refs)
-	var others []entry // annotated tags, and commits that HEAD does not reach
-	for name, id := range c.refs {
-		if strings.HasPrefix(name, "refs/tags/") && !c.history.holds(id) {
-			others = append(others, entry{modeFile, id})
-		}
-	}
-	tags := map[string]bool{}
-	err = s.eachBlob(ctx, others, 100, func(id string, start []byte) error {
-		line, _, _ := strings.Cut(string(start), "\n")
-		if tagged, ok := strings.CutPrefix(line, "object "); ok && c.history.holds(tagged) {
-			tags[id], c.tags = true, append(c.tags, id)
-		}
-		return nil
-	})
-	for name, id := range c.refs {
-		switch {
-		case name == "HEAD" || tags[id] || c.history.holds(id):
-		case name == s.span.baseRef:
-			c.refs[name] = s.span.Base // It has moved on, but git diff against it should show the change.
-		default:
-			delete(c.refs, name)
-		}
-	}
-	return err
 }
 
 // fillGit gives git what the files as they are now need beside the history: their
@@ -170,33 +136,3 @@ func (c *Checkout) indexEntries() map[string]checkoutFile {
 }
 
 func (c *Checkout) gitFile() []byte { return []byte("gitdir: " + c.path("git") + "\n") }
-
-// userRefs returns the refs of a checkout, as their files would hold them. Beside the
-// user's files, these are all branches and tags. Beside the index or a commit, they are
-// only the change's two ends, so that no other work, and nothing later, can be reached.
-func (s *Snapshot) userRefs(ctx context.Context) (map[string]string, error) {
-	refs, span := map[string]string{"HEAD": s.Head}, s.span
-	if span == (Span{}) {
-		span.headRef = s.repo.fullName(ctx, "HEAD")
-	}
-	if span.source != fromFiles {
-		refs[span.baseRef], refs[span.headRef] = span.Base, s.Head
-		delete(refs, "")
-	} else {
-		out, err := s.repo.git.line(ctx, "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags")
-		if err != nil {
-			return nil, err
-		}
-		for line := range strings.Lines(out) {
-			id, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-			refs[name] = id
-		}
-	}
-	if strings.HasPrefix(span.headRef, "refs/heads/") && refs[span.headRef] == s.Head {
-		refs["HEAD"] = "ref: " + span.headRef
-	}
-	if s.Head == "" {
-		delete(refs, span.headRef)
-	}
-	return refs, nil
-}

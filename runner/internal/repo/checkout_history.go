@@ -59,7 +59,7 @@ func (c *Checkout) updateHistory(ctx context.Context) error {
 			break
 		}
 		if fork = s.Head; kept.Layers[len(kept.Layers)-1].Tip != s.Head {
-			if fork, _ = s.logGit().line(ctx, "merge-base", l.Tip, s.Head); fork != l.Tip {
+			if fork, _ = s.git.line(ctx, "merge-base", l.Tip, s.Head); fork != l.Tip {
 				break
 			}
 		}
@@ -163,7 +163,7 @@ func (c *Checkout) listLayer(ctx context.Context, most historyLimit, revisions .
 // that many objects. The suspects are the objects that may be named as secret files.
 func (s *Snapshot) listCommits(ctx context.Context, most int, revisions []string) (commits []commitObjects, suspects []string, err error) {
 	enough, idLength := errors.New("enough"), len(s.repo.format.emptyTree())
-	err = s.logGit().stream(ctx, nil, func(out *bufio.Reader) error {
+	err = s.git.stream(ctx, nil, func(out *bufio.Reader) error {
 		for previous := ""; ; {
 			line, err := out.ReadString('\n')
 			if errors.Is(err, io.EOF) {
@@ -197,13 +197,6 @@ func (s *Snapshot) listCommits(ctx context.Context, most int, revisions []string
 		err = nil
 	}
 	return commits, suspects, err
-}
-
-// logGit is a git for walking the user's commits, also in a shallow clone. It knows no remote, so it fetches nothing.
-func (s *Snapshot) logGit() git {
-	g := s.git
-	g.env = g.env.With("GIT_SHALLOW_FILE=" + filepath.Join(s.repo.commonDir, "shallow"))
-	return g
 }
 
 // shallow lists the commits whose parents the user's clone lacks.

@@ -31,15 +31,15 @@ func (c *Checkout) planMasking(ctx context.Context, tree string, files listing) 
 	}
 	added, inHead := map[string]bool{}, listing{} // for each changed file; for each that differs from HEAD
 	for _, commit := range slices.Compact([]string{s.Head, cmp.Or(s.span.Base, s.Head)}) {
-		deltas, err := s.compare(ctx, commit, tree)
+		deltas, err := s.deltas(ctx, commit, tree)
 		before := listing{}
 		for _, d := range deltas {
 			if commit == s.Head {
-				c.uncommitted.put(d.path, d.new)
-				inHead[d.path] = d.old
+				c.uncommitted.put(d.Path, d.new)
+				inHead[d.Path] = d.old
 			}
-			if added[d.path] = added[d.path] || d.old.mode == 0; c.mayMask(d.path) {
-				before.put(d.path, d.old)
+			if added[d.Path] = added[d.Path] || d.old.mode == 0; c.mayMask(d.Path) {
+				before.put(d.Path, d.old)
 			}
 		}
 		if err := cmp.Or(err, c.maskOldSide(ctx, before)); err != nil {
@@ -58,7 +58,7 @@ func (c *Checkout) planMasking(ctx context.Context, tree string, files listing) 
 		neededToRun := secret.IsFixture(path) || c.options.RealTokens && kind != secret.Env && !isNew
 		switch {
 		case kind != secret.None && !c.options.ReadOnly && (isNew && s.isBuilderFile(e) || committed && neededToRun):
-		case kind == secret.Env || isNew && s.withholds(delta{path: path, new: e}):
+		case kind == secret.Env || isNew && s.withholds(Change{Path: path, new: e}):
 			c.substitutes[path] = scanResult{hidden: true}
 		case c.mayMask(path):
 			suspects[path] = e

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -26,7 +27,6 @@ func (o Omission) String() string { return fmt.Sprintf("%q: %s", o.Path, o.Reaso
 // collection is the state of one Collect.
 type collection struct {
 	*Checkout
-	root    *os.Root
 	base    listing           // the files as the agent was given them
 	result  listing           // the files as they are
 	touched map[string]stamp  // new files, and those that may have changed
@@ -37,21 +37,18 @@ type collection struct {
 // Omitted and Ignored. Git never runs on the checkout itself: the files are
 // compared by their stamps, and copied to where only the user's own rules apply.
 func (c *Checkout) Collect(ctx context.Context) (string, error) {
-	tree, err := (&collection{Checkout: c, base: make(listing, len(c.files)), result: make(listing, len(c.files)), touched: map[string]stamp{}, omitted: map[string]string{}}).run(ctx)
+	work := collection{c, make(listing, len(c.files)), make(listing, len(c.files)), map[string]stamp{}, map[string]string{}}
+	tree, err := work.run(ctx)
 	if err != nil {
 		return "", fmt.Errorf("collect the work in %q: %w", c.Work, err)
 	}
 	return tree, nil
 }
 
-func (c *collection) run(ctx context.Context) (tree string, err error) {
+func (c *collection) run(ctx context.Context) (string, error) {
 	if err := c.findTouched(ctx); err != nil {
 		return "", err
 	}
-	if c.root, err = os.OpenRoot(c.Work); err != nil {
-		return "", err
-	}
-	defer c.root.Close()
 	ignored, err := c.dropIgnored(ctx)
 	if err != nil {
 		return "", err
@@ -123,7 +120,10 @@ func (c *collection) omit(file, reason string) {
 // makeReadable makes a file readable, should the agent have made it otherwise.
 func (c *collection) makeReadable(file string) {
 	if m := c.touched[file].mode; m.regular() && m&0o400 == 0 {
-		_ = c.root.Chmod(file, fs.FileMode(m&0o777|0o400)) // If this fails, so does the read.
+		if root, err := os.OpenRoot(c.Work); err == nil {
+			_ = root.Chmod(file, fs.FileMode(m&0o777|0o400)) // If this fails, so does the read.
+			root.Close()
+		}
 	}
 }
 
@@ -139,11 +139,8 @@ func (c *collection) storeTouched(ctx context.Context) error {
 		names[file] = neutralName(file)
 		index.put(names[file], c.base[file])
 	}
-	g, done, err := c.snapshot.tempWorkTree(index)
-	if err != nil {
-		return err
-	}
-	defer done()
+	g := c.snapshot.tempWorkTree(index)
+	defer os.RemoveAll(g.dir)
 	if err := c.copyOut(names, g.dir); err != nil {
 		return err
 	}
@@ -170,26 +167,21 @@ func (c *collection) storeTouched(ctx context.Context) error {
 // copyOut copies files into dir under the given names. It strikes off those
 // that still stand for the link or the LFS pointer that they were made from.
 func (c *collection) copyOut(names map[string]string, dir string) error {
-	out, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer out.Close()
 	for file, name := range names {
 		c.makeReadable(file)
-		found, err := readFile(c.root, file, func(_ int64, content io.Reader) error {
-			return writeFile(out, name, c.touched[file].mode.stored(), content)
+		found, err := readFile(c.Work, file, func(_ int64, content io.Reader) error {
+			return writeFile(dir, name, c.touched[file].mode.stored(), content)
 		})
 		if err != nil || found&modeType != c.touched[file].mode&modeType {
 			return cmp.Or(err, fmt.Errorf("%q went while it was read; a process of the run is still at work", file))
 		}
 		p, meant := c.files[file], fileContent{}
-		switch p.form {
-		case formLFSContent:
+		switch {
+		case p.form == formLFSContent && found.regular():
 			meant.Mode = found.stored()
-			meant.Data, err = pointerToFile(out, name)
-		case formLinkAsFile:
-			meant, _ = readContent(out, name) // One that is too large is no link's target.
+			meant.Data, err = pointerToFile(filepath.Join(dir, name))
+		case p.form == formLinkAsFile:
+			meant, _ = readContent(dir, name) // One that is too large is no link's target.
 			meant.Mode = modeLink
 		default:
 			continue
@@ -261,4 +253,58 @@ func (c *collection) unmask(ctx context.Context) error {
 		}
 		return nil
 	})
+}
+
+// dropIgnored leaves out the new files that the user's rules ignore, and returns
+// them. The agent's own rules hide no file beside the user's. They do keep a new
+// folder out, as tools' caches ignore themselves, but that is an omission.
+func (c *collection) dropIgnored(ctx context.Context) ([]string, error) {
+	added := listing{}
+	for file := range c.touched {
+		if c.base[file].mode == 0 {
+			added[file] = entry{modeFile, c.placeholder} // Git looks only at its name.
+		}
+	}
+	if len(added) == 0 {
+		return nil, nil
+	}
+	files := c.base.named(".gitignore")
+	maps.DeleteFunc(files, func(file string, e entry) bool { return !e.mode.regular() || c.snapshot.sparse[file] == e })
+	usersRules, err := c.snapshot.contents(ctx, files, unlimited)
+	if err != nil {
+		return nil, err
+	}
+	ignored, err := c.snapshot.ignored(ctx, added, usersRules, "--exclude-standard")
+	if err != nil {
+		return nil, err
+	}
+	agentsRules, edited := maps.Clone(usersRules), false
+	for file, found := range c.touched {
+		if path.Base(file) == ".gitignore" && ignored[file].mode == 0 && found.mode.regular() && found.size <= maxCommitted && !c.base.clashes(file, nil) {
+			c.makeReadable(file)
+			v, err := readContent(c.Work, file)
+			if err != nil {
+				return nil, err
+			}
+			agentsRules[file], edited = v.Data, true
+		}
+	}
+	if edited {
+		still, err := c.snapshot.ignored(ctx, added, agentsRules, "--exclude-standard")
+		if err != nil {
+			return nil, err
+		}
+		// An exception that the agent added, such as !keep.log, is part of its work.
+		maps.DeleteFunc(ignored, func(file string, _ entry) bool { return still[file].mode == 0 })
+		known := folders(c.base)
+		for file := range still {
+			if dir := path.Dir(file); ignored[file].mode == 0 && dir != "." && !known[dir] {
+				c.omit(file, "a .gitignore written during the run ignores it")
+			}
+		}
+	}
+	for file := range ignored {
+		delete(c.touched, file)
+	}
+	return slices.Sorted(maps.Keys(ignored)), nil
 }

@@ -33,10 +33,7 @@ func (c *collection) repairEncodings(ctx context.Context, names map[string]strin
 			originals[file], deleted = e, append(deleted, file)
 		}
 	}
-	from, err := os.MkdirTemp(c.snapshot.dir, "originals")
-	if err != nil {
-		return err
-	}
+	from := c.snapshot.tempName()
 	defer os.RemoveAll(from)
 	if err := c.snapshot.export(ctx, originals, c.base.named(".gitattributes"), from); err != nil {
 		return err

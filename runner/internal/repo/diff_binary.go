@@ -30,21 +30,18 @@ func (s *Snapshot) diffBinaryAsText(ctx context.Context, changes []Change) error
 			}
 		}
 	}
-	const tooLarge = "large"
-	readable := map[string]string{} // the id of a blob that git takes for text, by the id of the file's
+	const tooLarge, sample = "large", 1 << 20 // A file that cannot be shown is told from data by its start.
+	readable := map[string]string{}           // the id of a blob that git takes for text, by the id of the file's
 	err := s.streamBlobs(ctx, suspects, func(id string, size int64, content io.Reader) error {
 		if size > maxFileDiff {
-			// The diffs are in memory by now, and this file must not join them.
-			var counts byteCounts
-			_, err := io.Copy(&counts, transform.NewReader(io.LimitReader(content, maxFileDiff), unicode.BOMOverride(transform.Nop)))
-			if source[id] || counts.isText() {
-				readable[id] = tooLarge
-			}
-			return err
+			content = io.LimitReader(content, sample)
 		}
-		data := make([]byte, size)
-		_, err := io.ReadFull(content, data)
-		if text, ok := asText(data, source[id]); ok && err == nil {
+		data, err := io.ReadAll(content)
+		switch text, isText := asText(data, source[id]); {
+		case !isText || err != nil:
+		case size > maxFileDiff:
+			readable[id] = tooLarge
+		default:
 			readable[id], err = s.storeBlob(text)
 		}
 		return err
@@ -92,8 +89,7 @@ func asText(data []byte, source bool) ([]byte, bool) {
 		}
 	}
 	data, _, _ = transform.Bytes(unicode.BOMOverride(decoder), data)
-	var counts byteCounts
-	if _, _ = counts.Write(data); isPointer(data) || !source && !counts.isText() {
+	if isPointer(data) || !source && !looksLikeText(data) {
 		return nil, false
 	}
 	text := make([]byte, 0, len(data))
@@ -111,29 +107,16 @@ func asText(data []byte, source bool) ([]byte, bool) {
 
 func isControl(b byte) bool { return b < ' ' && (b < '\t' || b > '\r') && b != '\x1b' }
 
-// byteCounts is a writer that tells text from other data.
-type byteCounts struct {
-	start                     []byte
-	printable, controls, nuls int
-}
-
-func (c *byteCounts) Write(data []byte) (int, error) {
-	c.start = append(c.start, data[:min(len(data), len("#!")-len(c.start))]...)
+// looksLikeText allows any number of NULs, and a few other control characters.
+func looksLikeText(data []byte) bool {
+	printable := 0
 	for _, b := range data {
-		switch {
-		case b == 0:
-			c.nuls++
-		case isControl(b):
-			c.controls++
-		default:
-			c.printable++
+		if !isControl(b) {
+			printable++
 		}
 	}
-	return len(data), nil
-}
-
-func (c *byteCounts) isText() bool {
-	return string(c.start) == "#!" || c.controls+c.nuls == 0 || c.printable >= 10 && c.controls*50 <= c.printable
+	others := len(data) - printable - bytes.Count(data, []byte{0})
+	return bytes.HasPrefix(data, []byte("#!")) || printable == len(data) || printable >= 10 && others*50 <= printable
 }
 
 // isBinary decides as git does.

@@ -38,17 +38,12 @@ func (s *Snapshot) shortenLong(ctx context.Context, base string, changes []Chang
 	var paths []string
 	var versions []entry
 	for _, c := range long {
-		paths = append(paths, c.Path, cmp.Or(c.OldPath, c.Path))
+		paths = append(paths, c.Path, c.source())
 		if files[c.Path].mode.regular() {
 			versions = append(versions, files[c.Path], c.new)
 		}
 	}
-	g, done, err := s.tempWorkTree(files.named(".gitattributes"))
-	if err != nil {
-		return err
-	}
-	defer done()
-	marks, err := g.attribute(ctx, "linguist-generated", paths)
+	marks, err := s.tempWorkTree(files.named(".gitattributes")).attribute(ctx, "linguist-generated", paths)
 	if err != nil {
 		return err
 	}

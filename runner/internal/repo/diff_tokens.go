@@ -20,19 +20,19 @@ type AddedToken struct {
 
 // AddedTokens lists the tokens in the changed files of a tree that are nowhere in the base, and are no published examples.
 func (s *Snapshot) AddedTokens(ctx context.Context, base, tree string, changes []Change) (added []AddedToken, err error) {
-	files, err := s.list(ctx, tree)
-	changed := listing{}
-	for _, change := range changes {
-		if change.Kind != Env {
-			changed.put(change.Path, files[change.Path])
+	var paths, oldPaths []string
+	for _, c := range changes {
+		if oldPaths = append(oldPaths, c.source()); c.Kind != Env {
+			paths = append(paths, c.Path)
 		}
 	}
-	scans, scanErr := s.scan(ctx, changed)
+	files, err := s.list(ctx, tree)
+	scans, scanErr := s.scan(ctx, files.only(paths))
 	found := scans[0]
 	if err != nil || scanErr != nil || len(found) == 0 {
 		return nil, cmp.Or(err, scanErr)
 	}
-	known, err := s.knownTokens(ctx, base, changes, found)
+	known, err := s.knownTokens(ctx, base, oldPaths, found)
 	for _, path := range slices.Sorted(maps.Keys(found)) {
 		var previous secret.Token
 		for _, token := range found[path].tokens {
@@ -49,15 +49,11 @@ func (s *Snapshot) AddedTokens(ctx context.Context, base, tree string, changes [
 }
 
 // knownTokens returns a set with those of the found tokens that the base has.
-func (s *Snapshot) knownTokens(ctx context.Context, base string, changes []Change, found map[string]scanResult) (map[string]bool, error) {
+func (s *Snapshot) knownTokens(ctx context.Context, base string, oldPaths []string, found map[string]scanResult) (map[string]bool, error) {
 	const mostSought = 64 // Git reads the whole base for each; any others count as new.
 	files, err := s.list(ctx, base)
-	before, known := listing{}, map[string]bool{}
-	for _, change := range changes {
-		path := cmp.Or(change.OldPath, change.Path)
-		before.put(path, files[path])
-	}
-	earlier, scanErr := s.scan(ctx, before)
+	earlier, scanErr := s.scan(ctx, files.only(oldPaths))
+	known := map[string]bool{}
 	for _, result := range earlier[0] {
 		for _, token := range result.tokens {
 			known[token.Value] = true

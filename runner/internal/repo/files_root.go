@@ -12,6 +12,8 @@ import (
 	"strings"
 )
 
+// The functions of this file work below a top folder that is not seconder's own, and no link leads them out of it.
+
 // fileContent is one state of a file, with its content. The zero value is no file.
 type fileContent struct {
 	Mode mode
@@ -19,11 +21,9 @@ type fileContent struct {
 }
 
 // obstacle returns the first thing above a file that is there and is not a folder, or "".
-func obstacle(root *os.Root, file string) string {
+func obstacle(top, file string) string {
 	for dir := range parents(file) {
-		if info, err := root.Lstat(dir); err != nil {
-			break
-		} else if !info.IsDir() {
+		if m := stampOf(top, dir).mode; m != 0 && m&modeType != modeDir {
 			return dir
 		}
 	}
@@ -32,9 +32,14 @@ func obstacle(root *os.Root, file string) string {
 
 // readFile hands a file's content, or a link's target, to read, and returns its mode.
 // It follows no link and never waits. Of a folder or a pipe it gives only the mode.
-func readFile(root *os.Root, file string, read func(size int64, content io.Reader) error) (mode, error) {
+func readFile(top, file string, read func(size int64, content io.Reader) error) (mode, error) {
+	root, err := os.OpenRoot(top)
+	if err != nil {
+		return 0, err
+	}
+	defer root.Close()
 	info, err := root.Lstat(file)
-	if obstacle(root, file) != "" || errors.Is(err, fs.ErrNotExist) {
+	if obstacle(top, file) != "" || errors.Is(err, fs.ErrNotExist) {
 		return 0, nil
 	} else if err != nil {
 		return 0, err
@@ -58,8 +63,8 @@ func readFile(root *os.Root, file string, read func(size int64, content io.Reade
 }
 
 // readContent is readFile for a file that may be held in memory.
-func readContent(root *os.Root, file string) (v fileContent, err error) {
-	v.Mode, err = readFile(root, file, func(size int64, content io.Reader) (err error) {
+func readContent(top, file string) (v fileContent, err error) {
+	v.Mode, err = readFile(top, file, func(size int64, content io.Reader) (err error) {
 		if size > maxInMemory {
 			return fmt.Errorf("%q is larger than %d MB", file, maxInMemory>>20)
 		}
@@ -73,10 +78,15 @@ func readContent(root *os.Root, file string) (v fileContent, err error) {
 func draftOf(file string) string { return path.Join(path.Dir(file), ".seconder-"+pathDigest(file)) }
 
 // writeFile replaces a file in one step, so also without writing through a hard link.
-func writeFile(root *os.Root, file string, m mode, content io.Reader) error {
-	if dir := obstacle(root, file); dir != "" {
+func writeFile(top, file string, m mode, content io.Reader) error {
+	if dir := obstacle(top, file); dir != "" {
 		return fmt.Errorf("%q is not a folder", dir)
 	}
+	root, err := os.OpenRoot(top)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
 	if err := root.MkdirAll(path.Dir(file), 0o777); err != nil {
 		return err
 	}
@@ -101,8 +111,13 @@ func writeFile(root *os.Root, file string, m mode, content io.Reader) error {
 
 // remove deletes a file and, as git does, the folders that this empties, other
 // than the one that the user is in.
-func remove(root *os.Root, file, current string) error {
-	if info, err := root.Lstat(file); obstacle(root, file) != "" || errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
+func remove(top, file, current string) error {
+	root, err := os.OpenRoot(top)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if info, err := root.Lstat(file); obstacle(top, file) != "" || errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
 		return nil
 	}
 	if err := root.Remove(file); err != nil {

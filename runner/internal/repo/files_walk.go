@@ -26,6 +26,12 @@ func (s stamp) untouched(since stamp) bool {
 	return s.ctime != 0 && s.ctime == since.ctime && s.inode == since.inode && s.size == since.size
 }
 
+// stampOf is lstat with the zero stamp for a file that cannot be found.
+func stampOf(path ...string) stamp {
+	found, _ := lstat(filepath.Join(path...))
+	return found
+}
+
 func modeOf(info fs.FileInfo) mode {
 	switch perm := mode(info.Mode().Perm()); info.Mode().Type() {
 	case 0:

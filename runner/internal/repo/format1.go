@@ -41,9 +41,7 @@ func (s *Snapshot) loadFormat1Patch(ctx context.Context, file string) (base, bui
 	})
 	maps.Copy(before, rest)
 	maps.Copy(after, rest)
-	base, err = s.storeTree(before)
-	built, builtErr := s.storeTree(after)
-	return base, built, cmp.Or(err, builtErr)
+	return s.storeSides(before, after)
 }
 
 // storeInto stores some content, if it is a file, and puts it into a listing.
@@ -64,8 +62,8 @@ func (l UndoLogs) migrate(format objectFormat, top string) error {
 		var log undoLog
 		name := strings.TrimPrefix(file, l.Prefix+"-")
 		for _, top := range []string{l.Origin, top} {
-			if found, _ := lstat(top); pathDigest(top) == name {
-				log.Top, log.Inode = top, found.inode
+			if pathDigest(top) == name {
+				log.Top, log.Inode = top, stampOf(top).inode
 			}
 		}
 		copies := map[string][]byte{}

@@ -8,10 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"seconder/internal/environ"
@@ -22,6 +21,7 @@ type git struct {
 	dir     string
 	env     environ.Vars
 	options []string
+	err     error // why its folder could not be made; then every command fails with it
 }
 
 // userGit runs under the user's own config. It drops the variables that a hook
@@ -33,34 +33,6 @@ func userGit(dir string, env environ.Vars) git {
 	// A partial clone would fetch what it lacks, through a program that its config names.
 	env = env.With("GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=", "GIT_NO_REPLACE_OBJECTS=1", "GIT_OPTIONAL_LOCKS=0")
 	return git{dir: dir, env: env}.with("core.fsmonitor=false")
-}
-
-// privateGit makes a git folder in dir that stands in for the repository's own.
-// It stores objects in objects, and reads those of the stores too.
-func (r *Repo) privateGit(dir string, format objectFormat, objects string, stores ...string) (git, error) {
-	err := writeFiles(dir, map[string][]byte{
-		"HEAD":         []byte("ref: refs/heads/none\n"),
-		"refs/":        nil,
-		"config":       r.configFile(format, "[core]\nfsync = none\nlooseCompression = 1\nquotePath = false\n[checkout]\nworkers = 0\n"+javascriptDriver),
-		"info/exclude": r.excludes(),
-		// Only its content may make a file binary, or an attribute could hide a change from review.
-		"info/attributes": append(r.ownAttributes(), "* !diff\n"+diffDrivers()...),
-		"attributes":      r.globalAttributes(),
-	})
-	env := slices.DeleteFunc(slices.Clone(r.env), func(pair string) bool { return strings.HasPrefix(pair, "GIT_") }).With(
-		"GIT_DIR="+dir, "GIT_OBJECT_DIRECTORY="+objects, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
-	g := git{dir: dir, env: env}.with("core.attributesFile="+filepath.Join(dir, "attributes"), "core.excludesFile="+os.DevNull)
-	return g.reading(stores), err
-}
-
-// reading returns a git that also reads these object stores.
-func (g git) reading(stores []string) git {
-	quoted := make([]string, len(stores))
-	for i, store := range stores {
-		quoted[i] = quote(store)
-	}
-	g.env = g.env.With("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + strings.Join(quoted, string(filepath.ListSeparator)))
-	return g
 }
 
 // on returns a git that works on the given files and index.
@@ -84,6 +56,9 @@ func quote(path string) string {
 
 // stream runs git and hands its output to read.
 func (g git) stream(ctx context.Context, stdin []byte, read func(*bufio.Reader) error, args ...string) error {
+	if g.err != nil {
+		return g.err
+	}
 	cmd := exec.CommandContext(ctx, "git", slices.Concat(g.options, args)...)
 	var stderr bytes.Buffer
 	cmd.Dir, cmd.Env, cmd.Stderr = g.dir, g.env, &stderr
@@ -152,3 +127,38 @@ func (g git) toFile(ctx context.Context, file string, args ...string) error {
 }
 
 func asLines(texts []string) []byte { return []byte(strings.Join(texts, "\n") + "\n") }
+
+// listTree runs git ls-tree -r. Its arguments are a tree or a commit, and perhaps paths.
+func (g git) listTree(ctx context.Context, args ...string) (listing, error) {
+	lines, err := g.fields(ctx, nil, append([]string{"--literal-pathspecs", "ls-tree", "-r", "-z", "--full-tree"}, args...)...)
+	files := make(listing, len(lines))
+	for _, line := range lines {
+		meta, file, _ := strings.Cut(line, "\t") // mode, type, id
+		files[file] = entry{parseMode(meta[:6]), meta[strings.LastIndexByte(meta, ' ')+1:]}
+	}
+	return files, err
+}
+
+// lineCount is a row of git's --numstat. A binary file has no counts.
+type lineCount struct {
+	old, path      string // they differ after a rename
+	added, deleted *int
+}
+
+// countLines runs git diff-tree for its counts. It loads no large file.
+func (g git) countLines(ctx context.Context, args ...string) (counts []lineCount, err error) {
+	fields, err := g.with("core.bigFileThreshold=16m").fields(ctx, nil, append([]string{"diff-tree", "-r", "--numstat", "-z"}, args...)...)
+	for ; len(fields) > 0; fields = fields[1:] {
+		words := strings.SplitN(fields[0], "\t", 3) // added, deleted, path
+		count := lineCount{old: words[2], path: words[2]}
+		if added, err := strconv.Atoi(words[0]); err == nil {
+			deleted, _ := strconv.Atoi(words[1])
+			count.added, count.deleted = &added, &deleted
+		}
+		if count.path == "" { // Two names follow in fields of their own.
+			count.old, count.path, fields = fields[1], fields[2], fields[2:]
+		}
+		counts = append(counts, count)
+	}
+	return counts, err
+}

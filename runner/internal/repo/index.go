@@ -1,16 +1,11 @@
 package repo
 
 import (
-	"cmp"
 	"context"
 	"encoding/binary"
 	"encoding/hex"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -42,33 +37,6 @@ func encodeIndex(format objectFormat, files map[string]checkoutFile) []byte {
 	sum := format.hash()
 	sum.Write(out)
 	return sum.Sum(out)
-}
-
-// copyIndex copies an index and, if it is split, its shared parts. It keeps the
-// time: git rereads the files that are as new as the index, or would miss an edit of the same size.
-func copyIndex(index, gitDir, to string) error {
-	sources := map[string]string{"index": index}
-	shared, _ := fs.Glob(os.DirFS(gitDir), "sharedindex.*")
-	for _, name := range shared {
-		sources[name] = filepath.Join(gitDir, name)
-	}
-	for name, source := range sources {
-		file, err := os.Open(source)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		} else if err != nil {
-			return err
-		}
-		info, err := file.Stat()
-		duplicate := filepath.Join(to, name)
-		if err := cmp.Or(err, createFrom(duplicate, file), file.Close()); err != nil {
-			return err
-		}
-		if err := os.Chtimes(duplicate, info.ModTime(), info.ModTime()); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // listIndex returns the entries of the index, and the tags that git ls-files -v

@@ -31,31 +31,19 @@ func pointerTo(content io.Reader) ([]byte, error) {
 	return fmt.Appendf(nil, "%soid sha256:%x\nsize %d\n", pointerStart, sum.Sum(nil), size), err
 }
 
-func pointerToFile(root *os.Root, file string) (pointer []byte, err error) {
-	_, err = readFile(root, file, func(_ int64, content io.Reader) (err error) {
-		pointer, err = pointerTo(content)
-		return err
-	})
-	return pointer, err
-}
-
-func (s *Snapshot) storePointer(path string) (string, error) {
-	file, err := os.Open(path)
+func pointerToFile(path string) ([]byte, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|noWait, 0)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	defer file.Close()
-	pointer, err := pointerTo(file)
-	if err != nil {
-		return "", err
-	}
-	return s.storeBlob(pointer)
+	return pointerTo(file)
 }
 
 // resolvePointer replaces a file that was just written, if it is an LFS
 // pointer, with the user's copy of its content, if they have one.
-func (c *Checkout) resolvePointer(path string, size int64) (form, error) {
-	if size < minPointer || size > maxPointer {
+func (c *Checkout) resolvePointer(path string, found stamp) (result form, err error) {
+	if found.size < minPointer || found.size > maxPointer {
 		return formPlain, nil
 	}
 	file := filepath.Join(c.Work, path)
@@ -63,25 +51,20 @@ func (c *Checkout) resolvePointer(path string, size int64) (form, error) {
 	if err != nil || !isPointer(pointer) {
 		return formPlain, err
 	}
-	source := filepath.Join(c.snapshot.repo.Top, path)
-	if found, _ := lstat(source); !found.mode.regular() || !bytes.HasSuffix(pointer, fmt.Appendf(nil, "\nsize %d\n", found.size)) {
-		return formPlain, nil
-	}
-	content, err := os.Open(source)
-	if err != nil {
-		return formPlain, err
-	}
-	defer content.Close()
-	out, err := os.Create(file)
-	if err != nil {
-		return formPlain, err
-	}
-	copied, err := pointerTo(io.TeeReader(content, out))
-	if err := cmp.Or(err, out.Close()); err != nil {
-		return formPlain, err
-	}
-	if !bytes.Equal(copied, pointer) {
-		return formPlain, os.WriteFile(file, pointer, 0)
-	}
-	return formLFSContent, nil
+	_, err = readFile(c.snapshot.repo.Top, path, func(size int64, content io.Reader) error {
+		if !bytes.HasSuffix(pointer, fmt.Appendf(nil, "\nsize %d\n", size)) {
+			return nil
+		}
+		out, err := os.Create(file)
+		if err != nil {
+			return err
+		}
+		copied, err := pointerTo(io.TeeReader(content, out))
+		if err := cmp.Or(err, out.Close()); err != nil || !bytes.Equal(copied, pointer) {
+			return cmp.Or(err, os.WriteFile(file, pointer, 0))
+		}
+		result = formLFSContent
+		return nil
+	})
+	return result, err
 }

@@ -1,8 +1,10 @@
 package repo
 
 import (
+	"fmt"
 	"iter"
 	"path"
+	"path/filepath"
 	"strconv"
 	"strings"
 )
@@ -100,4 +102,21 @@ func parents(file string) iter.Seq[string] {
 			}
 		}
 	}
+}
+
+// only returns those of the paths that the listing has.
+func (l listing) only(paths []string) listing {
+	found := listing{}
+	for _, file := range paths {
+		found.put(file, l[file])
+	}
+	return found
+}
+
+// checkPath refuses a path that only a forged tree or patch can hold.
+func checkPath(file string) error {
+	if !filepath.IsLocal(file) || path.Clean(file) != file || strings.Contains(strings.ToLower("/"+file+"/"), "/.git/") {
+		return fmt.Errorf("%q is not a path that git allows; run git fsck", file)
+	}
+	return nil
 }

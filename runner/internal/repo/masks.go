@@ -3,9 +3,10 @@ package repo
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"seconder/internal/secret"
@@ -61,27 +62,18 @@ func (s *Snapshot) scan(ctx context.Context, listings ...listing) ([]map[string]
 
 // scanBlobs fills s.scans for these keys, which are given by id.
 func (s *Snapshot) scanBlobs(ctx context.Context, keys map[string][]scanKey) error {
-	sizes, err := s.describeObjects(ctx, "%(objectsize)", slices.Collect(maps.Keys(keys)))
-	if err != nil {
-		return err
-	}
 	var blobs []entry
-	for id, text := range sizes {
-		if size, _ := strconv.Atoi(text); size <= maxScanned {
-			blobs = append(blobs, entry{modeFile, id})
-			continue
-		}
-		for _, key := range keys[id] {
-			if key.kind != secret.None {
-				placeholder, err := s.storeBlob(s.placeholderText(Env, id))
-				if err != nil {
-					return err
-				}
-				s.scans[key] = scanResult{id: placeholder, hidden: true}
+	for id := range keys {
+		blobs = append(blobs, entry{modeFile, id})
+	}
+	err := s.streamBlobs(ctx, blobs, func(id string, size int64, content io.Reader) (err error) {
+		var data []byte
+		if size <= maxScanned {
+			data = make([]byte, size)
+			if _, err := io.ReadFull(content, data); err != nil {
+				return err
 			}
 		}
-	}
-	return s.eachBlob(ctx, blobs, maxScanned, func(id string, data []byte) (err error) {
 		// Without its NULs, UTF-16 reads as ASCII.
 		text, binary := string(data), isBinary(data)
 		if binary {
@@ -93,18 +85,26 @@ func (s *Snapshot) scanBlobs(ctx context.Context, keys map[string][]scanKey) err
 			}
 			var result scanResult
 			switch masked, tokens := s.repo.Masker.File(key.kind, text); {
+			case size > maxScanned && key.kind != secret.None:
+				result.hidden = true
+				result.id, err = s.storeBlob(s.placeholderText(Env, id))
 			case binary && (key.kind != secret.None || masked != text):
 				result = scanResult{id, true, tokens} // A diff shows no binary file, unless it is made text and masked first.
 			case masked != text:
 				result.tokens = tokens
-				if result.id, err = s.storeBlob([]byte(masked)); err != nil {
-					return err
-				}
+				result.id, err = s.storeBlob([]byte(masked))
+			}
+			if err != nil {
+				return err
 			}
 			s.scans[key] = result
 		}
 		return nil
 	})
+	if errors.Is(err, errLacksObject) {
+		return nil
+	}
+	return err
 }
 
 // withMasks returns the files with the blobs that a scan has found for them.
@@ -119,15 +119,14 @@ func (l listing) withMasks(found map[string]scanResult) listing {
 // maskedTrees stores both sides of a change with masks in place of their secrets.
 func (s *Snapshot) maskedTrees(ctx context.Context, before, after listing) (from, to string, err error) {
 	found, err := s.scan(ctx, before, after)
-	from, fromErr := s.storeTree(before.withMasks(found[0]))
-	to, toErr := s.storeTree(after.withMasks(found[1]))
-	return from, to, cmp.Or(err, fromErr, toErr)
+	from, to, storeErr := s.storeSides(before.withMasks(found[0]), after.withMasks(found[1]))
+	return from, to, cmp.Or(err, storeErr)
 }
 
 // withholds reports whether no model may see any of a changed file: an env file,
 // or another secret file that the change adds, unless a builder wrote it.
-func (s *Snapshot) withholds(d delta) bool {
-	kind := s.repo.secretKind(d.path)
+func (s *Snapshot) withholds(d Change) bool {
+	kind := s.repo.secretKind(d.Path)
 	return kind == secret.Env || kind != secret.None && d.old.mode == 0 && !s.isBuilderFile(d.new)
 }
 
@@ -145,7 +144,7 @@ func (s *Snapshot) isBuilderFile(e entry) bool {
 
 func (r *Repo) isEnv(path string) bool { return secret.IsEnv(path, r.Exempt) }
 
-// secret reports whether a file is an env file, or stands for one that is withheld.
-func (s *Snapshot) secret(path string, e entry) bool {
+// isWithheld reports whether a file is an env file, or a placeholder.
+func (s *Snapshot) isWithheld(path string, e entry) bool {
 	return s.repo.isEnv(path) || s.placeholders[e.id] != ""
 }

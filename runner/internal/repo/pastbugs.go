@@ -37,22 +37,20 @@ const (
 // PastBugs returns up to most bugs of HEAD's history, each in a commit of its own. The latest fixes come first,
 // but those that also change a test before all others, since more of them mend a real fault.
 func (r *Repo) PastBugs(ctx context.Context, most int) (bugs []Bug, err error) {
-	span, err := r.Resolve(ctx, Target{})
-	if err != nil || span.Head == "" {
+	head, err := r.commit(ctx, "HEAD")
+	if err != nil || head == "" {
 		return nil, cmp.Or(err, noBugs(0, false))
 	}
-	span.source = fromCommit
-	s, err := r.SnapshotOf(ctx, span)
+	s, err := r.newStore()
 	if err != nil {
 		return nil, err
 	}
 	defer s.Close()
-	g := s.logGit()
-	commits, err := g.fields(ctx, nil, "log", "-z", "--no-merges", "--format=%H %s", "-n", strconv.Itoa(searchedCommits), span.Head, "--")
+	commits, err := s.git.fields(ctx, nil, "log", "-z", "--no-merges", "--format=%H %s", "-n", strconv.Itoa(searchedCommits), head, "--")
 	if err != nil {
 		return nil, err
 	}
-	if bugs, err = g.findBugs(ctx, commits, r.shallow(), most); err != nil {
+	if bugs, err = s.git.findBugs(ctx, commits, r.shallow(), most); err != nil {
 		return nil, fmt.Errorf("trace the fixes: %w; if this is a partial clone, use a full one", err)
 	} else if len(bugs) == 0 {
 		return nil, noBugs(len(commits), len(r.shallow()) > 0)
@@ -107,7 +105,7 @@ func fits(files []lineCount, mostFiles, mostLines int) bool {
 
 // changedFiles lists what a commit changes, and nothing for a merge.
 func (g git) changedFiles(ctx context.Context, commit string) ([]lineCount, error) {
-	return g.countLines(ctx, "diff-tree", "-r", "-M", "--root", "--no-commit-id", commit)
+	return g.countLines(ctx, "-M", "--root", "--no-commit-id", commit)
 }
 
 // traceFix returns the commit and file that most of a fix's old lines come from, with that commit's title, or no Bug.

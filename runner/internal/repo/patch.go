@@ -11,9 +11,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+
+	"seconder/artifacts"
 )
 
 // objectsSuffix names the file beside a saved patch that a merge works from, since the user's git may drop
@@ -39,7 +42,7 @@ func (s *Snapshot) SavePatch(ctx context.Context, to, file string) ([]string, er
 	return paths(deltas), nil
 }
 
-func (s *Snapshot) saveObjects(ctx context.Context, to string, deltas []delta, file string) error {
+func (s *Snapshot) saveObjects(ctx context.Context, to string, deltas []Change, file string) error {
 	wanted, err := s.git.run(ctx, nil, "rev-list", "--objects", "--no-object-names", "--filter=blob:none", "--end-of-options", s.Tree, to)
 	if err != nil {
 		return err
@@ -82,7 +85,7 @@ func (s *Snapshot) loadPatch(ctx context.Context, file string) (base, built stri
 const maskedSuffix = ".masked"
 
 // saveMaskedPatch writes that copy, if the files of the patch hold any secret.
-func (s *Snapshot) saveMaskedPatch(ctx context.Context, deltas []delta, file string) error {
+func (s *Snapshot) saveMaskedPatch(ctx context.Context, deltas []Change, file string) error {
 	before, after := sides(deltas)
 	found, err := s.scan(ctx, before, after)
 	if err != nil || len(found[0])+len(found[1]) == 0 {
@@ -97,8 +100,36 @@ func (s *Snapshot) saveMaskedPatch(ctx context.Context, deltas []delta, file str
 
 // MaskedPatch returns the file that a report may show of a saved patch.
 func MaskedPatch(file string) string {
-	if found, _ := lstat(file + maskedSuffix); found.mode != 0 {
+	if stampOf(file+maskedSuffix).mode != 0 {
 		return file + maskedSuffix
 	}
 	return file
+}
+
+// FileStat says what happens to one file.
+type FileStat = artifacts.FileStat
+
+// Stat lists, in order of path, the files in which a tree differs from the snapshot.
+func (s *Snapshot) Stat(ctx context.Context, to string) ([]FileStat, error) {
+	deltas, err := s.deltas(ctx, s.Tree, to)
+	stats, statErr := s.stat(ctx, deltas)
+	return stats, cmp.Or(err, statErr)
+}
+
+// stat counts the lines of each delta, in order of path.
+func (s *store) stat(ctx context.Context, deltas []Change) (stats []FileStat, err error) {
+	from, to, err := s.storeSides(sides(deltas))
+	if err != nil {
+		return nil, err
+	}
+	rows, err := s.git.countLines(ctx, "--no-renames", from, to)
+	counts := map[string]lineCount{}
+	for _, row := range rows {
+		counts[row.path] = row
+	}
+	for _, d := range slices.SortedFunc(slices.Values(deltas), byPath) {
+		count := cmp.Or(counts[d.Path], lineCount{added: new(0), deleted: new(0)}) // Git passes over most permissions.
+		stats = append(stats, FileStat{Path: d.Path, Status: d.Status, Added: count.added, Deleted: count.deleted})
+	}
+	return stats, err
 }

@@ -1,13 +1,11 @@
 package repo
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,17 +37,17 @@ const (
 
 // outcome takes a file from our version to the merged one.
 type outcome struct {
-	delta
+	Change
 	result        mergeResult
 	before, after fileState // in the form of the user's files, once Apply has converted it
 }
 
 // conflicts lists the paths of the outcomes that are not clean.
 func conflicts(outcomes []outcome) []string {
-	var deltas []delta
+	var deltas []Change
 	for _, o := range outcomes {
 		if o.result != clean {
-			deltas = append(deltas, o.delta)
+			deltas = append(deltas, o.Change)
 		}
 	}
 	return paths(deltas)
@@ -74,7 +72,7 @@ func (s *Snapshot) Merge(ctx context.Context, file string) (string, error) {
 		return "", err
 	}
 	for _, o := range outcomes {
-		s.noteBuilderFile(o.path, o.new)
+		s.noteBuilderFile(o.Path, o.new)
 	}
 	return s.storeTree(files)
 }
@@ -115,14 +113,14 @@ func (s *Snapshot) merge(ctx context.Context, base, ours, theirs string) ([]outc
 	if err := cmp.Or(err, listErr); err != nil {
 		return nil, nil, err
 	}
-	isSecret := func(d delta) bool { return files[d.source()].mode != 0 && s.secret(d.source(), files[d.source()]) }
+	isSecret := func(d Change) bool { return files[d.source()].mode != 0 && s.isWithheld(d.source(), files[d.source()]) }
 	var outcomes []outcome
 	var contested string
 	present := map[string]bool{} // We have made the same change.
 	for _, d := range deltas {
-		present[d.path] = files[d.from].mode == 0 && s.sameContent(files[d.path], d.new)
-		o := outcome{delta: d}
-		if !present[d.path] && !isSecret(d) && (files[d.source()] != d.old || d.from != "" && files[d.path].mode != 0) {
+		present[d.Path] = files[d.OldPath].mode == 0 && s.sameContent(files[d.Path], d.new)
+		o := outcome{Change: d}
+		if !present[d.Path] && !isSecret(d) && (files[d.source()] != d.old || d.OldPath != "" && files[d.Path].mode != 0) {
 			contested, o.result = d.source(), refused
 		}
 		outcomes = append(outcomes, o)
@@ -138,21 +136,21 @@ func (s *Snapshot) merge(ctx context.Context, base, ours, theirs string) ([]outc
 			outcomes = byGit
 		}
 	}
-	outcomes = slices.DeleteFunc(outcomes, func(o outcome) bool { return present[o.path] })
+	outcomes = slices.DeleteFunc(outcomes, func(o outcome) bool { return present[o.Path] })
 	merged := maps.Clone(files)
 	for i, o := range outcomes {
-		if err := cmp.Or(checkPath(o.path), checkPath(o.source())); err != nil {
+		if err := cmp.Or(checkPath(o.Path), checkPath(o.source())); err != nil {
 			return nil, nil, err
-		} else if isSecret(o.delta) {
+		} else if isSecret(o.Change) {
 			outcomes[i].result = refused
 		} else if o.result != refused {
 			delete(merged, o.source())
-			merged.put(o.path, o.new)
+			merged.put(o.Path, o.new)
 		}
 	}
 	dirs := folders(merged)
 	for i, o := range outcomes {
-		if o.new.mode != 0 && merged.clashes(o.path, dirs) {
+		if o.new.mode != 0 && merged.clashes(o.Path, dirs) {
 			outcomes[i].result = refused
 		}
 	}
@@ -172,65 +170,58 @@ const statusUsage = 129
 
 // mergeTrees has git merge. Its private folder names no merge driver, so none runs.
 func (s *Snapshot) mergeTrees(ctx context.Context, base, ours, theirs string) ([]outcome, error) {
-	dir, err := os.MkdirTemp(s.dir, "merge")
-	if err != nil {
-		return nil, err
-	}
-	g, err := s.repo.privateGit(dir, s.repo.format, s.objects(), s.stores...)
-	g = g.with("user.name=seconder", "user.email=seconder", "merge.directoryRenames=false")
 	// Git merges only commits, and takes the labels of its conflict markers from their branches.
-	commit := func(args ...string) []byte {
-		id, commitErr := g.run(ctx, nil, append([]string{"commit-tree", "-m", "merge"}, args...)...)
-		err = cmp.Or(err, commitErr)
-		return bytes.TrimSpace(id)
+	var err error
+	commit := func(tree, parent string) []byte {
+		id, storeErr := s.storeObject("commit", []byte("tree "+tree+"\n"+parent+"author seconder <> 0 +0000\ncommitter seconder <> 0 +0000\n\n"))
+		err = cmp.Or(err, storeErr)
+		return []byte(id + "\n")
 	}
-	parent := string(commit(base))
-	branches := map[string][]byte{"refs/heads/yours": commit("-p", parent, ours), "refs/heads/seconder": commit("-p", parent, theirs)}
-	if err := cmp.Or(err, writeFiles(dir, branches)); err != nil {
-		return nil, err
-	}
+	g, parent := s.gitFor(s.repo).with("merge.directoryRenames=false"), "parent "+string(commit(base, ""))
+	branches := map[string][]byte{"refs/heads/yours": commit(ours, parent), "refs/heads/seconder": commit(theirs, parent)}
+	g.err = cmp.Or(g.err, err, writeFiles(g.dir, branches))
 	out, err := g.run(ctx, nil, "merge-tree", "--write-tree", "-z", "--no-messages", "yours", "seconder")
 	if err != nil && (exitCode(err) != 1 || len(out) == 0) {
 		return nil, err
 	}
 	fields := strings.Split(strings.TrimSuffix(string(out), "\x00"), "\x00")
 	collided := map[string][4]entry{} // by stage: 2 is ours, and 3 theirs
+	var versions []entry
 	for _, field := range fields[1:] {
 		meta, path, _ := strings.Cut(field, "\t")
 		words, stages := strings.Fields(meta), collided[path] // mode, id, stage
-		stages[words[2][0]-'0'] = entry{parseMode(words[0]), words[1]}
-		collided[path] = stages
+		e := entry{parseMode(words[0]), words[1]}
+		stages[words[2][0]-'0'] = e
+		collided[path], versions = stages, append(versions, e)
+	}
+	markable := map[string]bool{}
+	if err := s.eachBlob(ctx, versions, maxPointer, func(id string, start []byte) error {
+		markable[id] = !isPointer(start)
+		return nil
+	}); err != nil {
+		return nil, err
 	}
 	deltas, err := s.rawDeltas(ctx, ours, fields[0], "--find-renames")
 	var outcomes []outcome
 	for _, d := range deltas {
-		o := outcome{delta: d}
-		if stages, ok := collided[d.path]; ok {
-			o.result = s.conflictResult(ctx, stages[2], stages[3], d.new)
-			delete(collided, d.path)
+		o := outcome{Change: d}
+		if stages, ok := collided[d.Path]; ok {
+			// Git has marked a conflict in text, but not one between binary files, LFS pointers, links or names.
+			ours, theirs := stages[2], stages[3]
+			if o.result = refused; ours.mode.regular() && theirs.mode.regular() && markable[ours.id] && markable[theirs.id] && d.new.id != ours.id {
+				o.result = marked
+			}
+			delete(collided, d.Path)
 		}
 		outcomes = append(outcomes, o)
 	}
 	for path := range collided {
-		outcomes = append(outcomes, outcome{delta: delta{path: path}, result: refused})
+		outcomes = append(outcomes, outcome{Change: Change{Path: path}, result: refused})
 	}
 	for i, o := range outcomes {
 		if o.result == refused { // Git adds the branch to the name of a file that is in a folder's way.
-			outcomes[i].path = strings.TrimSuffix(strings.TrimSuffix(o.path, "~yours"), "~seconder")
+			outcomes[i].Path = strings.TrimSuffix(strings.TrimSuffix(o.Path, "~yours"), "~seconder")
 		}
 	}
 	return outcomes, err
-}
-
-// conflictResult tells a conflict that git has marked in text from one between binary files, LFS pointers, links or names.
-func (s *Snapshot) conflictResult(ctx context.Context, ours, theirs, merged entry) mergeResult {
-	pointer := false
-	err := s.eachBlob(ctx, []entry{ours, theirs}, maxPointer, func(_ string, data []byte) error {
-		pointer = pointer || isPointer(data)
-		return nil
-	})
-	if err != nil || pointer || !ours.mode.regular() || !theirs.mode.regular() || merged.id == ours.id {
-		return refused
-	}
-	return marked
 }

@@ -1,16 +1,13 @@
 package repo
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 
 	"golang.org/x/sync/singleflight"
-
-	"seconder/internal/wipe"
 )
 
 // Snapshot is the user's files at one moment (staged, unstaged and untracked, but
@@ -21,31 +18,34 @@ type Snapshot struct {
 	Head string // the commit of HEAD or the one that was asked for; "" before the first
 	Tree string // the same files give the same tree
 
-	repo           *Repo
+	*store
 	span           Span
-	dir            string // scratch files and the snapshot's own objects
-	git            git
-	stores         []string        // the object stores of the repository and those within it
 	nested         []string        // the folders of the repositories within it, outermost first
 	submodules     listing         // those that the index records, each at its present commit
 	sparse         listing         // files that a sparse checkout leaves out
 	placeholders   map[string]Kind // the ids of placeholders
 	committedEnv   listing         // env files that have a placeholder in Tree, although Head has them
-	staged         []delta         // what is staged, if the snapshot is of a change to the files
+	staged         []Change        // what is staged, if the snapshot is of a change to the files
 	rerunNotebooks []string        // notebooks that differ from Tree only by outputs that their filter strips
 	behind         []string        // submodules that are checked out at a commit of neither the base nor Tree
 
 	mu sync.Mutex // guards the fields above while the snapshot is taken; then they stay as they are
 
 	listings     memo[string, listing]
-	comparisons  memo[[4]string, []delta]
+	flattened    memo[string, string]
+	comparisons  memo[[4]string, []Change]
 	refs         memo[Span, map[string]string]
 	editTimes    singleflight.Group
-	stored       sync.Map // the ids of objects that need not be stored again
 	builderFiles sync.Map // the entries of the secret files that a builder wrote, and may see again
 
 	scanning sync.Mutex
 	scans    map[scanKey]scanResult
+}
+
+func (s *Snapshot) locked(change func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change()
 }
 
 // Snapshot records the user's files. The caller closes it.
@@ -67,23 +67,19 @@ func (r *Repo) SnapshotOf(ctx context.Context, span Span) (s *Snapshot, err erro
 }
 
 func (r *Repo) snapshot(ctx context.Context, span Span) (*Snapshot, error) {
-	dir, err := scratchFolder(r.env)
+	store, err := r.newStore()
 	if err != nil {
 		return nil, err
 	}
 	s := &Snapshot{
-		repo: r, span: span, dir: dir, submodules: listing{}, committedEnv: listing{}, placeholders: map[string]Kind{},
-		scans: map[scanKey]scanResult{},
+		store: store, span: span, submodules: listing{}, committedEnv: listing{},
+		placeholders: map[string]Kind{}, scans: map[scanKey]scanResult{},
 	}
-	top := &snapshotter{snapshot: s, repo: r, source: span.source, base: span.Base, head: span.Head}
-	if err = os.MkdirAll(filepath.Join(s.objects(), "pack"), 0o700); err == nil {
-		s.Tree, err = top.take(ctx)
-	}
-	if err == nil {
+	top := &snapshotter{snapshot: s, repo: r, git: s.git, source: span.source, base: span.Base, head: span.Head}
+	if s.Tree, err = top.take(ctx); err == nil {
 		slices.Sort(s.nested)
-		slices.Sort(s.stores)
-		s.Head, s.sparse, s.staged, s.git = top.head, top.sparse, top.staged, top.private.reading(s.stores)
-		err = s.withholdCommitted(ctx)
+		s.Head, s.sparse = top.head, top.sparse
+		err = s.withholdEnv(ctx)
 	}
 	if err != nil {
 		s.Close()
@@ -92,29 +88,8 @@ func (r *Repo) snapshot(ctx context.Context, span Span) (*Snapshot, error) {
 	return s, nil
 }
 
-// withholdCommitted gives the env files that were committed since the base the
-// placeholders that they had before the commit.
-func (s *Snapshot) withholdCommitted(ctx context.Context) error {
-	if base := s.span.Base; base == "" || base == s.Head && len(s.nested) == 0 {
-		return nil
-	}
-	deltas, err := s.compare(ctx, s.span.Base, s.Tree)
-	placeholders := listing{}
-	for _, d := range deltas {
-		if e := d.new; err == nil && s.repo.isEnv(d.path) && e.mode.storable() && e.id != d.old.id && s.placeholders[e.id] == "" && s.sparse[d.path] != e {
-			s.committedEnv[d.path] = e
-			e.id, err = s.placeholder(Env, e.id)
-			placeholders[d.path] = e
-		}
-	}
-	if err == nil && len(placeholders) > 0 {
-		s.Tree, err = s.replace(ctx, s.Tree, placeholders)
-	}
-	return err
-}
-
-// Close deletes the snapshot's objects. Its checkouts must be released first.
-func (s *Snapshot) Close() error { return wipe.All(s.dir) }
+// Base is the commit that the snapshot's change starts from.
+func (s *Snapshot) Base() string { return cmp.Or(s.span.Base, s.Head) }
 
 // CopyObjects gives the snapshot its own copy of the objects that only the user's index
 // keeps alive. They would be lost to a run if the user staged anew and git pruned them.
@@ -128,12 +103,45 @@ func (s *Snapshot) CopyObjects(ctx context.Context) error {
 		return err
 	}
 	var ids []string
-	for _, d := range append(slices.Clip(deltas), delta{new: entry{modeDir, s.Tree}}) {
-		if e := d.new; e.mode != 0 && e.mode != modeSubmodule && s.sparse[d.path] != e {
-			if own, _ := lstat(s.objectFile(e.id)); own.mode == 0 {
-				ids = append(ids, e.id)
-			}
+	for _, d := range append(slices.Clip(deltas), Change{new: entry{modeDir, s.Tree}}) {
+		if e := d.new; e.mode != 0 && e.mode != modeSubmodule && s.sparse[d.Path] != e && stampOf(s.objectFile(e.id)).mode == 0 {
+			ids = append(ids, e.id)
 		}
 	}
 	return s.pack(ctx, ids, s.objects())
+}
+
+// Uncovered lists the paths of which a commit could hold a version that is neither
+// HEAD's nor the snapshot's, so that a verdict on the snapshot says nothing about it.
+func (s *Snapshot) Uncovered(ctx context.Context) ([]string, error) {
+	apart, _, err := s.stagedApart(ctx)
+	paths := slices.Clone(s.behind)
+	for _, d := range apart {
+		paths = append(paths, d.Path)
+	}
+	return paths, err
+}
+
+// StagedOnly lists the changes that the index holds although their files are as
+// in HEAD again. The snapshot's tree has no trace of them, but a commit would.
+func (s *Snapshot) StagedOnly(ctx context.Context) ([]Change, error) {
+	apart, files, err := s.stagedApart(ctx)
+	if err != nil {
+		return nil, err
+	}
+	changes, err := s.changesOf(ctx, s.Head, slices.DeleteFunc(apart, func(d Change) bool { return !s.sameContent(files[d.Path], d.old) }))
+	for i := range changes {
+		changes[i].Status += " in the index alone"
+	}
+	return changes, err
+}
+
+// stagedApart returns the staged changes that the snapshot's files differ from, and those files.
+func (s *Snapshot) stagedApart(ctx context.Context) (apart []Change, files listing, err error) {
+	if len(s.staged) > 0 {
+		files, err = s.list(ctx, s.Tree)
+	}
+	return slices.DeleteFunc(slices.Clone(s.staged), func(d Change) bool {
+		return s.sameContent(cmp.Or(s.submodules[d.Path], files[d.Path]), d.new)
+	}), files, err
 }

@@ -3,9 +3,13 @@ package repo
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
+
+	"seconder/internal/secret"
+	"seconder/runner/internal/related"
 )
 
 // Limits on what Messages returns.
@@ -59,18 +63,25 @@ func (s *Snapshot) Conventions(ctx context.Context) (string, error) {
 }
 
 // guides returns, for each folder, the first of the named files that has text. It gives each text once.
-func (s *Snapshot) guides(ctx context.Context, tree string, dirs []string, names ...string) ([]Guide, error) {
-	var paths []string
+// For a link it gives the file that this leads to, if Read does.
+func (s *Snapshot) guides(ctx context.Context, tree string, dirs []string, names ...string) (guides []Guide, err error) {
+	files, err := s.list(ctx, tree)
+	if err != nil {
+		return nil, err
+	}
+	targets := map[string]string{}
 	for _, dir := range dirs {
 		for _, name := range names {
-			paths = append(paths, path.Join(dir, name))
+			if targets[path.Join(dir, name)], err = s.follow(ctx, files, path.Join(dir, name)); err != nil {
+				return nil, err
+			}
 		}
 	}
-	files, err := s.ReadThroughLinks(ctx, tree, paths)
-	var guides []Guide
-	for candidates := range slices.Chunk(paths, len(names)) {
-		for _, file := range candidates {
-			data, isText := asText(files[file], false)
+	contents, err := s.Read(ctx, tree, slices.Collect(maps.Values(targets)))
+	for _, dir := range dirs {
+		for _, name := range names {
+			file := path.Join(dir, name)
+			data, isText := asText(contents[targets[file]], false)
 			if text := strings.TrimSpace(string(toLF(data))); isText && text != "" {
 				if !slices.ContainsFunc(guides, func(g Guide) bool { return g.Text == text }) {
 					guides = append(guides, Guide{file, text})
@@ -80,4 +91,38 @@ func (s *Snapshot) guides(ctx context.Context, tree string, dirs []string, names
 		}
 	}
 	return guides, err
+}
+
+// follow returns the path that a path leads to through the links among the files, or "".
+func (s *Snapshot) follow(ctx context.Context, files listing, file string) (string, error) {
+	const maxLinks = 8
+	for range maxLinks {
+		steps := append(slices.Collect(parents(file)), file)
+		i := slices.IndexFunc(steps, func(step string) bool { return files[step].mode == modeLink })
+		if i < 0 {
+			return file, nil
+		}
+		link := steps[i]
+		targets, err := s.contents(ctx, listing{link: files[link]}, unlimited)
+		target := string(targets[link])
+		if err != nil || path.IsAbs(target) {
+			return "", err
+		}
+		file = path.Join(path.Dir(link), target, file[len(link):])
+	}
+	return "", nil
+}
+
+// Related returns up to ten files of tree, best first, that the changes since base may have missed.
+// It reads no history after base, and names no secret file.
+func (s *Snapshot) Related(ctx context.Context, base, tree string, changes []Change) ([]related.File, error) {
+	subject := related.Subject{Base: base, Tree: tree, Secret: func(path, id string) bool {
+		return s.placeholders[id] != "" || s.repo.secretKind(path) != secret.None
+	}}
+	for _, c := range changes {
+		if c.Kind != Env {
+			subject.Changes = append(subject.Changes, related.Change{Path: c.Path, OldPath: c.OldPath, Status: c.Status, Diff: c.Diff})
+		}
+	}
+	return related.Find(ctx, s.git.stream, subject)
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 )
 
@@ -15,7 +14,7 @@ func (s *Snapshot) readable(ctx context.Context, tree string, paths []string) (l
 	files, err := s.list(ctx, tree)
 	found := listing{}
 	for _, path := range paths {
-		if e := files[path]; e.mode.storable() && !s.secret(path, e) && s.sparse[path] != e {
+		if e := files[path]; e.mode.storable() && !s.isWithheld(path, e) && s.sparse[path] != e {
 			found[path] = e
 		}
 	}
@@ -40,51 +39,6 @@ func (s *Snapshot) Unmasked(ctx context.Context, tree string, paths []string) (m
 		return nil, err
 	}
 	return s.contents(ctx, files, 4<<20)
-}
-
-// maxLinks is how many links ReadThroughLinks follows for one path.
-const maxLinks = 8
-
-// ReadThroughLinks is Read, but gives for a link the file that it leads to. It
-// leaves out a link that leads out of the tree, or to a file that Read leaves out.
-func (s *Snapshot) ReadThroughLinks(ctx context.Context, tree string, paths []string) (map[string][]byte, error) {
-	files, err := s.list(ctx, tree)
-	if err != nil {
-		return nil, err
-	}
-	targets := make([]string, len(paths))
-	for i, file := range paths {
-		if targets[i], err = s.follow(ctx, files, file); err != nil {
-			return nil, err
-		}
-	}
-	found, err := s.Read(ctx, tree, targets)
-	contents := map[string][]byte{}
-	for i, file := range paths {
-		if data, ok := found[targets[i]]; ok {
-			contents[file] = data
-		}
-	}
-	return contents, err
-}
-
-// follow returns the path that a path leads to through the links among the files, or "".
-func (s *Snapshot) follow(ctx context.Context, files listing, file string) (string, error) {
-	for range maxLinks {
-		steps := append(slices.Collect(parents(file)), file)
-		i := slices.IndexFunc(steps, func(step string) bool { return files[step].mode == modeLink })
-		if i < 0 {
-			return file, nil
-		}
-		link := steps[i]
-		targets, err := s.contents(ctx, listing{link: files[link]}, unlimited)
-		target := string(targets[link])
-		if err != nil || path.IsAbs(target) {
-			return "", err
-		}
-		file = path.Join(path.Dir(link), target, file[len(link):])
-	}
-	return "", nil
 }
 
 // TextFile is a small file, held apart from any tree.
@@ -123,8 +77,55 @@ func (s *Snapshot) Differing(ctx context.Context, tree, other string) (files []s
 	deltas, err := s.deltas(ctx, tree, other)
 	for _, d := range deltas {
 		if d.old.mode != 0 {
-			files = append(files, d.path)
+			files = append(files, d.Path)
 		}
 	}
 	return files, err
+}
+
+// Uncommitted returns the paths at which the snapshot differs from HEAD.
+func (s *Snapshot) Uncommitted(ctx context.Context) ([]string, error) {
+	deltas, err := s.deltas(ctx, s.Head, s.Tree)
+	return paths(deltas), err
+}
+
+// Compose returns a tree with some files replaced: by the given content or,
+// where that is nil, by the version in other, which may lack them.
+func (s *Snapshot) Compose(ctx context.Context, tree, other string, edits map[string][]byte) (string, error) {
+	if len(edits) == 0 {
+		return tree, nil
+	}
+	theirs, err := s.list(ctx, other)
+	if err != nil {
+		return "", err
+	}
+	edited := listing{}
+	for file, content := range edits {
+		e := theirs[file]
+		if content != nil {
+			if !e.mode.regular() {
+				e.mode = modeFile
+			}
+			if e.id, err = s.storeBlob(content); err != nil {
+				return "", err
+			}
+		}
+		edited[file] = e
+	}
+	return s.replace(ctx, tree, edited)
+}
+
+// With returns a tree with these files in it.
+func (s *Snapshot) With(ctx context.Context, tree string, files []TextFile) (string, error) {
+	added := listing{}
+	for _, file := range files {
+		id, err := s.storeBlob([]byte(file.Text))
+		if err := cmp.Or(checkPath(file.Path), err); err != nil {
+			return "", err
+		}
+		if added[file.Path] = (entry{modeFile, id}); file.Executable {
+			added[file.Path] = entry{modeExecutable, id}
+		}
+	}
+	return s.replace(ctx, tree, added)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
 	"runtime"
 
 	"golang.org/x/sync/errgroup"
@@ -55,7 +54,7 @@ func (c *snapshotter) openNested(ctx context.Context, dir string) (*snapshotter,
 	case repo.commonDir == c.repo.commonDir:
 		return nil, nil // Another worktree of this repository is no part of this one's change.
 	}
-	inner, recorded := &snapshotter{snapshot: c.snapshot, repo: repo, prefix: c.prefix + dir + "/"}, c.index[dir]
+	inner, recorded := &snapshotter{snapshot: c.snapshot, repo: repo, git: c.snapshot.gitFor(repo), prefix: c.prefix + dir + "/"}, c.index[dir]
 	if c.source == fromFiles {
 		if c.base == "" || recorded.mode != modeSubmodule {
 			return inner, nil
@@ -89,16 +88,14 @@ func (c *snapshotter) isBehind(ctx context.Context, recorded string) (bool, erro
 		if _, err := c.repo.git.run(ctx, nil, "merge-base", "--is-ancestor", head, recorded); exitCode(err) == 1 {
 			return false, nil
 		}
-		c.snapshot.mu.Lock()
-		c.snapshot.behind = append(c.snapshot.behind, c.prefix[:len(c.prefix)-1])
-		c.snapshot.mu.Unlock()
+		c.snapshot.locked(func() { c.snapshot.behind = append(c.snapshot.behind, c.prefix[:len(c.prefix)-1]) })
 	}
 	own, err := c.repo.Snapshot(ctx)
 	if err != nil {
 		return false, err
 	}
 	defer own.Close()
-	edits, err := own.compare(ctx, own.Head, own.Tree)
+	edits, err := own.deltas(ctx, own.Head, own.Tree)
 	if len(edits) > 0 {
 		err = fmt.Errorf("the submodule in %q has edits on an older commit than the change records; run git submodule update --merge", c.repo.Top)
 	}
@@ -108,11 +105,7 @@ func (c *snapshotter) isBehind(ctx context.Context, recorded string) (bool, erro
 // checkedOutSubmodules lists the submodules of an index that have a repository in their folder.
 func (r *Repo) checkedOutSubmodules(index listing) (dirs []string) {
 	for path, e := range index {
-		if e.mode != modeSubmodule {
-			continue
-		}
-		dir, _ := lstat(filepath.Join(r.Top, path))
-		if git, _ := lstat(filepath.Join(r.Top, path, ".git")); dir.mode&modeType == modeDir && git.mode != 0 {
+		if e.mode == modeSubmodule && stampOf(r.Top, path).mode&modeType == modeDir && stampOf(r.Top, path, ".git").mode != 0 {
 			dirs = append(dirs, path)
 		}
 	}

@@ -3,7 +3,9 @@ package repo
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -23,12 +25,11 @@ type snapshotter struct {
 	base     string // of the change, if the snapshot is of one
 	head     string // found here, if it is not given
 
-	private git // bound to no files
-	git     git // bound to the user's files and the copy of the index
-	index   listing
-	staged  []delta // from HEAD to the index
-	sparse  listing // entries that a sparse checkout has no file for
-	edits   listing // entries to put into the index as they are, or to delete
+	git git // from prepare on, bound to the user's files and the copy of the index
+
+	index  listing
+	sparse listing // entries that a sparse checkout has no file for
+	edits  listing // entries to put into the index as they are, or to delete
 }
 
 // take returns the tree of the repository's files.
@@ -47,9 +48,6 @@ func (c *snapshotter) take(ctx context.Context) (string, error) {
 	if changed, err = c.withhold(ctx, changed); err != nil {
 		return "", err
 	}
-	if err := c.keepRerunNotebooks(ctx); err != nil {
-		return "", err
-	}
 	if err := c.addNested(ctx, nested); err != nil {
 		return "", err
 	}
@@ -66,35 +64,44 @@ func (c *snapshotter) take(ctx context.Context) (string, error) {
 // snapshot, so that its index and objects are of no use.
 func (c *snapshotter) hashDiffers() bool { return c.repo.format != c.snapshot.repo.format }
 
+// prepare copies the index.
 func (c *snapshotter) prepare() error {
-	s := c.snapshot
-	dir, err := os.MkdirTemp(s.dir, "git")
-	if err != nil {
+	index, gitDir := filepath.Join(c.repo.gitDir, "index"), c.git.dir
+	// Under its usual name, every later git of the store would read it.
+	duplicate := filepath.Join(gitDir, "users-index")
+	c.git, c.sparse, c.edits = c.git.on(c.repo.Top, duplicate), listing{}, listing{}
+	if c.hashDiffers() {
+		return nil
+	}
+	// In a hook, git commit names the index that it will commit, which -a and paths make anew.
+	if named := c.repo.env.Get("GIT_INDEX_FILE"); named != "" && c.source == fromIndex {
+		index = realpath.From(c.repo.Top, named)
+		if _, err := os.Stat(index); err != nil && c.head != "" {
+			return fmt.Errorf("%w; unset GIT_INDEX_FILE", err)
+		}
+	}
+	err := copyWithTime(index, duplicate)
+	shared, _ := fs.Glob(os.DirFS(c.repo.gitDir), "sharedindex.*") // the parts of a split index
+	for _, name := range shared {
+		err = cmp.Or(err, copyWithTime(filepath.Join(c.repo.gitDir, name), filepath.Join(gitDir, name)))
+	}
+	return err
+}
+
+// copyWithTime copies an index, if there is one. Git rereads the files that are as new as
+// the index, and with a later time would miss an edit of the same size.
+func copyWithTime(from, to string) error {
+	file, err := os.Open(from)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
 		return err
 	}
-	var stores []string
-	if !c.hashDiffers() {
-		stores = []string{filepath.Join(c.repo.commonDir, "objects")}
-		index := filepath.Join(c.repo.gitDir, "index")
-		// In a hook, git commit names the index that it will commit, which -a and paths make anew.
-		if named := c.repo.env.Get("GIT_INDEX_FILE"); named != "" && c.source == fromIndex {
-			if index = named; !filepath.IsAbs(index) {
-				index = c.file(index)
-			}
-			if _, err := os.Stat(index); err != nil && c.head != "" {
-				return fmt.Errorf("%w; unset GIT_INDEX_FILE", err)
-			}
-		}
-		if err := copyIndex(index, c.repo.gitDir, dir); err != nil {
-			return err
-		}
+	info, err := file.Stat()
+	if err := cmp.Or(err, createFrom(to, file), file.Close()); err != nil {
+		return err
 	}
-	c.private, err = c.repo.privateGit(dir, s.repo.format, s.objects(), stores...)
-	c.git, c.sparse, c.edits = c.private.on(c.repo.Top, filepath.Join(dir, "index")), listing{}, listing{}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.stores = append(s.stores, stores...)
-	return err
+	return os.Chtimes(to, info.ModTime(), info.ModTime())
 }
 
 // readTree puts what is staged, or a commit, into the copy of the index. It finds no
@@ -122,7 +129,7 @@ func (c *snapshotter) readTree(ctx context.Context) (_, nested []string, err err
 // findChanged finds the files that may differ from the index, and the repositories within this one.
 func (c *snapshotter) findChanged(ctx context.Context) (changed, nested []string, err error) {
 	var others []string
-	var modified []delta
+	var modified []Change
 	var unwatched listing
 	compare := func() error {
 		// Git would look into a submodule by running there, under that one's config.
@@ -147,7 +154,7 @@ func (c *snapshotter) findChanged(ctx context.Context) (changed, nested []string
 		var fields []string
 		fields, err = c.git.fields(ctx, nil, "diff-index", "--cached", "-z", "--raw", "--diff-filter=u",
 			"--ita-invisible-in-index", "--ignore-submodules=none", cmp.Or(c.head, c.repo.format.emptyTree()), "--")
-		c.staged = parseDeltas(fields)
+		c.snapshot.staged = parseDeltas(fields)
 	}
 	if err := cmp.Or(group.Wait(), err); err != nil {
 		return nil, nil, err
@@ -160,9 +167,9 @@ func (c *snapshotter) findChanged(ctx context.Context) (changed, nested []string
 	}
 	for _, d := range modified {
 		if d.new.mode == 0 {
-			c.edits[d.path] = entry{}
-		} else if c.index[d.path].mode != modeSubmodule {
-			changed = append(changed, d.path)
+			c.edits[d.Path] = entry{}
+		} else if c.index[d.Path].mode != modeSubmodule {
+			changed = append(changed, d.Path)
 		}
 	}
 	own, err := filepath.EvalSymlinks(cacheFolder(c.repo.env)) // in the repository, if that is the home folder
@@ -204,7 +211,4 @@ func (c *snapshotter) readIndex(ctx context.Context) (listing, error) {
 
 func (c *snapshotter) file(path string) string { return filepath.Join(c.repo.Top, path) }
 
-func (c *snapshotter) lstat(path string) stamp {
-	found, _ := lstat(c.file(path))
-	return found
-}
+func (c *snapshotter) lstat(path string) stamp { return stampOf(c.repo.Top, path) }

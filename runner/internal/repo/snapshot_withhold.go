@@ -12,9 +12,6 @@ import (
 	"strings"
 )
 
-// maxArguments is how many paths are passed to one git on its command line.
-const maxArguments = 200
-
 // withhold makes the entries of the changed files whose content git must not
 // store as it is: env files, filtered and huge ones. It returns the others.
 func (c *snapshotter) withhold(ctx context.Context, changed []string) ([]string, error) {
@@ -41,9 +38,12 @@ func (c *snapshotter) withhold(ctx context.Context, changed []string) ([]string,
 		case !found.mode.storable():
 			e = entry{}
 		case isEnv:
-			e.id, err = c.blobID(ctx, path, found)
+			e.id, err = c.blobID(ctx, path, found) // withholdEnv replaces it, unless it is committed.
 		case filter == "lfs" && found.mode.regular():
-			e.id, err = c.snapshot.storePointer(c.file(path))
+			var pointer []byte
+			if pointer, err = pointerToFile(c.file(path)); err == nil {
+				e.id, err = c.snapshot.storeBlob(pointer)
+			}
 		case filter != "" && found.mode.regular():
 			e.id, err = c.placeholderFor(ctx, path, found, Filtered)
 		case found.size > maxFile:
@@ -57,7 +57,7 @@ func (c *snapshotter) withhold(ctx context.Context, changed []string) ([]string,
 		}
 		c.edits[path] = e
 	}
-	return plain, c.withholdEnv(ctx)
+	return plain, nil
 }
 
 // filters returns, for the files that have one, the filter that the user's git would run.
@@ -80,6 +80,7 @@ func (c *snapshotter) filters(ctx context.Context, paths []string) (map[string]s
 // untouched finds the files whose size and exact times are as the index has
 // them. Git rereads a file from the index's own second, and without its filter takes it for changed.
 func (c *snapshotter) untouched(ctx context.Context, paths []string) (map[string]bool, error) {
+	const maxArguments = 200 // on one command line
 	same := map[string]bool{}
 	for paths := range slices.Chunk(paths, maxArguments) {
 		fields, err := c.git.fields(ctx, nil, append([]string{"--literal-pathspecs", "ls-files", "-z", "--debug", "--"}, paths...)...)
@@ -139,45 +140,47 @@ func (c *snapshotter) placeholderFor(ctx context.Context, path string, found sta
 	if err != nil || id == c.index[path].id {
 		return id, err
 	}
-	return c.snapshot.placeholder(kind, id)
+	s := c.snapshot
+	if kind == Filtered && c.onlyRerun(ctx, path, found) {
+		s.locked(func() { s.rerunNotebooks = append(s.rerunNotebooks, c.prefix+path) })
+		return c.index[path].id, nil
+	}
+	return s.placeholder(kind, id)
 }
 
-// withholdEnv puts a placeholder for every env file that is not as HEAD has it.
-func (c *snapshotter) withholdEnv(ctx context.Context) error {
-	s, files := c.snapshot, listing{}
-	for path, e := range c.index {
-		if e.mode.storable() && s.repo.isEnv(c.prefix+path) {
-			files[path] = e
-		}
-	}
-	for path, e := range c.edits {
-		if s.repo.isEnv(c.prefix + path) {
-			files.put(path, e)
-		}
-	}
-	for paths := range slices.Chunk(slices.Collect(maps.Keys(files)), maxArguments) {
-		committed, err := c.git.listTree(ctx, append([]string{cmp.Or(c.head, s.repo.format.emptyTree()), "--"}, paths...)...)
+// withholdEnv puts a placeholder into Tree for every env file that is not as both HEAD and the base have it.
+// So committing such a file leaves the tree of the change as it is.
+func (s *Snapshot) withholdEnv(ctx context.Context) (err error) {
+	withheld := listing{}
+	for _, commit := range slices.Compact([]string{s.Head, s.Base()}) {
+		deltas, err := s.deltas(ctx, commit, s.Tree)
 		if err != nil {
 			return err
 		}
-		for _, path := range paths {
-			if e := files[path]; e.id != committed[path].id {
-				if e.id, err = s.placeholder(Env, e.id); err != nil {
-					return err
-				}
-				c.edits[path] = e
+		for _, d := range deltas {
+			e := d.new
+			if !s.repo.isEnv(d.Path) || !e.mode.storable() || e.id == d.old.id || s.sparse[d.Path] == e || withheld[d.Path].mode != 0 {
+				continue
 			}
+			if commit != s.Head {
+				s.committedEnv[d.Path] = e
+			}
+			if e.id, err = s.placeholder(Env, e.id); err != nil {
+				return err
+			}
+			withheld[d.Path] = e
 		}
 	}
-	return nil
+	if len(withheld) > 0 {
+		s.Tree, err = s.replace(ctx, s.Tree, withheld)
+	}
+	return err
 }
 
 // placeholder stores a blob that stands for withheld content.
 func (s *Snapshot) placeholder(kind Kind, contentID string) (string, error) {
 	id, err := s.storeBlob(s.placeholderText(kind, contentID))
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.placeholders[id] = kind
+	s.locked(func() { s.placeholders[id] = kind })
 	return id, err
 }
 
@@ -186,31 +189,18 @@ func (s *Snapshot) placeholderText(kind Kind, contentID string) []byte {
 	return fmt.Appendf(nil, "seconder withholds the content of this %s file (%.16x).\n", kind, s.repo.Masker.Digest(contentID))
 }
 
-// keepRerunNotebooks leaves a notebook as the index has it, if it was only run again: its
-// filter, which is not started here, would strip all that differs.
-func (c *snapshotter) keepRerunNotebooks(ctx context.Context) error {
-	s := c.snapshot
-	for path, e := range c.edits {
-		s.mu.Lock()
-		filtered := s.placeholders[e.id] == Filtered
-		s.mu.Unlock()
-		if !filtered || !hasExtension(path, "ipynb") || e.mode != c.index[path].mode || c.lstat(path).size > maxFile {
-			continue
-		}
-		stored, err := c.git.run(ctx, nil, "cat-file", "blob", c.index[path].id)
-		if err != nil {
-			return err
-		}
-		file, _ := os.ReadFile(c.file(path))
-		before, hadOutputs := cellsOf(stored)
-		if after, _ := cellsOf(file); before != nil && !hadOutputs && reflect.DeepEqual(before, after) {
-			delete(c.edits, path)
-			s.mu.Lock()
-			s.rerunNotebooks = append(s.rerunNotebooks, c.prefix+path)
-			s.mu.Unlock()
-		}
+// onlyRerun reports whether a file is a notebook that was only run again since it was
+// staged. Its filter, which is not started here, would strip all that differs.
+func (c *snapshotter) onlyRerun(ctx context.Context, path string, found stamp) bool {
+	if !hasExtension(path, "ipynb") || !c.index[path].mode.regular() || found.size > maxFile {
+		return false
 	}
-	return nil
+	// What cannot be read is no notebook.
+	stored, _ := c.git.run(ctx, nil, "cat-file", "blob", c.index[path].id)
+	file, _ := os.ReadFile(c.file(path))
+	before, hadOutputs := cellsOf(stored)
+	after, _ := cellsOf(file)
+	return before != nil && !hadOutputs && reflect.DeepEqual(before, after)
 }
 
 // cellsOf returns a notebook's cells without what running it changes, or nil if it is no

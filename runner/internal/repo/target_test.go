@@ -212,7 +212,13 @@ func TestLinksAreReadOnlyInsideTheTreeAndNeverToASecret(t *testing.T) {
 	w := newWorld(t, `mkdir docs; echo rules >docs/rules; echo S=1 >.env; echo out >../out; ln -s docs folder; ln -s ../folder/rules docs/again; ln -s docs/again chain
 		ln -s .env secret; ln -s ../out out; ln -s "$BASE/out" absolute; ln -s loop loop; ln -s nowhere dangling; commit`)
 	s := w.snapshot()
-	files, err := s.ReadThroughLinks(t.Context(), s.Head, strings.Fields("docs/rules chain folder secret out absolute loop dangling"))
-	w.check(err)
-	w.equal("files", fmt.Sprintf("%q", files), `map["chain":"rules\n" "docs/rules":"rules\n"]`)
+	files := map[string]string{}
+	for name := range strings.FieldsSeq("docs/rules chain folder secret out absolute loop dangling") {
+		guides, err := s.guides(t.Context(), s.Head, []string{""}, name)
+		w.check(err)
+		for _, guide := range guides {
+			files[guide.Path] = guide.Text
+		}
+	}
+	w.equal("files", fmt.Sprintf("%q", files), `map["chain":"rules" "docs/rules":"rules"]`)
 }
