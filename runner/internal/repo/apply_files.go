@@ -80,14 +80,10 @@ func (w *userFiles) stat(ctx context.Context, s *store, swaps []swap) ([]FileSta
 		deltas, ids = append(deltas, changeOf(swap.Path, before, after)), append(ids, before.id, after.id)
 	}
 	types, err := s.describeObjects(ctx, "%(objecttype)", ids)
-	var lacking []string
-	for id, kind := range types {
-		if kind == "missing" {
-			lacking = append(lacking, quote(filepath.Join(w.copies, id)))
-		}
-	}
-	if err == nil && len(lacking) > 0 {
-		_, err = s.git.streaming().run(ctx, asLines(lacking), "hash-object", "-w", "--no-filters", "--stdin-paths")
+	if lacking := slices.DeleteFunc(ids, func(id string) bool { return id == "" || types[id] != "missing" }); err == nil && len(lacking) > 0 {
+		g := s.gitFor(w.repo)
+		g.err = cmp.Or(g.err, writeFiles(g.dir, map[string][]byte{"info/attributes": []byte("* -text -ident !working-tree-encoding\n")}))
+		err = g.on(w.copies, s.tempName()).streaming().addFiles(ctx, lacking)
 	}
 	if err != nil {
 		return nil, err

@@ -246,3 +246,22 @@ func TestAKilledApplyIsRolledBackAroundLaterEdits(t *testing.T) {
 	w.sh("seq 0 9 | cmp - a.txt; grep -q mine b.txt; git diff --quiet c.txt; test ! -e d")
 	w.equal("a second time", fmt.Sprint(Recover(t.Context(), w.env)), "[]")
 }
+
+func TestManyFilesAreCountedAsTheyAreOnDisk(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, `git config core.autocrlf true; for i in {1..250}; do printf '%s\r\n' $i >dos$i; echo $i >unix$i; done; commit 2>/dev/null
+		for f in unix*; do echo mine >>$f; done`)
+	s := w.snapshot()
+	c := w.checkout(s, CheckoutOptions{})
+	w.in(c.Work, `for f in dos* unix*; do printf 'built\r\n' >>$f; done`)
+	_, err := s.SavePatch(t.Context(), w.collect(c), w.patch)
+	w.check(err)
+	before := w.state(w.top)
+	done, err := w.open().Apply(t.Context(), w.patch, w.logs(), ApplyOptions{})
+	w.check(err)
+	w.equal("applied", fmt.Sprint(len(done.Files), done.Files[0], done.Files[499]), "500 modified dos1 (+1 -0) modified unix99 (+1 -0)")
+	undone, err := w.open().Undo(t.Context(), w.logs())
+	w.check(err)
+	w.equal("undone", fmt.Sprint(len(undone), undone[0], undone[499]), "500 modified dos1 (+0 -1) modified unix99 (+0 -1)")
+	w.unchanged("after undo", w.top, before)
+}

@@ -27,17 +27,13 @@ func (c *Checkout) readRefs(ctx context.Context) (err error) {
 			others = append(others, entry{modeFile, id})
 		}
 	}
-	tags := map[string]bool{}
-	err = s.eachBlob(ctx, others, 100, func(id string, start []byte) error {
-		line, _, _ := strings.Cut(string(start), "\n")
-		if tagged, ok := strings.CutPrefix(line, "object "); ok && c.history.holds(tagged) {
-			tags[id], c.tags = true, append(c.tags, id)
-		}
-		return nil
-	})
+	starts, err := s.blobs(ctx, others, 100)
 	for name, id := range c.refs {
-		switch {
-		case name == "HEAD" || tags[id] || c.history.holds(id):
+		line, _, _ := strings.Cut(string(starts[id]), "\n")
+		switch tagged, isTag := strings.CutPrefix(line, "object "); {
+		case name == "HEAD" || c.history.holds(id):
+		case isTag && c.history.holds(tagged):
+			c.tags = append(c.tags, id)
 		case name == s.span.baseRef:
 			c.refs[name] = s.span.Base // It has moved on, but git diff against it should show the change.
 		default:

@@ -232,7 +232,11 @@ func (c *collection) unmask(ctx context.Context) error {
 			blobs, paths[e.id] = append(blobs, e), append(paths[e.id], path)
 		}
 	}
-	return s.eachBlob(ctx, blobs, maxFile, func(id string, data []byte) error {
+	return s.streamBlobs(ctx, blobs, func(id string, size int64, content io.Reader) error {
+		data, err := readFirst(content, size)
+		if err != nil {
+			return err
+		}
 		given := string(data)
 		for _, path := range paths[id] {
 			kind := s.repo.secretKind(path)

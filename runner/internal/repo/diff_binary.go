@@ -33,10 +33,11 @@ func (s *Snapshot) diffBinaryAsText(ctx context.Context, changes []Change) error
 	const tooLarge, sample = "large", 1 << 20 // A file that cannot be shown is told from data by its start.
 	readable := map[string]string{}           // the id of a blob that git takes for text, by the id of the file's
 	err := s.streamBlobs(ctx, suspects, func(id string, size int64, content io.Reader) error {
+		wanted := size
 		if size > maxFileDiff {
-			content = io.LimitReader(content, sample)
+			wanted = sample
 		}
-		data, err := io.ReadAll(content)
+		data, err := readFirst(content, wanted)
 		switch text, isText := asText(data, source[id]); {
 		case !isText || err != nil:
 		case size > maxFileDiff:

@@ -47,14 +47,11 @@ func (s *Snapshot) shortenLong(ctx context.Context, base string, changes []Chang
 	if err != nil {
 		return err
 	}
-	hasHeader := map[string]bool{"": true} // A file that is deleted needs none.
-	err = s.eachBlob(ctx, versions, 4<<10, func(id string, start []byte) error {
-		hasHeader[id] = generatedHeader().Match(start)
-		return nil
-	})
+	starts, err := s.blobs(ctx, versions, 4<<10)
+	hasHeader := func(e entry) bool { return generatedHeader().Match(starts[e.id]) }
 	for _, c := range long {
 		mark, old := marks[c.Path], files[c.Path]
-		if mark == "set" || mark == "true" || mark == "unspecified" && old.mode != 0 && hasHeader[old.id] && hasHeader[c.new.id] {
+		if mark == "set" || mark == "true" || mark == "unspecified" && hasHeader(old) && (c.new.mode == 0 || hasHeader(c.new)) {
 			// A move would otherwise take a file's deletion out of sight.
 			if c.OldPath == "" || marks[c.OldPath] == mark {
 				c.Kind, c.Diff = Generated, ""

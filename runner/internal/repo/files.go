@@ -47,8 +47,8 @@ func writeFiles(dir string, files map[string][]byte) error {
 	return nil
 }
 
-// create writes a private file, which appears only once it is whole.
-func create(file string, write func(io.Writer) error) error {
+// createFrom writes a private file, which appears only once it is whole.
+func createFrom(file string, content io.Reader) error {
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return err
 	}
@@ -56,22 +56,14 @@ func create(file string, write func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	err = cmp.Or(write(draft), draft.Close())
-	if err == nil {
+	_, err = io.Copy(draft, content)
+	if err = cmp.Or(err, draft.Close()); err == nil {
 		err = os.Rename(draft.Name(), file)
 	}
 	if err != nil {
 		os.Remove(draft.Name())
 	}
 	return err
-}
-
-// createFrom is create for content that is read.
-func createFrom(file string, content io.Reader) error {
-	return create(file, func(out io.Writer) error {
-		_, err := io.Copy(out, content)
-		return err
-	})
 }
 
 // save writes a value in gob, which unlike JSON keeps paths and contents byte for byte.

@@ -77,6 +77,14 @@ func (g git) addFiles(ctx context.Context, paths []string) error {
 	if len(paths) == 0 {
 		return nil
 	}
+	if len(paths) > 200 {
+		// One pack is much faster than a file for each object. Before 2.37, git would write a pack for each.
+		version, _ := g.line(ctx, "version")
+		var minor int
+		if _, _ = fmt.Sscanf(version, "git version 2.%d", &minor); minor >= 37 {
+			g = g.with("core.bigFileThreshold=1", "pack.compression=0")
+		}
+	}
 	_, err := g.fields(ctx, paths, "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
 	return err
 }

@@ -69,8 +69,7 @@ func (s *Snapshot) scanBlobs(ctx context.Context, keys map[string][]scanKey) err
 	err := s.streamBlobs(ctx, blobs, func(id string, size int64, content io.Reader) (err error) {
 		var data []byte
 		if size <= maxScanned {
-			data = make([]byte, size)
-			if _, err := io.ReadFull(content, data); err != nil {
+			if data, err = readFirst(content, size); err != nil {
 				return err
 			}
 		}

@@ -194,21 +194,15 @@ func (s *Snapshot) mergeTrees(ctx context.Context, base, ours, theirs string) ([
 		stages[words[2][0]-'0'] = e
 		collided[path], versions = stages, append(versions, e)
 	}
-	markable := map[string]bool{}
-	if err := s.eachBlob(ctx, versions, maxPointer, func(id string, start []byte) error {
-		markable[id] = !isPointer(start)
-		return nil
-	}); err != nil {
-		return nil, err
-	}
+	starts, readErr := s.blobs(ctx, versions, maxPointer)
+	markable := func(e entry) bool { return e.mode.regular() && !isPointer(starts[e.id]) }
 	deltas, err := s.rawDeltas(ctx, ours, fields[0], "--find-renames")
 	var outcomes []outcome
 	for _, d := range deltas {
 		o := outcome{Change: d}
 		if stages, ok := collided[d.Path]; ok {
 			// Git has marked a conflict in text, but not one between binary files, LFS pointers, links or names.
-			ours, theirs := stages[2], stages[3]
-			if o.result = refused; ours.mode.regular() && theirs.mode.regular() && markable[ours.id] && markable[theirs.id] && d.new.id != ours.id {
+			if o.result = refused; markable(stages[2]) && markable(stages[3]) && d.new.id != stages[2].id {
 				o.result = marked
 			}
 			delete(collided, d.Path)
@@ -223,5 +217,5 @@ func (s *Snapshot) mergeTrees(ctx context.Context, base, ours, theirs string) ([
 			outcomes[i].Path = strings.TrimSuffix(strings.TrimSuffix(o.Path, "~yours"), "~seconder")
 		}
 	}
-	return outcomes, err
+	return outcomes, cmp.Or(readErr, err)
 }

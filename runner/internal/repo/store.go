@@ -135,12 +135,11 @@ func (s *store) storeObject(kind string, data []byte) (string, error) {
 		w, _ = zlib.NewWriterLevel(nil, zlib.NoCompression)
 	}
 	defer zlibWriters.Put(w)
-	err := create(s.objectFile(id), func(file io.Writer) error {
-		w.Reset(file)
-		fmt.Fprintf(w, "%s %d\x00", kind, len(data))
-		_, err := w.Write(data)
-		return cmp.Or(err, w.Close())
-	})
+	var object bytes.Buffer // Writing to it cannot fail.
+	w.Reset(&object)
+	fmt.Fprintf(w, "%s %d\x00", kind, len(data))
+	_, _ = w.Write(data)
+	err := cmp.Or(w.Close(), createFrom(s.objectFile(id), &object))
 	if err == nil {
 		s.stored.Store(id, true)
 	}
@@ -150,16 +149,22 @@ func (s *store) storeObject(kind string, data []byte) (string, error) {
 // objectFile is where an object is, if it was stored outside a pack.
 func (s *store) objectFile(id string) string { return filepath.Join(s.objects(), id[:2], id[2:]) }
 
-// contents reads files in one process, each up to a limit, and returns them by path.
-func (s *store) contents(ctx context.Context, files listing, limit int) (map[string][]byte, error) {
-	blobs, total := map[string][]byte{}, 0
-	err := s.eachBlob(ctx, slices.Collect(maps.Values(files)), limit, func(id string, data []byte) error {
-		if total += len(data); total > maxBlobs {
+// blobs returns the content of files by id, each up to a limit.
+func (s *store) blobs(ctx context.Context, files []entry, limit int64) (map[string][]byte, error) {
+	blobs, total := map[string][]byte{}, int64(0)
+	err := s.streamBlobs(ctx, files, func(id string, size int64, content io.Reader) (err error) {
+		if total += min(size, limit); total > maxBlobs {
 			return fmt.Errorf("the files of this change hold more than %d MB; split it", maxBlobs>>20)
 		}
-		blobs[id] = data
-		return nil
+		blobs[id], err = readFirst(content, min(size, limit))
+		return err
 	})
+	return blobs, err
+}
+
+// contents is blobs by path.
+func (s *store) contents(ctx context.Context, files listing, limit int64) (map[string][]byte, error) {
+	blobs, err := s.blobs(ctx, slices.Collect(maps.Values(files)), limit)
 	contents := map[string][]byte{}
 	for path, e := range files {
 		contents[path] = blobs[e.id]
@@ -167,19 +172,14 @@ func (s *store) contents(ctx context.Context, files listing, limit int) (map[str
 	return contents, err
 }
 
+func readFirst(content io.Reader, size int64) ([]byte, error) {
+	data := make([]byte, size)
+	_, err := io.ReadFull(content, data)
+	return data, err
+}
+
 // unlimited is the limit at which contents reads whole files or fails.
 const unlimited = maxBlobs + 1
-
-// eachBlob calls do once with each content among the files, or with its first limit bytes.
-func (s *store) eachBlob(ctx context.Context, files []entry, limit int, do func(id string, data []byte) error) error {
-	return s.streamBlobs(ctx, files, func(id string, size int64, content io.Reader) error {
-		data := make([]byte, min(size, int64(limit)))
-		if _, err := io.ReadFull(content, data); err != nil {
-			return err
-		}
-		return do(id, data)
-	})
-}
 
 var errLacksObject = errors.New("the repository lacks an object")
 
