@@ -74,9 +74,6 @@ func (g git) setEntries(ctx context.Context, entries listing, format objectForma
 
 // addFiles stores files of the work tree and puts them into the index.
 func (g git) addFiles(ctx context.Context, paths []string) error {
-	if len(paths) == 0 {
-		return nil
-	}
 	if len(paths) > 200 {
 		// One pack is much faster than a file for each object. Before 2.37, git would write a pack for each.
 		version, _ := g.line(ctx, "version")
@@ -85,8 +82,12 @@ func (g git) addFiles(ctx context.Context, paths []string) error {
 			g = g.with("core.bigFileThreshold=1", "pack.compression=0")
 		}
 	}
-	_, err := g.fields(ctx, paths, "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-	return err
+	for paths := range slices.Chunk(paths, 20_000) { // Git compares each object of such a pack with all the others.
+		if _, err := g.fields(ctx, paths, "update-index", "--add", "--remove", "--replace", "-z", "--stdin"); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // attribute returns, by path, the values of an attribute.
