@@ -6,17 +6,18 @@
 package route
 
 import (
+	"bufio"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"path/filepath"
 	"sync"
 	"time"
 
+	"seconder/runner/internal/fdpass"
 	"seconder/runner/internal/route/shim"
 )
 
@@ -90,16 +91,20 @@ func (r *Route) serve(ctx context.Context, conn *net.UnixConn, handle Handler) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	call, err := receive(conn)
-	if err != nil {
+	// See package shim for what it sends.
+	from := &fdpass.Conn{UnixConn: conn}
+	text := bufio.NewReader(from)
+	dir, dirErr := text.ReadString(0)
+	command, commandErr := text.ReadString(0)
+	streams := from.Take(2)
+	defer fdpass.Close(streams)
+	if dirErr != nil || commandErr != nil || len(streams) < 2 {
 		return
 	}
-	defer call.Stdout.Close()
-	defer call.Stderr.Close()
+	call := Call{command[:len(command)-1], dir[:len(dir)-1], streams[0], streams[1]}
 	r.count(call.Command, +1)
 	go func() {
-		// The shell sends nothing more, so this ends only when it has been killed.
-		_, _ = io.Copy(io.Discard, conn)
+		_, _ = text.ReadByte() // The shell sends nothing more, so this ends only when it has been killed.
 		cancel()
 	}()
 	_, _ = conn.Write([]byte{byte(handle(ctx, call))})

@@ -9,41 +9,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
 
 	"seconder/internal/environ"
+	"seconder/internal/realpath"
 	"seconder/internal/secret"
 	"seconder/internal/wipe"
-	"seconder/runner/internal/egress"
 )
-
-// Spec describes a Box. Paths are absolute, except IgnoredDirs.
-type Spec struct {
-	Level      Level
-	Checkout   string // the files that commands work on
-	Repository string // the top of the user's work tree
-	Scratch    string // an empty or missing folder, which Close removes
-	ReadOnly   bool   // for a reviewer: no write to the checkout, and no program from it
-
-	GitReadable, GitWritable []string // what git needs beside the checkout
-	IgnoredDirs              []string // from the top of the repository
-	AgentNeeds               []string // OpenCode's program, its shell and the like, which the checkout must not cover
-
-	Manifests     []string                 // of a ReadOnly checkout, by their paths from its top
-	BaseManifests func() map[string][]byte `json:"-"` // what they held before the change; it is called once, if at all
-
-	Readable  []string      // further paths that commands may read
-	Variables []string      // further names to pass on from Env, or NAME=value pairs
-	Exempt    secret.Exempt // files in dependency folders that are no env files
-	Env       environ.Vars  // the user's environment
-
-	Masker *secret.Masker // masks the output of commands; nil masks only tokens of known formats
-	Limits Limits
-	Egress *egress.Proxy // the commands' way out, if they have one
-}
 
 // Call is one program to run. A nil stream is the null device.
 type Call struct {
@@ -56,51 +30,43 @@ type Call struct {
 
 // Box runs the programs of one run. Its methods are safe for concurrent use.
 type Box struct {
-	Dir        string // the checkout, as commands and OpenCode see it
-	Home, Temp string // the commands' private folders, as they see them
-	Shared     string // a temp folder in which file tools may write too
-	Output     string // the runner's folder for long output, which commands only read
-	Loopback   bool   // commands can reach the TCP servers that they start, and no others
-
-	layout               *layout
+	layout
+	reach
 	env, setupEnv        environ.Vars
 	supervisor, launcher *helper
 	masker               *secret.Masker
-	reach
-	gitDir string       // which the checkout's .git file names
-	shown  atomic.Int64 // how much of the notes
-	close  func() error
+	gitDir               string       // which the checkout's .git file names
+	made, mountPoints    []string     // folders that Close removes; the second only if they are empty
+	shown                atomic.Int64 // how much of the notes
+	close                func() error
 }
 
 // Start sets a Box up. The context bounds only that; the Box lives until Close.
 func Start(ctx context.Context, spec Spec) (*Box, error) {
-	p, err := plan(spec)
+	p, err := newPlanner(spec)
 	if err != nil {
 		return nil, fmt.Errorf("plan the sandbox: %w", err)
 	}
-	b := &Box{Dir: p.Dir, Home: p.Home, Temp: p.Temp, Loopback: p.Loopback, layout: &p.layout, env: p.variables(), gitDir: p.gitDir(), masker: cmp.Or(spec.Masker, secret.NewMasker(nil))}
-	b.Shared, b.Output, b.reach = p.Shared, p.output(), p.reach
-	b.declared = sync.OnceValue(func() []string { return declared(p.sources, spec.BaseManifests) })
-	b.setupEnv = b.env.With(p.spec.Env.Only(slices.Concat(networkVariables, certificateVariables)...)...)
-	if p.Level != None && spec.Egress == nil { // With no lock file, Cargo would ask the network about crates that it has.
-		b.env = environ.Vars{"CARGO_NET_OFFLINE=true"}.With(b.env...)
-	}
+	b := p.Box
 	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
 	b.close = sync.OnceValue(func() error {
 		stopServing()
-		defer p.notes.Close()
-		b.launcher.stop()
-		b.supervisor.stop()
-		return errors.Join(p.cleanUp(), wipe.All(p.Scratch))
+		return b.stop()
 	})
-	if err = cmp.Or(p.openNotes(), p.materialize(ctx)); err == nil {
-		b.supervisor, err = startSupervisor(ctx, b.layout)
+	if err = b.openNotes(); err == nil {
+		b.supervisor, err = startSupervisor(b.Level) // It loads meanwhile.
 	}
 	if err == nil {
-		b.launcher, err = b.supervisor.startLauncher(ctx, helperConfig{Layout: b.layout, Mode: runCommands})
+		err = p.plan(ctx)
 	}
-	if err == nil && spec.Egress != nil {
-		err = b.connect(serving, p)
+	if err == nil {
+		err = b.supervisor.configure(ctx, helperConfig{&b.layout, supervise})
+	}
+	if err == nil {
+		b.launcher, err = b.startLauncher(ctx, runCommands)
+	}
+	if err == nil && b.Egress {
+		err = p.connect(serving)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("start the %s sandbox: %w", spec.Level, err), b.Close())
@@ -115,24 +81,12 @@ func (b *Box) Run(ctx context.Context, call Call) (int, error) {
 	return b.runMasked(ctx, b.launcher, b.complete(call, b.env))
 }
 
-// killed is the status of a command that was ended.
-const killed = 128 + int(syscall.SIGKILL)
-
-func (b *Box) run(ctx context.Context, launcher *helper, call Call) (int, error) {
-	free := freeSpace(b.layout.Scratch)
-	exit, err := launcher.run(ctx, call)
-	if exit == killed || free-freeSpace(b.layout.Scratch) > diskSlack {
-		b.supervisor.measureDisk() // Otherwise the next command could be ended for what this one wrote.
-	}
-	return exit, err
-}
-
 // Agent runs OpenCode, with Call.Env as its environment and with the user's
 // files and network. Its PATH loses the folders that a command can write to.
 func (b *Box) Agent(ctx context.Context, call Call) (int, error) {
 	call = b.complete(call, nil)
 	env := environ.Vars(call.Env)
-	call.Env = env.With("PATH=" + PathOutside(env.Get("PATH"), b.Dir, b.layout.Checkout))
+	call.Env = env.With("PATH=" + PathOutside(env.Get("PATH"), b.Dir, b.Checkout))
 	return b.supervisor.run(ctx, call)
 }
 
@@ -142,17 +96,49 @@ func (b *Box) complete(call Call, env environ.Vars) Call {
 	return call
 }
 
+const (
+	killed    = 128 + int(syscall.SIGKILL) // the status of a command that was ended
+	diskSlack = 256 << 10                  // may be written beyond the cap, so that commands that clean up can run
+)
+
+func (b *Box) run(ctx context.Context, launcher *helper, call Call) (int, error) {
+	free := freeSpace(b.Scratch)
+	exit, err := launcher.run(ctx, call)
+	if exit == killed || free-freeSpace(b.Scratch) > diskSlack {
+		// Otherwise the next command could be ended for what this one wrote. If the supervisor has gone, so have the commands.
+		_, _ = b.supervisor.call(context.Background(), request{Do: measureDisk})
+	}
+	return exit, err
+}
+
 // Open opens a regular file for reading, if a command could. A relative path starts at Dir.
 func (b *Box) Open(path string) (*os.File, error) {
 	if !filepath.IsAbs(path) {
 		path = b.Dir + "/" + path // Not Join: ".." after a link is the kernel's to resolve.
 	}
-	file, err := b.launcher.open(request{Open: path})
+	answer, err := b.launcher.call(context.Background(), request{Do: openFile, Path: path})
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
-	return file, nil
+	return answer.file, nil
 }
 
-// Close ends every process of the Box, then removes its scratch folder.
+// Close ends every process of the Box, then removes its scratch folder and all that it put in the checkout.
 func (b *Box) Close() error { return b.close() }
+
+func (b *Box) stop() (err error) {
+	b.launcher.stop()
+	b.supervisor.stop()
+	b.notes.Close()
+	for _, dir := range b.mountPoints {
+		if realpath.Of(dir) == dir {
+			_ = os.Remove(dir) // Git does not see an empty folder, should one stay.
+		}
+	}
+	for _, dir := range b.made {
+		if parent := filepath.Dir(dir); realpath.Of(parent) == parent { // A command may have put a link on the way.
+			err = errors.Join(err, wipe.All(dir))
+		}
+	}
+	return err
+}

@@ -60,13 +60,16 @@ func (c *children) start(program string, args []string, attr *os.ProcAttr) (*chi
 	return c.running[pid], nil
 }
 
-// addLauncher also puts the launcher's commands first in line, should Linux run out of memory before a limit is seen to be passed.
-func (c *children) addLauncher(launcher *child) {
+// startLauncher also puts the launcher's commands first in line, should Linux run out of memory before a limit is seen to be passed.
+func (c *children) startLauncher(stdin []*os.File, attr *syscall.SysProcAttr) (*child, error) {
+	launcher, err := c.start(self(), []string{helperName}, &os.ProcAttr{Files: stdin, Sys: attr})
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if launcher.launcher = true; c.running[launcher.pid] == launcher {
+	if err == nil && c.running[launcher.pid] == launcher {
+		launcher.launcher = true
 		_ = os.WriteFile(fmt.Sprintf("/proc/%d/oom_score_adj", launcher.pid), []byte("1000"), 0)
 	}
+	return launcher, err
 }
 
 func (c *children) signalLaunchers(signal syscall.Signal) {

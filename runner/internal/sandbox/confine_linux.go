@@ -9,14 +9,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// attributes says how a helper is started. It has a session of its
+// cloneFile leaves the work to io.Copy, with which Linux shares the blocks where the file system can.
+func cloneFile(_, _ string) error { return errors.ErrUnsupported }
+
+// helperAttributes says how a helper is started. It has a session of its
 // own, and so neither a terminal nor a share in the signals to the runner's group.
-func (c helperConfig) attributes() *syscall.SysProcAttr {
+func helperAttributes(level Level, m mode) *syscall.SysProcAttr {
 	attr := &syscall.SysProcAttr{Setsid: true}
-	if c.Layout.Level != Full {
+	if level != Full {
 		return attr
 	}
-	switch c.Mode {
+	switch m {
 	case supervise:
 		attr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS
 		attr.UidMappings = idMappings("/proc/self/uid_map", os.Geteuid())

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"seconder/internal/realpath"
@@ -46,30 +47,30 @@ func (l *layout) mountLayers() error {
 	if err := errors.Join(mountNew("tmpfs", layers, 0, "mode=700"), os.Mkdir(empty, 0o700)); err != nil {
 		return err
 	}
+	var group errgroup.Group
 	for i, m := range l.Mounts {
-		point := l.source(i)
-		var err error
-		switch {
-		case point == m.Source:
-		case m.Access == readableNoSockets:
-			if mountNew("overlay", point, 0, "userxattr,lowerdir="+escape(m.Source)+":"+escape(empty)) != nil {
-				// The kernel makes no overlay of a folder with mounts in it.
-				err = os.NewSyscallError("bind "+m.Source, unix.Mount(m.Source, point, "", unix.MS_BIND|unix.MS_REC, ""))
-			}
-		default:
-			if mountLayer(m.Source, point, filepath.Join(l.Scratch, "changes", strconv.Itoa(i))) != nil {
-				err = mountLayer(m.Source, point, point+"-changes") // in memory, as NFS and overlays cannot hold them
-			}
-		}
-		if err != nil {
-			return fmt.Errorf("show %q: %w", m.Source, err)
+		if point := l.source(i); point != m.Source {
+			group.Go(func() error { return os.NewSyscallError("show "+m.Source, l.mountOverlay(m, point, empty)) })
 		}
 	}
-	return nil
+	return group.Wait()
+}
+
+func (l *layout) mountOverlay(m mount, point, empty string) error {
+	if m.Access == copyOnWrite {
+		if mountLayer(m.Source, point, filepath.Join(l.Scratch, "changes", filepath.Base(point))) == nil {
+			return nil
+		}
+		return mountLayer(m.Source, point, point+"-changes") // in memory, as NFS and overlays cannot hold them
+	}
+	if mountNew("overlay", point, 0, "userxattr,lowerdir="+escape(m.Source)+":"+escape(empty)) == nil {
+		return nil
+	}
+	return unix.Mount(m.Source, point, "", unix.MS_BIND|unix.MS_REC, "") // The kernel makes no overlay of a folder with mounts in it.
 }
 
 func mountLayer(lower, point, changes string) error {
-	upper, work := filepath.Join(changes, "upper"), filepath.Join(changes, "work")
+	upper, work := changes+"-upper", changes+"-work"
 	if err := errors.Join(os.MkdirAll(upper, 0o755), os.Mkdir(work, 0o700)); err != nil {
 		return err
 	}
@@ -90,7 +91,7 @@ func (l *layout) mountForAgent() error {
 	for i, m := range l.Mounts {
 		if flags := m.Access.flags() | unix.MOUNT_ATTR_NOSYMFOLLOW; m.Access == writable && realpath.Within(l.Scratch, m.Source) {
 			trees = append(trees, detach(m.Source, m.Source, flags))
-		} else if (realpath.Within(l.Dir, m.Path) || realpath.Within(l.Scratch, m.Path)) && m.Path != l.output() && m.Access != hidden && m.Access != symlink {
+		} else if (realpath.Within(l.Dir, m.Path) || realpath.Within(l.Scratch, m.Path)) && m.Path != l.Output && m.Access != hidden && m.Access != symlink {
 			trees = append(trees, detach(l.source(i), m.Path, flags))
 		}
 	}

@@ -10,17 +10,15 @@ import (
 	"strings"
 )
 
-func (p *planner) planNetwork() error {
+func (p *planner) planNetwork() {
 	var lack error
 	if p.Level == Reduced {
 		lack = NoLoopback()
 	}
-	p.Loopback, p.Egress = p.Level != None && lack == nil, p.spec.Egress != nil
-	if !p.Egress {
-		return nil
-	}
-	if lack != nil {
-		return fmt.Errorf("--network needs a loopback, and reduced containment has none here: %w", lack)
+	if p.Loopback = p.Level != None && lack == nil; !p.Egress {
+		return
+	} else if lack != nil {
+		p.check(fmt.Errorf("--network needs a loopback, and reduced containment has none here: %w", lack))
 	}
 	p.Services = p.spec.Egress.Ports()
 	for _, name := range certificateVariables {
@@ -34,7 +32,6 @@ func (p *planner) planNetwork() error {
 	if p.downloadsAfresh() {
 		p.show(p.goDownloads(), readableNoSockets)
 	}
-	return nil
 }
 
 // downloadsAfresh reports whether the user's packages, which are read-only at Reduced, give way to private ones.
@@ -47,29 +44,39 @@ func (p *planner) goDownloads() string {
 }
 
 // connect gives commands the proxy and the lent services, until ctx ends.
-func (b *Box) connect(ctx context.Context, p *planner) error {
+func (p *planner) connect(ctx context.Context) error {
 	proxy, tell := p.spec.Egress, func(err error) { p.note("%v.", err) }
 	if runtime.GOOS == "linux" && p.Level != None { // Elsewhere, commands reach the services directly.
 		for _, port := range p.Services {
-			listener, err := b.launcher.listen(port)
+			listener, err := p.listen(port)
 			if err != nil {
 				return fmt.Errorf("lend port %d: %w", port, err)
 			}
 			go proxy.Forward(ctx, listener, port, tell)
 		}
 	}
-	listener, err := b.launcher.listen(0)
+	listener, err := p.listen(0)
 	if err != nil {
 		return fmt.Errorf("start the proxy: %w", err)
 	}
 	go proxy.Serve(ctx, listener, tell)
-	variables, files := p.proxySettings(listener.Addr().(*net.TCPAddr).Port, b.env.Get("JAVA_TOOL_OPTIONS"))
-	b.env, b.setupEnv = b.env.With(variables...).With(p.chosenVariables()...), b.setupEnv.With("SECONDER_DIRECT=*")
-	return p.writeInHome(files)
+	p.useProxy(listener.Addr().(*net.TCPAddr).Port)
+	return p.err
 }
 
-// proxySettings returns the variables, and the files in the home folder, that point tools to the proxy and the registries.
-func (p *planner) proxySettings(port int, javaOptions string) (variables []string, files map[string]string) {
+// listen opens a socket that commands reach at this port of localhost, or at any if it is 0.
+func (p *planner) listen(port uint16) (net.Listener, error) {
+	answer, err := p.launcher.call(context.Background(), request{Do: listenOnPort, Port: port})
+	if err != nil {
+		return nil, err
+	}
+	defer answer.file.Close()
+	return net.FileListener(answer.file)
+}
+
+// useProxy points tools to the proxy and the registries, by variables and by files in the home folder.
+func (p *planner) useProxy(port int) {
+	javaOptions := p.env.Get("JAVA_TOOL_OPTIONS")
 	sources, address := p.spec.Egress.Sources, fmt.Sprint("http://127.0.0.1:", port)
 	env := p.spec.Env.Only(certificateVariables...).With(sources.Variables...).With(
 		"npm_config_update_notifier=false", "PIP_DISABLE_PIP_VERSION_CHECK=1", // They advise installs that are refused.
@@ -84,15 +91,15 @@ func (p *planner) proxySettings(port int, javaOptions string) (variables []strin
 	if goProxy := env.Get("GOPROXY"); goProxy != "" && p.downloadsAfresh() && exists(p.goDownloads()) {
 		env = env.With("GOPROXY=file://" + p.goDownloads() + "|" + goProxy)
 	}
+	p.env, p.setupEnv = p.env.With(env...).With(p.chosenVariables()...), p.setupEnv.With("SECONDER_DIRECT=*")
 	var mirror string
 	if sources.Maven != "" {
 		mirror = fmt.Sprintf("<mirror><id>%s</id><url>%s</url><mirrorOf>central</mirrorOf></mirror>", html.EscapeString(sources.MavenID), html.EscapeString(sources.Maven))
 	}
 	// The set-up command reads this file too, and has no use for the proxy.
-	files = map[string]string{".m2/settings.xml": fmt.Sprintf("<settings><mirrors>%s</mirrors><proxies><proxy><host>127.0.0.1</host><port>%d</port>"+
-		"<nonProxyHosts>${env.SECONDER_DIRECT}</nonProxyHosts></proxy></proxies></settings>\n", mirror, port)}
+	p.writeInHome(".m2/settings.xml", fmt.Sprintf("<settings><mirrors>%s</mirrors><proxies><proxy><host>127.0.0.1</host><port>%d</port>"+
+		"<nonProxyHosts>${env.SECONDER_DIRECT}</nonProxyHosts></proxy></proxies></settings>\n", mirror, port))
 	if sources.Cargo != "" {
-		files[".cargo/config.toml"] = fmt.Sprintf("source.crates-io.replace-with = 'user'\nsource.user.registry = %q\n", "sparse+"+sources.Cargo)
+		p.writeInHome(".cargo/config.toml", fmt.Sprintf("source.crates-io.replace-with = 'user'\nsource.user.registry = %q\n", "sparse+"+sources.Cargo))
 	}
-	return env, files
 }

@@ -1,11 +1,16 @@
 package sandbox
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 )
 
@@ -14,12 +19,12 @@ func (b *Box) runMasked(ctx context.Context, launcher *helper, call Call) (exit 
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	tooMuch := sync.OnceFunc(func() {
-		b.layout.note("a command was ended, since it printed more than %s (max_disk). Print less.", size(b.layout.Limits.Disk))
+		b.note("a command was ended, since it printed more than %s (max_disk). Print less.", size(b.Limits.Disk))
 		stop(errTooMuchOutput)
 	})
 	var ends []func() error
 	pipe := func(to io.Writer) *os.File {
-		in, end, failure := b.masker.Pipe(&metered{to, b.layout.Limits.Disk, tooMuch, b.layout})
+		in, end, failure := b.masker.Pipe(&metered{to, b.Limits.Disk, tooMuch, &b.layout})
 		if err = cmp.Or(err, failure); failure == nil {
 			ends = append(ends, end)
 		}
@@ -77,4 +82,59 @@ func sameFile(a, b *os.File) bool {
 	first, firstErr := a.Stat()
 	second, secondErr := b.Stat()
 	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
+}
+
+// Notes say why the sandbox ended or refused something, which no error number can. The
+// runner and the helpers append them to one file, and each is shown after the next command to end.
+
+func (l *layout) openNotes() (err error) {
+	l.notes, err = os.OpenFile(filepath.Join(l.Scratch, "notes"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+	return err
+}
+
+func (l *layout) note(format string, args ...any) {
+	_, _ = fmt.Fprintf(l.notes, "seconder: "+format+"\n", args...) // Without its note, a refusal still holds.
+}
+
+// explainDenial notes what to do instead, if output shows that the kernel refused a path. It gives no reason itself.
+func (l *layout) explainDenial(output []byte) {
+	for _, denial := range []string{"ermission denied", "ead-only file system", "peration not permitted"} {
+		at := bytes.Index(output, []byte(denial))
+		if at < 0 || l.Level == None || l.ReadOnly {
+			continue
+		}
+		line, _, _ := bytes.Cut(output[bytes.LastIndexByte(output[:at], '\n')+1:], []byte("\n"))
+		words := strings.FieldsFunc(string(line), func(r rune) bool { return strings.ContainsRune(" :,()'\"`‘’", r) })
+		for _, path := range slices.Backward(words) { // The first may be the program's own.
+			if !filepath.IsAbs(path) {
+				continue
+			}
+			if !l.mayChange(path) {
+				l.note("%.200q is outside what commands may change. Work in the working folder, and keep scratch files in $TMPDIR, which is %s.", path, l.Temp)
+			}
+			break
+		}
+	}
+}
+
+// showNotes writes the last few notes that have not been shown. A command that was killed also gets those
+// that another has been shown since it began, when shown stood at start.
+func (b *Box) showNotes(to io.Writer, killed bool, start int64) {
+	info, err := b.notes.Stat()
+	if err != nil {
+		return
+	}
+	if from := b.shown.Swap(info.Size()); !killed {
+		start = from
+	}
+	text, _ := io.ReadAll(io.NewSectionReader(b.notes, max(start, info.Size()-1<<16), max(0, info.Size()-start)))
+	var lines []string
+	for _, line := range slices.Backward(slices.Collect(strings.Lines(string(text)))) {
+		if len(lines) < 4 && strings.HasPrefix(line, "seconder: ") && !slices.Contains(lines, line) {
+			lines = slices.Insert(lines, 0, line)
+		}
+	}
+	if lines != nil {
+		_, _ = io.WriteString(to, b.masker.Text("\n"+strings.Join(lines, "")))
+	}
 }

@@ -18,8 +18,8 @@ var errNoTemp = errors.New("set TMPDIR to a folder that you can write")
 // want is "", that is the best level that keeps every promise, and never None.
 // The error says how to fix the machine.
 func Choose(ctx context.Context, want Level, env environ.Vars) (Level, error) {
-	if err := supported(); err != nil {
-		return "", err
+	if runtime.GOOS != "linux" && runtime.GOOS != "darwin" {
+		return "", errors.New("runs need Linux or macOS, and this is " + runtime.GOOS + "; on Windows use WSL 2 (the gate and its hooks work here)")
 	}
 	if want != "" {
 		if err := probe(ctx, want, env); err != nil {
@@ -55,7 +55,7 @@ func withRemedy(level Level, err error) error {
 	switch {
 	case errors.Is(err, errNoTemp):
 	case level == Full && runtime.GOOS == "linux":
-		return fmt.Errorf("%w\n  full containment needs Linux 5.14 and user namespaces: %s", err, namespaceRemedy(os.ReadFile))
+		return fmt.Errorf("%w\n  full containment needs Linux 5.14 and user namespaces: %s", err, namespaceRemedy())
 	case level == Reduced && runtime.GOOS == "linux":
 		return fmt.Errorf("%w\n  reduced containment needs Linux 6.12 with landlock among its security modules (the lsm= boot option)", err)
 	case level == Reduced:
@@ -64,13 +64,13 @@ func withRemedy(level Level, err error) error {
 	return err
 }
 
-func namespaceRemedy(read func(string) ([]byte, error)) string {
+func namespaceRemedy() string {
 	for _, switched := range []struct{ setting, off, remedy string }{
 		{"user/max_user_namespaces", "0\n", "run sudo sysctl user.max_user_namespaces=15000"},
 		{"kernel/unprivileged_userns_clone", "0\n", "run sudo sysctl kernel.unprivileged_userns_clone=1"},
 		{"kernel/apparmor_restrict_unprivileged_userns", "1\n", "give seconder an AppArmor profile that allows userns, as docs/sandbox.md shows"},
 	} {
-		if value, _ := read("/proc/sys/" + switched.setting); string(value) == switched.off {
+		if value, _ := os.ReadFile("/proc/sys/" + switched.setting); string(value) == switched.off {
 			return switched.remedy
 		}
 	}
@@ -107,11 +107,11 @@ func probe(ctx context.Context, level Level, env environ.Vars) error {
 		return err
 	}
 	in := func(name string) string { return filepath.Join(dir, name) }
-	err = errors.Join(os.Mkdir(in("checkout"), 0o700), os.Mkdir(in("repository"), 0o700), os.WriteFile(in("canary"), []byte("canary\n"), 0o600))
+	err = errors.Join(os.Mkdir(in("checkout"), 0o700), os.WriteFile(in("canary"), []byte("canary\n"), 0o600))
 	if err != nil {
 		return err
 	}
-	spec := Spec{Level: level, Checkout: in("checkout"), Repository: in("repository"), Scratch: in("scratch")}
+	spec := Spec{Level: level, Checkout: in("checkout"), Repository: in("checkout"), Scratch: in("scratch"), probe: true}
 	if level == Reduced {
 		spec.Env = env.Only("PATH") // for chmod
 	}

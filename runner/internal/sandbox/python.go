@@ -1,8 +1,6 @@
 package sandbox
 
 import (
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,11 +8,12 @@ import (
 	"strings"
 
 	"seconder/gate/shell"
-	"seconder/internal/realpath"
 )
 
+const sitePackages = "lib/python*/site-packages"
+
 func isVirtualEnv(dir string) bool {
-	return exists(filepath.Join(dir, "pyvenv.cfg")) || exists(filepath.Join(dir, "conda-meta"))
+	return exists(dir, "pyvenv.cfg") || exists(dir, "conda-meta")
 }
 
 // virtualEnvs returns the folders of programs of the lent Python environments.
@@ -46,7 +45,7 @@ func (p *planner) addEditableInstalls() {
 	}
 	var dirs, users []string
 	add := func(path string) {
-		if rel, ok := below(p.spec.Repository, realpath.Of(path)); ok && filepath.IsAbs(path) {
+		if rel, ok := below(p.spec.Repository, p.resolve(path)); ok && filepath.IsAbs(path) {
 			dirs, users = append(dirs, filepath.Join(p.Dir, rel)), append(users, strconv.Quote(filepath.Clean(path)))
 		}
 	}
@@ -64,17 +63,16 @@ func (p *planner) addEditableInstalls() {
 		}
 	}
 	if dirs != nil {
-		p.files[".python-site/sitecustomize.py"] = "users = [" + strings.Join(users, ", ") + "]" + siteCustomize
+		p.writeInHome(".python-site/sitecustomize.py", "users = ["+strings.Join(users, ", ")+"]"+siteCustomize)
 		p.locations = append(p.locations, "PYTHONPATH="+filepath.Join(p.Home, ".python-site")+":"+strings.Join(dirs, ":"))
 	}
 }
 
 // installedLines returns the lines of the matching files among the packages beside a bin folder.
 func installedLines(bin, pattern string) (lines []string) {
-	top := os.DirFS(filepath.Dir(filepath.Clean(bin)))
-	files, _ := fs.Glob(top, "lib/python*/site-packages/"+pattern)
-	for _, file := range files {
-		text, _ := fs.ReadFile(top, file)
+	top := filepath.Dir(filepath.Clean(bin))
+	for _, file := range glob(top, sitePackages+"/"+pattern) {
+		text, _ := os.ReadFile(filepath.Join(top, file))
 		lines = slices.AppendSeq(lines, strings.Lines(string(text)))
 	}
 	return lines
@@ -82,49 +80,52 @@ func installedLines(bin, pattern string) (lines []string) {
 
 // forwardPrograms makes dir stand in for a Python environment, so that .venv/bin/pytest works where the
 // environment cannot be mounted there. It holds scripts, since file tools would write through a link.
-func (p *planner) forwardPrograms(dir, environment string) error {
-	errs := []error{os.MkdirAll(filepath.Join(dir, "bin"), 0o700), os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o600)}
+func (p *planner) forwardPrograms(dir, environment string) {
+	p.made = append(p.made, dir)
+	p.check(os.MkdirAll(dir+"/bin", 0o700), os.WriteFile(dir+"/.gitignore", []byte("*\n"), 0o600))
 	if extension := p.extensionOf(environment); extension != environment {
-		errs, environment = append(errs, extendVirtualEnv(extension, environment)), extension
+		p.extendVirtualEnv(extension, environment)
+		environment = extension
 	}
-	entries, _ := os.ReadDir(filepath.Join(environment, "bin")) // What cannot be listed offers no program.
-	for _, entry := range entries {
-		program := shell.Quote([]string{filepath.Join(environment, "bin", entry.Name())})
+	for _, rel := range glob(environment, "bin/*") {
+		program := shell.Quote([]string{filepath.Join(environment, rel)})
 		script := "#!/bin/sh\nexec " + program + ` "$@"`
-		if entry.Name() == "activate" {
+		if rel == "bin/activate" {
 			script = ". " + program
 		}
-		errs = append(errs, os.WriteFile(filepath.Join(dir, "bin", entry.Name()), []byte(script+"\n"), 0o700))
+		p.check(os.WriteFile(filepath.Join(dir, rel), []byte(script+"\n"), 0o700))
 	}
-	return errors.Join(errs...)
 }
 
 // extensionOf returns where pip is to install for a lent environment, if it can download and cannot write to that.
 func (p *planner) extensionOf(environment string) string {
-	if rel, lent := below(p.spec.Repository, environment); lent && p.downloadsAfresh() && exists(filepath.Join(environment, "pyvenv.cfg")) {
+	if rel, lent := below(p.spec.Repository, environment); lent && p.downloadsAfresh() && exists(environment, "pyvenv.cfg") {
 		return filepath.Join(p.Home, ".environments", rel)
 	}
 	return environment
 }
 
 // extendVirtualEnv makes dir a Python environment that also has the packages and programs of another.
-func extendVirtualEnv(dir, environment string) error {
-	errs := []error{os.MkdirAll(filepath.Join(dir, "bin"), 0o700)}
-	programs, _ := fs.Glob(os.DirFS(environment), "bin/*")
-	for _, rel := range append(programs, "pyvenv.cfg") {
+func (p *planner) extendVirtualEnv(dir, environment string) {
+	p.check(os.MkdirAll(dir+"/bin", 0o700))
+	for _, rel := range append(glob(environment, "bin/*"), "pyvenv.cfg") {
 		source, target := filepath.Join(environment, rel), filepath.Join(dir, rel)
 		if info, err := os.Lstat(source); err == nil && info.Mode().IsRegular() && info.Size() < 16<<10 { // a script, which names its environment
 			text, err := os.ReadFile(source)
-			errs = append(errs, err, os.WriteFile(target, []byte(strings.ReplaceAll(string(text), environment, dir)), 0o700))
+			p.check(err, os.WriteFile(target, []byte(strings.ReplaceAll(string(text), environment, dir)), 0o700))
 		} else {
-			errs = append(errs, os.Symlink(source, target))
+			p.check(os.Symlink(source, target))
 		}
 	}
-	for _, rel := range sitePackages(environment) {
-		line := addSite(filepath.Join(environment, rel))
-		errs = append(errs, os.MkdirAll(filepath.Join(dir, rel), 0o700), os.WriteFile(filepath.Join(dir, rel, "lent.pth"), []byte(line), 0o600))
+	p.lendPackages(environment, dir)
+}
+
+// lendPackages lets the Python environment at dir, in the private home, import the packages of another.
+func (p *planner) lendPackages(environment, dir string) {
+	for _, site := range glob(environment, sitePackages) {
+		line := "import site; site.addsitedir(" + strconv.Quote(filepath.Join(environment, site)) + ")\n"
+		p.writeInHome(filepath.Join(dir[len(p.Home):], site, "lent.pth"), line)
 	}
-	return errors.Join(errs...)
 }
 
 // addUserSite gives pip a place to install when there is no environment. The user's own is read-only, and stays in use.
@@ -132,15 +133,5 @@ func (p *planner) addUserSite() {
 	base := filepath.Join(p.Home, ".python")
 	p.locations = append(p.locations, "PYTHONUSERBASE="+base, "PIP_BREAK_SYSTEM_PACKAGES=1")
 	p.spec.Env = p.spec.Env.With("PATH=" + p.spec.Env.Get("PATH") + ":" + filepath.Join(base, "bin"))
-	for _, site := range sitePackages(filepath.Join(p.userHome, ".local")) {
-		p.files[filepath.Join(".python", site, "lent.pth")] = addSite(filepath.Join(p.userHome, ".local", site))
-	}
+	p.lendPackages(filepath.Join(p.userHome, ".local"), base)
 }
-
-func sitePackages(top string) []string {
-	rels, _ := fs.Glob(os.DirFS(top), "lib/python*/site-packages")
-	return rels
-}
-
-// addSite returns the text of a .pth file that adds the packages in a folder.
-func addSite(dir string) string { return "import site; site.addsitedir(" + strconv.Quote(dir) + ")\n" }

@@ -24,49 +24,38 @@ type reach struct {
 	declared    func() []string // the folders that a reviewer may read
 }
 
-func (l *layout) output() string { return filepath.Join(l.Scratch, "output") }
-
-// onHost returns where the runner finds a path with no link in it, or "" if commands have no such path.
-func (l *layout) onHost(path string) string {
-	if m := l.mountOf(path); m.Access != hidden {
-		return m.Source + path[len(m.Path):]
-	}
-	return ""
-}
-
 // readlink reads a link as a command would. A lent folder that the checkout lacks counts as a link to it.
 func (b *Box) readlink(path string) (string, error) {
-	i := slices.IndexFunc(b.layout.Mounts, func(m mount) bool { return m.Access == symlink && m.Path == path })
+	i := slices.IndexFunc(b.Mounts, func(m mount) bool { return m.Access == symlink && m.Path == path })
 	switch target := b.standIns[path]; {
 	case i >= 0:
-		return b.layout.Mounts[i].Source, nil
-	case target != "" && !exists(b.layout.onHost(path)):
+		return b.Mounts[i].Source, nil
+	case target != "" && !exists(b.onHost(path)):
 		return target, nil
 	}
-	return os.Readlink(b.layout.onHost(path))
+	return os.Readlink(b.onHost(path))
 }
 
 // Reach returns where a clean, absolute path leads, or why it may not be read.
 func (b *Box) Reach(path string) (string, error) {
-	l, file := b.layout, realpath.By(b.readlink, path)
+	file := realpath.By(b.readlink, path)
 	within := func(dir string) bool { return realpath.Within(dir, file) }
-	overlaps := func(dir string) bool { return within(dir) || realpath.Within(file, dir) }
-	m, problem := l.mountOf(file), ""
+	m, problem := b.mountOf(file), ""
 	switch {
-	case within(l.Dir) || within(b.Output):
+	case within(b.Dir) || within(b.Output):
 		return file, nil
-	case realpath.Within(l.Dir, path) && !slices.ContainsFunc(b.installed, within):
+	case realpath.Within(b.Dir, path) && !inAny(b.installed, file):
 		problem = "is a link out of the working folder; read what it leads to by its own path, if that is allowed"
-	case l.ReadOnly && !slices.ContainsFunc(b.declared(), within):
+	case b.ReadOnly && !inAny(b.declared(), file):
 		problem = "is outside the repository, where only its standard library and the dependencies that it declared before this change are open, " +
 			"and of those neither Maven's nor a Python environment's outside it; read the sources that your instructions list, or say in the limitations what you could not read"
 	case m.Access == hidden:
 		problem = "is outside the sandbox; work in the working folder, and keep scratch files in " + b.Shared
-	case slices.ContainsFunc(settingsFolders, overlaps) || slices.ContainsFunc(l.Mounts, func(m mount) bool { return m.Access == hidden && overlaps(m.Path) && len(m.Path) > len(file) }),
+	case inAny(settingsFolders, file) || holdsAny(file, settingsFolders) || holdsAny(file, b.hiddenPaths()),
 		// A command could put a link there between this check and the tool's work.
-		m.Access == writable && !within(b.Shared) && (l.Level != Full || !realpath.Within(l.Scratch, m.Source)):
+		m.Access == writable && !within(b.Shared) && (b.Level != Full || !realpath.Within(b.Scratch, m.Source)):
 		problem = "is beyond the file tools; use the shell for it, or keep the file in " + b.Shared
-	case isKind(l.onHost(file), 0) && b.Secrets(file) != nil:
+	case isKind(b.onHost(file), 0) && b.Secrets(file) != nil:
 		problem = "holds secrets; go on without it"
 	default:
 		return file, nil
@@ -77,15 +66,15 @@ func (b *Box) Reach(path string) (string, error) {
 // ForTool is Reach for a file tool. It also returns the path by which OpenCode finds the file.
 func (b *Box) ForTool(path string, write bool) (file, forTool string, err error) {
 	file, err = b.Reach(path)
-	switch l := b.layout; {
+	switch {
 	case err != nil:
 		return "", "", err
-	case write && (l.ReadOnly || l.mountOf(file).Access != writable && !realpath.Within(l.Dir, file)):
+	case write && (b.ReadOnly || b.mountOf(file).Access != writable && !realpath.Within(b.Dir, file)):
 		return "", "", errors.New(path + " is read-only; change files in the working folder, and keep scratch files in " + b.Shared)
-	case realpath.Within(l.Dir, file) || realpath.Within(l.Scratch, file):
+	case realpath.Within(b.Dir, file) || realpath.Within(b.Scratch, file):
 		return file, file, nil
 	default:
-		return file, l.onHost(file), nil
+		return file, b.onHost(file), nil
 	}
 }
 
@@ -94,7 +83,7 @@ func (b *Box) Secrets(path string) (globs []string) {
 	if realpath.Within(b.Dir, path) { // The checkout has none, and those of a folder that is mounted in it are masked.
 		return nil
 	}
-	for _, file := range search(b.layout.onHost(path), b.layout.isSecretFile) {
+	for _, file := range search(b.onHost(path), b.isSecretFile) {
 		globs = append(globs, regexp.MustCompile(`[^\w.-]+`).ReplaceAllString(filepath.Base(file), "*"))
 	}
 	return slices.Compact(slices.Sorted(slices.Values(globs)))
@@ -112,7 +101,7 @@ func (b *Box) Glob(dir, pattern string) []string {
 				next = append(next, start+part)
 				continue
 			}
-			entries, _ := os.ReadDir(b.layout.onHost(realpath.By(b.readlink, absolute(start))))
+			entries, _ := os.ReadDir(b.onHost(realpath.By(b.readlink, absolute(start))))
 			for _, entry := range entries {
 				name := entry.Name()
 				matches, _ := filepath.Match(strings.ReplaceAll(glob, "[!", "[^"), name)
@@ -125,7 +114,7 @@ func (b *Box) Glob(dir, pattern string) []string {
 	}
 	var paths []string
 	for _, path := range found {
-		if file, err := b.Reach(absolute(path)); err == nil && exists(b.layout.onHost(file)) {
+		if file, err := b.Reach(absolute(path)); err == nil && exists(b.onHost(file)) {
 			if path[0] == '-' {
 				path = "./" + path
 			}
@@ -136,4 +125,4 @@ func (b *Box) Glob(dir, pattern string) []string {
 }
 
 // IsFolder reports whether a path that Reach has returned is a folder.
-func (b *Box) IsFolder(path string) bool { return isKind(b.layout.onHost(path), os.ModeDir) }
+func (b *Box) IsFolder(path string) bool { return isKind(b.onHost(path), os.ModeDir) }

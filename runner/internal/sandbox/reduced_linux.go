@@ -10,8 +10,6 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
-
-	"seconder/internal/realpath"
 )
 
 // Versions of Landlock, by what they bring.
@@ -97,12 +95,7 @@ func (c helperConfig) restrictFiles(version int, secrets []string) error {
 		return os.NewSyscallError("make a Landlock ruleset", errno)
 	}
 	defer unix.Close(int(fd))
-	r := ruleset{fd, attr.Handled_access_fs, secrets}
-	for _, m := range c.Layout.Mounts {
-		if m.Access == hidden {
-			r.hidden = append(r.hidden, m.Source)
-		}
-	}
+	r := ruleset{fd, attr.Handled_access_fs, slices.Concat(secrets, c.Layout.hiddenPaths())}
 	var errs []error
 	for _, m := range c.Layout.Mounts {
 		switch {
@@ -131,7 +124,7 @@ func (r ruleset) grant(path string, rights uint64) error {
 	if slices.Contains(r.hidden, path) {
 		return nil
 	}
-	if !slices.ContainsFunc(r.hidden, func(secret string) bool { return realpath.Within(path, secret) }) {
+	if !holdsAny(path, r.hidden) {
 		return r.add(path, rights)
 	}
 	errs := []error{r.add(path, unix.LANDLOCK_ACCESS_FS_READ_DIR)}

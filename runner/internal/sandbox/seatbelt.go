@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"seconder/internal/realpath"
 )
 
 // In a sandbox-exec profile the last rule that matches counts. The sysctls are
@@ -112,7 +110,7 @@ func (c helperConfig) seatbelt(secrets, pinned []string, loopback string) []stri
 func foldersOfClimbingLinks(checkout string, copies []string) (folders []string, err error) {
 	err = eachLink(checkout, func(rel, target string) error {
 		for dir := filepath.Dir(rel); dir != "." && strings.Contains(target, ".."); dir = filepath.Dir(dir) {
-			if folder := filepath.Join(checkout, dir); !slices.ContainsFunc(copies, func(top string) bool { return realpath.Within(top, folder) }) {
+			if folder := filepath.Join(checkout, dir); !inAny(copies, folder) {
 				folders = append(folders, folder)
 			}
 		}

@@ -14,10 +14,12 @@ import (
 
 // secrets finds what a helper must hide inside the visible folders.
 func (c helperConfig) secrets() []string {
-	switch c.Mode {
-	case supervise: // OpenCode has the user's files anyway, but its tools only the checkout.
+	switch {
+	case c.Layout.Probe:
+		return nil
+	case c.Mode == supervise: // OpenCode has the user's files anyway, but its tools only the checkout.
 		return c.Layout.lentSecrets(c.Layout.Dir)
-	case runSetup: // The command is the user's own, and npm ci must be able to remove every file.
+	case c.Mode == runSetup: // The command is the user's own, and npm ci must be able to remove every file.
 		return c.Layout.privateSettings()
 	}
 	return append(c.Layout.privateSettings(), c.Layout.lentSecrets("/")...)

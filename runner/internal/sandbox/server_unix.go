@@ -3,13 +3,13 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"net"
 	"os"
-	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,64 +24,62 @@ import (
 // Main must be the first call in main and in TestMain. If this process is one of
 // the sandbox's helpers, it never returns.
 func Main() {
-	if os.Args[0] != helperName {
-		return
+	if os.Args[0] == helperName {
+		if conn, err := fdpass.Open(os.Stdin); err == nil { // Otherwise the runner finds the helper gone.
+			(&server{link: newLink(conn), confined: newThread(), children: newChildren()}).serve()
+		}
+		syscall.Exit(0) // A test binary has nothing to report here.
 	}
-	if err := runHelper(); err != nil {
-		fmt.Fprintln(os.Stderr, helperName+":", err)
-		os.Exit(2)
-	}
-	syscall.Exit(0) // A test binary has nothing to report here.
 }
 
-func supported() error { return nil }
-
-// server is the main loop of a helper process: it starts programs on request, and ends them all.
+// server is a helper process: it starts programs on request, and ends them all.
 type server struct {
 	helperConfig
+	*link
 	*children
+	cancels   sync.Map // of the requests under way, by ID
+	listeners sync.Map // those that the runner serves, kept so that they show as this process's own
+	disk      diskUse
+	ports     ports
+
 	confined   thread   // on Linux, the programs that it starts inherit its confinement
-	pinned     []string //nolint:unused // On macOS, these folders may not be moved.
-	disk       diskUse
-	ports      ports
-	listeners  sync.Map // those that the runner serves, kept so that they show as this process's own
-	hidden     []string // the secrets found in the layout
 	confineErr error    // if confining failed, nothing may start
+	hidden     []string // the secrets found in the layout
+	pinned     []string //nolint:unused // On macOS, these folders may not be moved.
+	null       *os.File // opened in the sandbox, since root could change the mode of the host's through a stream
 }
 
-func runHelper() error {
-	control, err := fdpass.Conn(os.Stdin)
-	if err != nil {
-		return err
+// serve returns when the runner has gone.
+func (s *server) serve() {
+	var first request
+	if s.Decode(&first) != nil {
+		return
 	}
-	s := &server{}
-	if err := gob.NewDecoder(control).Decode(&s.helperConfig); err != nil {
-		return err
-	}
-	s.confined = newThread()
-	s.children = newChildren()
-	err = errors.Join(closeInheritedOnExec(), s.Layout.openNotes(), s.limitFileSize(), s.confined.do(s.prepare))
-	if err := errors.Join(err, gob.NewEncoder(control).Encode(failure(err))); err != nil {
-		return err
+	s.helperConfig = first.Config
+	err := errors.Join(closeInheritedOnExec(), s.Layout.openNotes(), s.limitFileSize(), s.confined.do(s.prepare))
+	if s.answer(first, reply{}, err); err != nil {
+		return
 	}
 	// Looking for secrets takes as long as the dependency folders are large, so it
 	// happens after the reply. The thread takes up no request before it is done.
-	s.confined <- func() { s.confineErr = s.confine() }
-
+	s.confined <- func() {
+		if s.confineErr = s.confine(); s.confineErr == nil {
+			s.null, s.confineErr = os.OpenFile(os.DevNull, os.O_RDWR, 0)
+		}
+	}
 	if s.Mode == supervise {
 		s.watchDisk()
 	} else {
 		go s.watchProcesses()
 	}
 	defer s.endAll()
-	for {
-		files, err := fdpass.Receive(control, "stream")
-		if err != nil {
-			return nil //nolint:nilerr // Any failure to read means that the runner has gone.
-		}
-		_, _ = control.Write([]byte{0}) // the receipt
-		if len(files) > 0 {
-			go s.serve(files[0], files[1:])
+	for req := (request{}); s.Decode(&req) == nil; req = (request{}) {
+		if req.Do != cancel {
+			ctx, stop := context.WithCancel(context.Background())
+			s.cancels.Store(req.ID, stop)
+			go s.handle(ctx, req, s.Take(len(req.Streams)))
+		} else if stop, running := s.cancels.Load(req.ID); running {
+			stop.(context.CancelFunc)()
 		}
 	}
 }
@@ -102,56 +100,53 @@ func closeInheritedOnExec() error {
 	return err
 }
 
-func (s *server) serve(socket *os.File, streams []*os.File) {
-	defer fdpass.Close(streams)
-	conn, err := fdpass.Conn(socket)
-	if err != nil {
-		return
-	}
-	defer conn.Close()
-	var req request
-	if gob.NewDecoder(conn).Decode(&req) != nil {
-		return
-	}
-	var result reply
-	switch {
-	case req.Open != "":
-		result = failure(s.sendFile(conn, req.Open))
-	case req.Measure:
+func (s *server) handle(ctx context.Context, req request, streams []*os.File) {
+	defer s.cancels.Delete(req.ID)
+	var r reply
+	var err error
+	switch req.Do {
+	case openFile:
+		err = s.whenConfined(func() (err error) { r.file, err = s.openRegular(req.Path); return err })
+		defer r.file.Close()
+	case listenOnPort:
+		r.file, err = s.listenForRunner(req.Port)
+		s.listeners.Store(r.file, true)
+	case measureDisk:
 		s.measureDisk(true)
-	case req.Listen:
-		result = failure(s.sendListener(conn, req.Port))
 	default:
-		result = s.run(conn, req, streams)
+		r.Exit, err = s.run(ctx, req, streams)
 	}
-	_ = gob.NewEncoder(conn).Encode(result) // Nobody may be listening any more.
+	s.answer(req, r, err)
 }
 
-func (s *server) run(conn *net.UnixConn, req request, streams []*os.File) reply {
+func (s *server) answer(req request, r reply, err error) {
+	var files []*os.File
+	if err != nil {
+		r.Failure = err.Error()
+		r.Errno, _ = errors.AsType[syscall.Errno](err)
+	} else if r.file != nil {
+		files = append(files, r.file)
+	}
+	r.ID, r.Files = req.ID, len(files)
+	_ = s.send(r, files...) // Nobody may be listening any more.
+}
+
+func (s *server) run(ctx context.Context, req request, streams []*os.File) (exit int, err error) {
 	var c *child
-	var err error
-	if req.Launch != supervise {
-		launcher := helperConfig{Layout: s.Layout, Mode: req.Launch}
-		c, err = s.start(self(), []string{helperName}, &os.ProcAttr{Env: []string{}, Files: streams, Sys: launcher.attributes()})
-		if err == nil {
-			s.addLauncher(c)
-		}
+	if req.Do == runLauncher {
+		c, err = s.startLauncher(streams, helperAttributes(s.Layout.Level, req.Config.Mode))
 	} else {
 		err = s.whenConfined(func() (err error) { c, err = s.launch(req, streams); return err })
 	}
 	fdpass.Close(streams) // Whoever reads the output waits for every copy to be closed.
 	if err != nil {
-		return failure(err)
+		return 0, err
 	}
-	go func() {
-		_, _ = conn.Read(make([]byte, 1))
-		s.end(c)
-	}()
-	exit := <-c.exit
-	if exit == 128+int(syscall.SIGXFSZ) {
+	defer context.AfterFunc(ctx, func() { s.end(c) })()
+	if exit = <-c.exit; exit == 128+int(syscall.SIGXFSZ) {
 		s.Layout.noteDiskLimit()
 	}
-	return reply{Exit: exit}
+	return exit, nil
 }
 
 func (s *server) whenConfined(f func() error) error {
@@ -164,71 +159,44 @@ func (s *server) whenConfined(f func() error) error {
 }
 
 func (s *server) launch(req request, streams []*os.File) (*child, error) {
-	if info, err := os.Stat(req.Dir); err != nil || !info.IsDir() {
-		return nil, fmt.Errorf("there is no folder %q in the sandbox", req.Dir)
+	if info, err := os.Stat(req.Path); err != nil || !info.IsDir() {
+		return nil, fmt.Errorf("there is no folder %q in the sandbox", req.Path)
 	}
-	program, err := lookPath(req)
-	if err != nil {
-		return nil, err
-	}
-	// As root, a command could change the mode of the host's null device through its stream.
-	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer null.Close()
-	nullInfo, _ := null.Stat()
-	files := make([]*os.File, len(streams))
-	for i, stream := range streams {
-		files[i] = stream
-		if info, err := stream.Stat(); err == nil && os.SameFile(info, nullInfo) {
-			files[i] = null
+	program, args := req.Args[0], req.Args
+	if !strings.Contains(program, "/") {
+		if program = environ.Vars(req.Env).LookPath(program); program == "" {
+			return nil, fmt.Errorf("program %q is not on the sandbox's PATH: %w", args[0], syscall.ENOENT)
 		}
 	}
-	args := req.Args
 	if wrapper := s.wrapper(); wrapper != nil {
-		args = slices.Concat(wrapper, []string{program}, args[1:])
-		program = args[0]
+		program, args = wrapper[0], slices.Concat(wrapper, []string{program}, args[1:])
 	}
-	return s.start(program, args, &os.ProcAttr{Dir: req.Dir, Env: marked(req.Env), Files: files, Sys: commandAttributes()})
+	files := []*os.File{s.null, s.null, s.null}
+	for i, stream := range streams {
+		files[req.Streams[i]] = stream
+	}
+	return s.start(program, args, &os.ProcAttr{Dir: req.Path, Env: marked(req.Env), Files: files, Sys: commandAttributes()})
 }
 
-// lookPath finds the program of a request. Relative entries of PATH are passed over.
-func lookPath(req request) (string, error) {
-	name := req.Args[0]
-	if strings.Contains(name, "/") {
-		return name, nil
+func (s *server) openRegular(path string) (*os.File, error) {
+	path = realpath.Of(path)
+	// Under /proc, this process would see itself, and no command sees that.
+	if realpath.Within("/proc", path) || !s.mayRead(path) {
+		return nil, syscall.EACCES
 	}
-	if path := environ.Vars(req.Env).LookPath(name); path != "" {
-		return path, nil
+	errIrregular := errors.New("not a regular file")
+	if exists(path) && !isKind(path, 0) { // Opening a pipe or a device would act on it.
+		return nil, errIrregular
 	}
-	return "", fmt.Errorf("program %q is not on the sandbox's PATH: %w", name, syscall.ENOENT)
-}
-
-// sendFile sends the runner a file that was opened under the commands' confinement.
-func (s *server) sendFile(conn *net.UnixConn, path string) error {
-	var files []*os.File
-	err := s.whenConfined(func() error {
-		file, err := s.openRegular(path)
-		if err == nil {
-			files = append(files, file)
-		}
-		return err
-	})
-	defer fdpass.Close(files)
-	if failed, ok := errors.AsType[*os.PathError](err); ok {
-		err = failed.Err
-	}
-	return errors.Join(err, fdpass.Send(conn, files...))
-}
-
-func (s *server) sendListener(conn *net.UnixConn, port uint16) error {
-	socket, err := s.listenForRunner(port)
+	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW|syscall.O_NOCTTY|syscall.O_CLOEXEC, 0)
 	if err != nil {
-		return errors.Join(err, fdpass.Send(conn))
+		return nil, err
 	}
-	s.listeners.Store(socket, true)
-	return fdpass.Send(conn, socket)
+	file := os.NewFile(uintptr(fd), path)
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil, cmp.Or(file.Close(), errIrregular)
+	}
+	return file, nil
 }
 
 func listenAsFile(config net.ListenConfig, address string) (*os.File, error) {
@@ -240,26 +208,30 @@ func listenAsFile(config net.ListenConfig, address string) (*os.File, error) {
 	return listener.(*net.TCPListener).File()
 }
 
-func (s *server) openRegular(path string) (*os.File, error) {
-	path, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		return nil, err
+// thread runs functions on one thread of the system. Linux keeps namespaces, capabilities,
+// Landlock and seccomp by thread, so a confined thread starts a confined command
+// without a program in between, while the helper's other threads stay free.
+type thread chan func()
+
+func newThread() thread {
+	t := make(thread)
+	go t.serve()
+	return t
+}
+
+func (t thread) serve() {
+	runtime.LockOSThread()
+	if isMainThread() { // It stands for the whole process, in /proc and to signals.
+		go t.serve()
+		select {}
 	}
-	// Under /proc, this process would see itself, and no command sees that.
-	if realpath.Within("/proc", path) || !s.mayRead(path) {
-		return nil, syscall.EACCES
+	for f := range t {
+		f()
 	}
-	errIrregular := errors.New("not a regular file")
-	if !isKind(path, 0) {
-		return nil, errIrregular
-	}
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW|syscall.O_NOCTTY, 0)
-	if err != nil {
-		return nil, err
-	}
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		file.Close()
-		return nil, errIrregular
-	}
-	return file, nil
+}
+
+func (t thread) do(f func() error) error {
+	done := make(chan error, 1)
+	t <- func() { done <- f() }
+	return <-done
 }

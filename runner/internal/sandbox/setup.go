@@ -9,19 +9,21 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"seconder/internal/realpath"
 )
 
 // Setup is Run with the host's network, for the user's set-up command on the user's files. It
 // leaves nothing in the background, since a later command could reach the network through it.
 func (b *Box) Setup(ctx context.Context, call Call) (int, error) {
-	launcher, err := b.supervisor.startLauncher(ctx, helperConfig{Layout: b.layout, Mode: runSetup})
+	launcher, err := b.startLauncher(ctx, runSetup)
 	if err != nil {
 		return 0, fmt.Errorf("start the sandbox for the set-up command: %w", err)
 	}
 	exit, err := b.setUp(ctx, launcher, b.complete(call, b.setupEnv))
 	launcher.stop()
-	if err == nil && b.layout.Level == Reduced {
-		err = refuseLinksOut(b.layout.Checkout) // On macOS, nothing has kept it from making one.
+	if err == nil && b.Level == Reduced {
+		err = refuseLinksOut(b.Checkout) // On macOS, nothing has kept it from making one.
 	}
 	return exit, err
 }
@@ -34,10 +36,10 @@ func (b *Box) SetupAgain(ctx context.Context, call Call) (int, error) {
 // setUp runs a command while the checkout's .git file names a throwaway copy of its git folder.
 // Install scripts set git's config and hooks, and fail if they cannot.
 func (b *Box) setUp(ctx context.Context, launcher *helper, call Call) (exit int, err error) {
-	if b.gitDir == "" || !isKind(filepath.Join(b.layout.Checkout, ".git"), 0) {
+	if b.gitDir == "" || !isKind(filepath.Join(b.Checkout, ".git"), 0) {
 		return b.runMasked(ctx, launcher, call)
 	}
-	gitFile, err := openIn(b.layout.Checkout, ".git")
+	gitFile, err := openIn(b.Checkout, ".git")
 	if err != nil {
 		return 0, err
 	}
@@ -48,7 +50,7 @@ func (b *Box) setUp(ctx context.Context, launcher *helper, call Call) (exit int,
 		return errors.Join(err, gitFile.Truncate(int64(n)))
 	}
 	name := "git-" + rand.Text()
-	if err := copyGitFolder(b.gitDir, filepath.Join(b.layout.Scratch, "tmp"), name); err != nil {
+	if err := copyGitFolder(b.gitDir, filepath.Join(b.Scratch, "tmp"), name); err != nil {
 		return 0, fmt.Errorf("copy the git folder for the set-up command: %w", err)
 	}
 	if err = point(filepath.Join(b.Temp, name)); err == nil {
@@ -92,4 +94,29 @@ func openIn(dir, name string) (*os.File, error) {
 	}
 	defer root.Close()
 	return root.OpenFile(name, os.O_RDWR, 0)
+}
+
+// eachLink visits the links of a checkout, by their path from its top.
+func eachLink(checkout string, visit func(rel, target string) error) error {
+	return fs.WalkDir(os.DirFS(checkout), ".", func(rel string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.Type() != fs.ModeSymlink {
+			return err
+		}
+		target, err := os.Readlink(filepath.Join(checkout, rel))
+		if err != nil {
+			return err
+		}
+		return visit(rel, target)
+	})
+}
+
+// refuseLinksOut reports a link that OpenCode's file tools could follow out of the checkout.
+func refuseLinksOut(checkout string) error {
+	return eachLink(checkout, func(rel, target string) error {
+		if !realpath.LeadsOut(rel, target) {
+			return nil
+		}
+		return fmt.Errorf("the set-up command left %q, a link out of the checkout, which reduced containment cannot guard; "+
+			"make it under $HOME instead, or make copies", rel)
+	})
 }

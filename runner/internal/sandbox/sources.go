@@ -2,14 +2,12 @@ package sandbox
 
 import (
 	"cmp"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-
-	"seconder/internal/realpath"
+	"sync"
 )
 
 // Manifests are the names of the files by which a repository declares its language and its dependencies.
@@ -28,16 +26,18 @@ type source struct {
 func (p *planner) addSources() {
 	env := p.spec.Env.With("PATH=" + PathOutside(p.spec.Env.Get("PATH"), p.spec.Repository))
 	installation := func(program string) string {
-		return filepath.Dir(filepath.Dir(realpath.Of(cmp.Or(env.LookPath(program), "/nonexistent/bin/program"))))
+		return filepath.Dir(filepath.Dir(p.resolve(cmp.Or(env.LookPath(program), "/nonexistent/bin/program"))))
 	}
+	var sources []source
+	p.declared = sync.OnceValue(func() []string { return declared(sources, p.spec.BaseManifests) })
 	seen := map[string][]string{}
 	for _, manifest := range p.spec.Manifests {
-		add := func(what, top, glob string, parts func(string) []string) {
+		add := func(what, top, pattern string, parts func(string) []string) {
 			if _, ok := seen[what]; !ok {
-				seen[what] = p.showSources(what, top, glob)
+				seen[what] = p.showSources(what, top, pattern)
 			}
 			for _, folder := range seen[what] {
-				p.sources = append(p.sources, source{manifest, folder, parts})
+				sources = append(sources, source{manifest, folder, parts})
 			}
 		}
 		switch filepath.Base(manifest) {
@@ -49,16 +49,16 @@ func (p *planner) addSources() {
 		case "Cargo.lock":
 			add("The crates in Cargo.lock, each as */NAME-VERSION", toolFolder{"CARGO_HOME", ".cargo", "", packages}.locate(env), "registry/src", lockedCrates)
 		case "package.json":
-			p.lendSources(manifest, "node_modules", "node_modules")
+			sources = append(sources, p.lendSources(manifest, "node_modules")...)
 		default:
 			python, library := installation("python3"), "lib/python3.*"
-			if python == realpath.Of(pyenv.locate(env)) { // a shim, which may start any of them
+			if python == p.resolve(pyenv.locate(env)) { // a shim, which may start any of them
 				library = "versions/*/" + library
 			}
 			// All but site-packages and dist-packages.
 			add("Python's standard library, by module", python, library, func(string) []string { return []string{"*.py", "[^sd]*", "s[^i]*", "d[^i]*"} })
-			p.lendSources(manifest, ".venv", ".venv/lib")
-			p.lendSources(manifest, "venv", "venv/lib")
+			sources = append(sources, p.lendSources(manifest, ".venv/lib")...)
+			sources = append(sources, p.lendSources(manifest, "venv/lib")...)
 		}
 	}
 }
@@ -72,10 +72,9 @@ func (b *Box) Sources() string {
 		"A glob finds a version's folder.\n- " + strings.Join(b.sourceNotes, "\n- ")
 }
 
-func (p *planner) showSources(what, top, glob string) (folders []string) {
-	names, _ := fs.Glob(os.DirFS(top), glob)
-	for _, name := range names {
-		if folder := realpath.Of(filepath.Join(top, name)); p.mayShow(folder) && p.show(folder, readable) {
+func (p *planner) showSources(what, top, pattern string) (folders []string) {
+	for _, name := range glob(top, pattern) {
+		if folder := p.resolve(filepath.Join(top, name)); p.mayShow(folder) && p.show(folder, readable) {
 			folders, p.sourceNotes = append(folders, folder), append(p.sourceNotes, what+": "+folder)
 		}
 	}
@@ -83,11 +82,11 @@ func (p *planner) showSources(what, top, glob string) (folders []string) {
 }
 
 // lendSources makes part of an installed folder beside a manifest readable, by its usual path in the checkout.
-func (p *planner) lendSources(manifest, name, part string) {
+func (p *planner) lendSources(manifest, part string) []source {
 	rel := filepath.Join(filepath.Dir(manifest), part)
 	folder := filepath.Join(p.spec.Repository, rel)
-	if !isKind(folder, os.ModeDir) || realpath.Of(folder) != folder || exists(filepath.Join(p.Checkout, rel)) {
-		return
+	if !isKind(folder, os.ModeDir) || p.resolve(folder) != folder || exists(p.Checkout, rel) {
+		return nil
 	}
 	path := folder
 	if p.Level == Full { // The checkout covers the repository.
@@ -96,11 +95,11 @@ func (p *planner) lendSources(manifest, name, part string) {
 	if p.standIns[filepath.Join(p.Dir, rel)] == "" {
 		p.Mounts = append(p.Mounts, mount{path, folder, readable})
 	}
-	p.sources, p.standIns[filepath.Join(p.Dir, rel)] = append(p.sources, source{manifest, path, nil}), path
-	p.installed = append(p.installed, path)
-	if note := "Installed packages: " + part + ", beside the manifest; a listing does not show " + name + ", so name it"; !slices.Contains(p.sourceNotes, note) {
+	p.installed, p.standIns[filepath.Join(p.Dir, rel)] = append(p.installed, path), path
+	if note := "Installed packages: " + part + ", beside the manifest; a listing does not show its folder, so name it"; !slices.Contains(p.sourceNotes, note) {
 		p.sourceNotes = append(p.sourceNotes, note)
 	}
+	return []source{{manifest, path, nil}}
 }
 
 func requiredModules(goMod string) (folders []string) {
@@ -128,9 +127,8 @@ func declared(sources []source, read func() map[string][]byte) (folders []string
 		if text, ok := manifests[s.manifest]; ok && s.parts == nil {
 			folders = append(folders, s.folder)
 		} else if ok {
-			for _, glob := range s.parts(string(text)) {
-				names, _ := fs.Glob(os.DirFS(s.folder), glob) // It finds no path with "..".
-				for _, name := range names {
+			for _, pattern := range s.parts(string(text)) {
+				for _, name := range glob(s.folder, pattern) {
 					folders = append(folders, filepath.Join(s.folder, name))
 				}
 			}

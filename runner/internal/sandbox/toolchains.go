@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"cmp"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -100,13 +99,13 @@ func (p *planner) addToolchains() {
 		}
 	}
 	// The shims in /usr/bin of macOS need all of the Xcode that is selected, whatever its name.
-	if app, _, ok := strings.Cut(realpath.Of(cmp.Or(env.Get("DEVELOPER_DIR"), "/var/db/xcode_select_link"))+"/", ".app/"); ok {
+	if app, _, ok := strings.Cut(p.resolve(cmp.Or(env.Get("DEVELOPER_DIR"), "/var/db/xcode_select_link"))+"/", ".app/"); ok {
 		p.show(app+".app/Contents", readable)
 	}
 	if !p.ReadOnly {
 		p.addPnpmStore()
 		// A test may commit in a repository of its own. The user's config can hold tokens, and name programs.
-		p.files[".gitconfig"] = "[user]\nname = Seconder\nemail = seconder@localhost\n[init]\ndefaultBranch = " + cmp.Or(env.Get("GIT_DEFAULT_BRANCH"), "master") + "\n"
+		p.writeInHome(".gitconfig", "[user]\nname = Seconder\nemail = seconder@localhost\n[init]\ndefaultBranch = "+cmp.Or(env.Get("GIT_DEFAULT_BRANCH"), "master")+"\n")
 	}
 }
 
@@ -114,12 +113,11 @@ func (p *planner) addToolchains() {
 // and would otherwise go by a setting that names a hidden folder, or put one in the checkout.
 func (p *planner) addPnpmStore() {
 	modules, _ := os.ReadFile(filepath.Join(p.spec.Repository, "node_modules/.modules.yaml"))
-	if modules == nil && (p.spec.Env.LookPath("pnpm") == "" || exists(filepath.Join(p.Checkout, "package-lock.json"))) {
+	if modules == nil && (p.spec.Env.LookPath("pnpm") == "" || exists(p.Checkout, "package-lock.json")) {
 		return // npm warns of the variable.
 	}
-	used := pnpmStore(modules)
-	parts, _ := fs.Glob(os.DirFS(used), "files/[0-9a-f][0-9a-f]")
-	isStore := len(parts) > 0 && strings.HasPrefix(filepath.Base(used), "v")
+	used := pnpmStore(string(modules))
+	isStore := filepath.IsAbs(used) && glob(used, "files/[0-9a-f][0-9a-f]") != nil && strings.HasPrefix(filepath.Base(used), "v")
 	store := p.privatePnpmStore()
 	if p.Level == Full && slices.Contains(p.lent, "node_modules") && isStore && p.mayShow(used) && p.show(used, copyOnWrite) {
 		store = filepath.Dir(used)
@@ -130,8 +128,8 @@ func (p *planner) addPnpmStore() {
 func (p *planner) privatePnpmStore() string { return filepath.Join(p.Home, ".pnpm-store") }
 
 // pnpmStore returns the store that a .modules.yaml names, in YAML or JSON. It ends with the store's version.
-func pnpmStore(modules []byte) string {
-	_, store, _ := strings.Cut(string(modules), "storeDir")
+func pnpmStore(modules string) string {
+	_, store, _ := strings.Cut(modules, "storeDir")
 	store, _, _ = strings.Cut(store, "\n")
 	return strings.Trim(store, "\"':, \r")
 }
@@ -171,10 +169,9 @@ func (p *planner) addToolFolder(tool toolFolder, dir string) {
 // mayShow reports whether a folder can be taken for a toolchain's: it holds none of
 // the user's own folders, and is no part of a repository other than the home folder.
 func (p *planner) mayShow(dir string) bool {
-	dir, env := realpath.Of(dir), p.spec.Env
+	dir, env := p.resolve(dir), p.spec.Env
 	personal := []string{p.userHome, p.spec.Repository, p.Scratch, p.Checkout, filepath.Join(p.userHome, ".local"), env.ConfigHome(), env.DataHome(), env.CacheHome()}
-	return !slices.ContainsFunc(personal, func(path string) bool { return realpath.Within(dir, path) }) &&
-		(!realpath.Within(p.spec.Repository, dir) || realpath.Within(p.spec.Repository, p.userHome))
+	return !holdsAny(dir, personal) && (!realpath.Within(p.spec.Repository, dir) || realpath.Within(p.spec.Repository, p.userHome))
 }
 
 // addPrograms shows a folder on PATH, and the programs that its links lead to.
@@ -183,26 +180,26 @@ func (p *planner) addPrograms(dir string) {
 		p.addInstallation(dir)
 		p.show(dir, readableNoSockets)
 	}
-	dir = realpath.Of(dir)
+	dir = p.resolve(dir)
 	if !p.shows(dir) && !slices.Contains(p.virtualEnvs(), dir) {
 		return
 	}
-	p.hideEnvFilesIn(dir)
-	entries, _ := os.ReadDir(dir) // What cannot be listed offers no program.
-	for _, entry := range entries {
+	for _, entry := range p.hideEnvFilesIn(dir) {
 		if entry.Type() == os.ModeSymlink {
 			p.addLinkedProgram(filepath.Join(dir, entry.Name()))
 		}
 	}
 }
 
-func (p *planner) hideEnvFilesIn(dir string) {
-	entries, _ := os.ReadDir(dir)
+// hideEnvFilesIn returns all the entries of the folder.
+func (p *planner) hideEnvFilesIn(dir string) []os.DirEntry {
+	entries, _ := os.ReadDir(dir) // A command could not list it either.
 	for _, entry := range entries {
 		if entry.Type().IsRegular() && secret.IsEnv(entry.Name(), nil) {
 			p.hide(filepath.Join(dir, entry.Name()))
 		}
 	}
+	return entries
 }
 
 func (p *planner) addLinkedProgram(link string) {
@@ -215,8 +212,8 @@ func (p *planner) addLinkedProgram(link string) {
 	}
 	info, err := os.Stat(target)
 	if err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 && !p.inRepository(target) {
-		p.addInstallation(filepath.Dir(realpath.Of(target)))
-		p.addNodePackage(realpath.Of(target))
+		p.addInstallation(filepath.Dir(p.resolve(target)))
+		p.addNodePackage(p.resolve(target))
 		p.show(target, readableNoSockets)
 	}
 }
@@ -225,7 +222,7 @@ func (p *planner) addLinkedProgram(link string) {
 func (p *planner) addNodePackage(program string) {
 	for dir := filepath.Dir(program); strings.Contains(dir, "/node_modules/"); dir = filepath.Dir(dir) {
 		parent := filepath.Base(filepath.Dir(dir))
-		if (parent == "node_modules" || strings.HasPrefix(parent, "@")) && exists(filepath.Join(dir, "package.json")) {
+		if (parent == "node_modules" || strings.HasPrefix(parent, "@")) && exists(dir, "package.json") {
 			if !p.shows(dir) && p.mayShow(dir) && p.show(dir, readableNoSockets) {
 				p.hideEnvFilesIn(dir)
 				p.hide(filepath.Join(dir, ".npmrc"))
@@ -238,15 +235,15 @@ func (p *planner) addNodePackage(program string) {
 // addInstallation shows what the programs in a bin folder need beside it. The
 // whole parent is shown only if it is known for a toolchain: ~/.cargo and ~/.local are not.
 func (p *planner) addInstallation(bin string) {
-	top := filepath.Dir(realpath.Of(bin))
+	top := filepath.Dir(p.resolve(bin))
 	if filepath.Base(bin) != "bin" || realpath.Within(top, p.userHome) || p.shows(top) {
 		return
 	}
-	if exists(filepath.Join(top, "Cellar")) && p.mayShow(top) {
+	if exists(top, "Cellar") && p.mayShow(top) {
 		p.addToolFolder(homebrew, top)
 		return
 	}
-	if p.mayShow(top) && slices.ContainsFunc(installationMarks, func(mark string) bool { return exists(filepath.Join(top, mark)) }) {
+	if p.mayShow(top) && slices.ContainsFunc(installationMarks, func(mark string) bool { return exists(top, mark) }) {
 		p.show(top, readableNoSockets)
 		p.hideEnvFilesIn(top)
 		for _, name := range installationSecrets {

@@ -59,15 +59,19 @@ func withToolSettings(env environ.Vars) environ.Vars {
 	return env
 }
 
-// variables returns the environment of commands.
-func (p *planner) variables() environ.Vars {
+// setVariables makes the environments of commands and of the set-up command.
+func (p *planner) setVariables() {
 	env := p.spec.Env.Only(passedVariables...).With(p.locations...).With("HOME="+p.Home, "TMPDIR="+p.Temp, "PATH="+p.path())
 	// Unless git ignores __pycache__, it would be in the patch; and Python tells its age only to the second.
 	env = env.With("PYTHONDONTWRITEBYTECODE=1")
 	if p.Level != Full || p.Egress { // Java and xcrun go by neither HOME nor TMPDIR.
 		env = env.With(fmt.Sprintf(`JAVA_TOOL_OPTIONS="-Djava.io.tmpdir=%s" "-Duser.home=%s"`, p.Temp, p.Home), "xcrun_db="+filepath.Join(p.Temp, "xcrun_db"))
 	}
-	return env.With(p.chosenVariables()...)
+	p.env = env.With(p.chosenVariables()...)
+	p.setupEnv = p.env.With(p.spec.Env.Only(slices.Concat(networkVariables, certificateVariables)...)...)
+	if p.Level != None && !p.Egress { // With no lock file, Cargo would ask the network about crates that it has.
+		p.env = environ.Vars{"CARGO_NET_OFFLINE=true"}.With(p.env...)
+	}
 }
 
 // chosenVariables are those of the setting `variables`, which outrank all others.
@@ -94,7 +98,7 @@ func (p *planner) path() string {
 		dirs = slices.DeleteFunc(p.virtualEnvs(), func(dir string) bool { return filepath.Dir(filepath.Dir(dir)) != p.spec.Repository })
 	}
 	for _, dir := range filepath.SplitList(list) {
-		if rel, ok := below(p.spec.Repository, realpath.Of(dir)); ok && !p.shows(realpath.Of(dir)) {
+		if rel, ok := below(p.spec.Repository, p.resolve(dir)); ok && !p.shows(p.resolve(dir)) {
 			dir = filepath.Join(p.Dir, rel)
 		}
 		dirs = append(dirs, dir)

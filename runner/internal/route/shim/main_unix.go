@@ -4,6 +4,26 @@ package shim
 
 import "syscall"
 
+// commandLine is not on the stack, which would have to grow.
+var commandLine [4096]byte
+
+// Go initialises this package before os, so the arguments come from Linux.
+// If they cannot be read whole, main's own call of Main does the work.
+func init() {
+	file, _ := syscall.Open("/proc/self/cmdline", syscall.O_RDONLY|syscall.O_CLOEXEC, 0) // If this fails, so does the reading.
+	n, _ := syscall.Read(file, commandLine[:])
+	_ = syscall.Close(file)
+	var args []string
+	for start, end := 0, 0; end < n; end++ {
+		if commandLine[end] == 0 {
+			args, start = append(args, string(commandLine[start:end])), end+1
+		}
+	}
+	if args != nil && n < len(commandLine) {
+		Main(args)
+	}
+}
+
 // Main returns only if args are not those of the shell.
 func Main(args []string) {
 	folder := len(args[0]) - len("/"+Name)
@@ -37,7 +57,7 @@ func forward(folder, command string) (int, error) {
 	if err := syscall.Connect(conn, &syscall.SockaddrUnix{Name: Socket}); err != nil {
 		return 0, err
 	}
-	rest, streams := []byte("\x00"+dir+"\x00"+command+"\x00"), syscall.UnixRights(syscall.Stdout, syscall.Stderr)
+	rest, streams := []byte(dir+"\x00"+command+"\x00"), syscall.UnixRights(syscall.Stdout, syscall.Stderr)
 	for len(rest) > 0 {
 		sent, err := syscall.SendmsgN(conn, rest, streams, nil, 0)
 		if err != nil {

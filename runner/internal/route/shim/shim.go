@@ -2,9 +2,9 @@
 // shell. It runs nothing itself: it hands the call to the runner, and refuses it
 // if the runner cannot be reached.
 //
-// A call is one byte that carries stdout and stderr, then the folder and the
-// command, each ended by a NUL, which neither can hold. The answer is one byte:
-// the status. The runner writes the command's output to those streams.
+// A call is the folder and the command, each ended by a NUL, which neither can
+// hold. Stdout and stderr come with it, and the runner writes the command's output
+// to them. The answer is one byte: the status.
 //
 // The package imports only syscall, so that on Linux it can act before the rest
 // of the program is initialised, which would cost more than all its own work.
