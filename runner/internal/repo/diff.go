@@ -29,7 +29,7 @@ func (s *Snapshot) Diff(ctx context.Context, from, to string, paths []string) ([
 		return nil, err
 	}
 	for _, file := range s.rerunNotebooks {
-		same := entry{modeFile, s.repo.format.blobID(nil)}
+		same := entry{modeFile, s.repo.format.blobID(nil)} // No other delta has equal sides.
 		if from == s.span.Base && !slices.ContainsFunc(deltas, func(d Change) bool { return d.Path == file }) {
 			deltas = append(deltas, changeOf(file, same, same))
 		}
@@ -81,6 +81,14 @@ func (s *Snapshot) changesOf(ctx context.Context, base string, deltas []Change) 
 	if err := s.diffBinaryAsText(ctx, shown); err != nil {
 		return nil, err
 	}
+	listed := paths(shown)
+	for _, d := range sent {
+		// Masked, both sides are the same if the old one held the mask itself. The file must still count.
+		if _, found := slices.BinarySearch(listed, d.Path); !found {
+			d.Kind, d.Diff = Text, fmt.Sprintf("diff --git %q %q\nA mask and the secret that it stands for have changed places.\n", "a/"+d.Path, "b/"+d.Path)
+			changes = append(changes, d)
+		}
+	}
 	changes = append(changes, shown...)
 	slices.SortFunc(changes, byPath)
 	if err := s.shortenLong(ctx, base, changes); err != nil {
@@ -95,7 +103,7 @@ func (s *Snapshot) textDiffs(ctx context.Context, before, after listing, options
 		return nil, nil
 	}
 	from, to, err := s.maskedTrees(ctx, before, after)
-	if err != nil {
+	if err != nil || from == to {
 		return nil, err
 	}
 	err = s.git.stream(ctx, nil, func(out *bufio.Reader) error {

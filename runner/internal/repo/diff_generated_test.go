@@ -77,3 +77,14 @@ func TestAHugeFileWithNULsIsLargeOnlyIfItIsText(t *testing.T) {
 	w := newWorld(t, committed+`fill() { printf '\0'; head -c 17000000 /dev/zero | tr '\0' "$1"; }; fill a >text; fill '\1' >data; cp data source.c; echo >>source.c`)
 	w.uncommitted(w.snapshot(), "added data (binary), added source.c (large), added text (large)")
 }
+
+func TestAChangeWithNoLineToShowIsListed(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, `lock() { for i in $(seq 600); do printf '"node_modules/p%s": {\n"version": "1",\n"license": "%s"\n},\n' $i $1; done; }
+		lock MIT >package-lock.json; seq 9 >a.go; commit; lock ISC >package-lock.json`)
+	if text := w.uncommitted(w.snapshot(), "modified package-lock.json"); !strings.Contains(text, "is condensed") || len(text) > 1000 {
+		t.Errorf("a lock file in which only licences changed is shown as %.1000s", text)
+	}
+	w.sh("commit; mv a.go b.go")
+	w.uncommitted(w.snapshot(), "renamed b.go")
+}

@@ -245,3 +245,17 @@ func TestAProofLeavesNoUncommittedTokenInTheCache(t *testing.T) {
 	w.check(c.Release())
 	w.equal("kept files with the token", w.sh(tokens+"grep -rl $new ~/.cache/seconder/kept || true"), "")
 }
+
+func TestATokenInPlaceOfItsMaskIsAChange(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "")
+	token := w.sh(tokens + "echo $new")
+	w.sh("echo " + w.open().Masker.Text(token) + " >a.py; commit; echo " + token + " >a.py")
+	s := w.snapshot()
+	w.lacks("the diff", w.uncommitted(s, "modified a.py"), token)
+	changes, err := s.Diff(t.Context(), s.Head, s.Tree, nil)
+	w.check(err)
+	added, err := s.AddedTokens(t.Context(), s.Head, s.Tree, changes)
+	w.check(err)
+	w.equal("tokens", starred(fmt.Sprint(added)), "[{a.py 1 AWS access key *}]")
+}
