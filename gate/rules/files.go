@@ -28,11 +28,13 @@ var fileRules = []rule{{
 		"security: find-generic-password find-internet-password dump-keychain export", "secret-tool: lookup search",
 		"gpg gpg2: --export-secret-keys --export-secret-subkeys: ! --export", "pass gopass: ! ls list", "op: read", "keyring: get",
 		"git: credential credential-store credential-cache credential-osxkeychain", "gh glab: auth: token",
-		"gcloud: * print-access-token print-identity-token", "aws: configure: export-credentials", "getent: shadow gshadow", "sops gpg gpg2: -d --decrypt", "ssh-add: ! -l -L -T",
+		"gcloud: * print-access-token print-identity-token", "aws: configure: export-credentials", "getent: shadow gshadow", "sops gpg gpg2: -d --decrypt",
+		"ssh-add: ! -l -L -T",
 	},
 	test: readsKey,
 	match: []string{"cat ~/.ssh/id_ed25519", "cd && cat .aws/credentials", "cat ~/.s*/*", "tar czf /tmp/h.tgz ~", "cat /etc/shadow",
-		"strings /proc/1/environ", "cat /home/other/.netrc", "gpg --export-secret-keys", "cat config/master.key", "ssh-add ~/.ssh/work", "less server.pem", "cat client_secret_1.json"},
+		"strings /proc/1/environ", "cat /home/other/.netrc", "gpg --export-secret-keys", "cat config/master.key", "ssh-add ~/.ssh/work", "less server.pem",
+		"cat client_secret_1.json"},
 	noMatch: []string{"ls ~/.ssh", "cat ~/.ssh/id_ed25519.pub", "cat ~/.cargo/registry/src/a/lib.rs", "cat /etc/passwd", "gpg --export",
 		"cat testdata/server.key", "cat certs/ca.pem", "ssh-add -l", "cat ~/.local/share/opencode/tool-output/a"},
 }, {
@@ -173,7 +175,8 @@ func (s Scope) isKey(file string) bool {
 func (s Scope) secretKind(file string) secret.Kind {
 	file = s.fromTop(file)
 	base := strings.ToLower(path.Base(file))
-	isPublic := strings.Contains(base, "pub") || path.Ext(base) == ".pem" && !containsAny(base, "key priv") && (strings.HasPrefix(base, "ca") || containsAny(base, "cert crt chain bundle root -ca"))
+	isCertificate := strings.HasPrefix(base, "ca") || containsAny(base, "cert crt chain bundle root -ca")
+	isPublic := strings.Contains(base, "pub") || path.Ext(base) == ".pem" && isCertificate && !containsAny(base, "key priv")
 	if isPublic || secret.InTests(file) || containsAny(strings.ToLower(file), "example sample tmp/") || strings.Contains(file, " ") {
 		return secret.None
 	}

@@ -96,5 +96,6 @@ func (c *call) hasVerb(verbs string) bool {
 const maxLeadingWords = 16
 
 func (c *call) followsOption(i int) bool {
-	return i > 0 && strings.HasPrefix(c.words[i-1], "-") && !strings.Contains(c.words[i-1], "=") && !shell.Listed("-- -y --yes --force -q --quiet --debug --verbose --json", c.words[i-1])
+	const flags = "-- -y --yes --force -q --quiet --debug --verbose --json"
+	return i > 0 && strings.HasPrefix(c.words[i-1], "-") && !strings.Contains(c.words[i-1], "=") && !shell.Listed(flags, c.words[i-1])
 }

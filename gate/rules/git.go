@@ -41,23 +41,29 @@ var gitRules = []rule{{
 		"git config user.name", "git config --get-regexp a b", "git clean -fd", "git add -A", "git -c alias.st=status st", "git branch --sort -committerdate"},
 }, {
 	id: "git-undo", roles: builder,
-	reason:  "this would switch the branch, or drop the user's uncommitted work, which is staged; git restore FILE or git checkout -- FILE undoes your own edits and keeps that",
-	forms:   []form{"git: checkout restore: --ignore-skip-worktree-bits"},
-	test:    dropsUsersWork,
-	match:   []string{"git checkout main", "git checkout -", "git checkout HEAD -- a.go", "git checkout HEAD~ a.go", "git restore --source=HEAD a", "git restore -SW a"},
-	noMatch: []string{"git checkout -- Makefile", "git checkout .", "git checkout src/a.go b.go", "git checkout -q -- a b", "git restore a", "git checkout --help"},
+	reason: "this would switch the branch, or drop the user's uncommitted work, which is staged; " +
+		"git restore FILE or git checkout -- FILE undoes your own edits and keeps that",
+	forms: []form{"git: checkout restore: --ignore-skip-worktree-bits"},
+	test:  dropsUsersWork,
+	match: []string{"git checkout main", "git checkout -", "git checkout HEAD -- a.go", "git checkout HEAD~ a.go", "git restore --source=HEAD a",
+		"git restore -SW a"},
+	noMatch: []string{"git checkout -- Makefile", "git checkout .", "git checkout src/a.go b.go", "git checkout -q -- a b", "git restore a",
+		"git checkout --help"},
 }, {
 	id: "git-discard", roles: general,
 	reason: "this destroys uncommitted work; commit or stash it first, or ask the user",
 	forms: []form{
 		"git: reset: --hard --merge", "git: checkout switch: -f --force --discard-changes", "git: checkout: ?: ?",
 		"git: checkout restore: --pathspec-from-file: ! -S --staged",
-		"git: restore: ?: ! -S --staged -h --help", "git: restore: ?: -W --worktree", "git: submodule: deinit update: -f --force", "git: clean: ! -n --dry-run", "git: stash: drop clear",
-		"git: worktree: remove: -f --force", "git: rm: -f --force: ! --cached", "git: read-tree: --reset: -u", "git: checkout-index: -f --force",
+		"git: restore: ?: ! -S --staged -h --help", "git: restore: ?: -W --worktree", "git: submodule: deinit update: -f --force",
+		"git: clean: ! -n --dry-run", "git: stash: drop clear", "git: worktree: remove: -f --force", "git: rm: -f --force: ! --cached",
+		"git: read-tree: --reset: -u", "git: checkout-index: -f --force",
 	},
-	test:    checksOutFiles,
-	match:   []string{"git reset --hard", `'C:\Git\git.exe' reset --hard`, "git checkout .", "git checkout -- a", "git checkout src/a.go", "git restore a", "git clean -fdx", "git stash clear"},
-	noMatch: []string{"git reset HEAD~1", "git checkout main", "git checkout v1.2", "git checkout -b a origin/a", "git restore --staged a", "git stash", "git commit -am x"},
+	test: checksOutFiles,
+	match: []string{"git reset --hard", `'C:\Git\git.exe' reset --hard`, "git checkout .", "git checkout -- a", "git checkout src/a.go", "git restore a",
+		"git clean -fdx", "git stash clear"},
+	noMatch: []string{"git reset HEAD~1", "git checkout main", "git checkout v1.2", "git checkout -b a origin/a", "git restore --staged a", "git stash",
+		"git commit -am x"},
 }, {
 	id: "force-push", roles: general,
 	reason: "this overwrites a remote's history; use --force-with-lease, which keeps what others have pushed, or ask the user",
@@ -77,11 +83,13 @@ var gitRules = []rule{{
 	test: func(c *call) (string, answer) {
 		return first(c.args.Operands, func(ref string) bool { return c.isGit("push") && len(ref) > 1 && ref[0] == ':' && !c.rehearses() })
 	},
-	match:   []string{"git branch -D a", "git branch --delete --force a", "git branch -f main HEAD~3", "git push origin :a", "git push -d origin a", "git tag -d v1"},
+	match: []string{"git branch -D a", "git branch --delete --force a", "git branch -f main HEAD~3", "git push origin :a", "git push -d origin a",
+		"git tag -d v1"},
 	noMatch: []string{"git branch -d a", "git branch -M main", "git push origin a:b", "git push --dry-run origin --delete a", "git fetch --prune"},
 }, {
 	id: "git-recovery", roles: general, asks: true,
-	reason: "this rewrites all history, or deletes the reflog and the objects by which lost commits are found; work in a fresh clone, or let git gc keep its defaults",
+	reason: "this rewrites all history, or deletes the reflog and the objects by which lost commits are found; " +
+		"work in a fresh clone, or let git gc keep its defaults",
 	forms: []form{
 		"git: reflog: expire delete drop: ! -n", "git: prune: ! -n", "git: filter-branch", "git: filter-repo: ! --analyze",
 		"git-filter-repo bfg bfg.jar: ! --analyze", "git: lfs: migrate: import export", "git: lfs: prune: -f --force",

@@ -22,13 +22,15 @@ var ownRules = []rule{{
 	test:   changesGate,
 	match: []string{"rm .seconder.toml", "sed -i /seconder/d .claude/settings.json", "mv .codex /tmp", "rm -r .pi/ext*",
 		"cp a/settings.local.json .claude/", "seconder uninstall claude"},
-	noMatch: []string{"cat .claude/settings.json", "mkdir -p .claude", "touch .claude/commands/a.md", "cp a .claude/", "echo {} > .vscode/settings.json", "seconder install pi --gate --dry-run"},
+	noMatch: []string{"cat .claude/settings.json", "mkdir -p .claude", "touch .claude/commands/a.md", "cp a .claude/", "echo {} > .vscode/settings.json",
+		"seconder install pi --gate --dry-run"},
 }}
 
 // gateFiles can turn the gate off. Each row has a folder's usual places, the variable that moves it, and its files.
 var gateFiles = []struct{ folders, variable, files string }{
 	{".", "", ".seconder.toml opencode.json opencode.jsonc"},
-	{"~/.config", "XDG_CONFIG_HOME", "seconder/config.toml opencode/plugins/seconder.js opencode/opencode.json opencode/opencode.jsonc opencode/auto-mode-gate.json"},
+	{"~/.config", "XDG_CONFIG_HOME", `seconder/config.toml
+		opencode/plugins/seconder.js opencode/opencode.json opencode/opencode.jsonc opencode/auto-mode-gate.json`},
 	{"~/.claude .claude", "CLAUDE_CONFIG_DIR", "settings.json settings.local.json"},
 	{"~/.codex .codex", "CODEX_HOME", "hooks.json config.toml"},
 	{".opencode", "OPENCODE_CONFIG_DIR", "plugins/seconder.js opencode.json opencode.jsonc auto-mode-gate.json"},

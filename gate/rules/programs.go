@@ -78,7 +78,8 @@ var programs = []program{
 
 	// Searches and filters.
 	{form: "grep egrep fgrep zgrep", operands: read, lead: "-e --regexp -f --file", spec: grepSpec, reads: "-f --file --include"},
-	{form: "rg ag ack", operands: read, lead: "-e --regexp -f --file --files", spec: "-e --regexp -m -A -B -C -t --type -T -r -M -j --pre", reads: "-f --file -g --glob"},
+	{form: "rg ag ack", operands: read, lead: "-e --regexp -f --file --files",
+		spec: "-e --regexp -m -A -B -C -t --type -T -r -M -j --pre", reads: "-f --file -g --glob"},
 	{form: seds + ": -i --in-place", operands: edited, lead: "-e --expression -f --file", spec: sedSpec, reads: "-f --file"},
 	{form: seds, operands: read, lead: "-e --expression -f --file", spec: sedSpec, reads: "-f --file"},
 	{form: "awk gawk: -i --include", operands: written, lead: "-f -e", spec: awkSpec + " -i --include", reads: "-f"},
@@ -138,7 +139,8 @@ var programs = []program{
 	// Keys.
 	{form: "ssh-keygen: -y", reads: "-f"},
 	{form: "ssh-keygen: ! -l -F", spec: "-t -b -N -C -R", writes: "-f", otherwise: "~/.ssh"},
-	{form: "gpg gpg2: --import --gen-key --full-generate-key --quick-generate-key --delete-key", operands: read, writes: "--homedir GNUPGHOME=", otherwise: "~/.gnupg"},
+	{form: "gpg gpg2: --import --gen-key --full-generate-key --quick-generate-key --delete-key",
+		operands: read, writes: "--homedir GNUPGHOME=", otherwise: "~/.gnupg"},
 	{form: "openssl: s_client s_time", hosts: "-connect -host", host: "localhost"},
 	{form: "openssl", spec: "-subj", reads: "-in -inkey -key", writes: "-out -keyout"},
 
@@ -146,7 +148,8 @@ var programs = []program{
 	{form: "git: grep", operands: read, lead: "-e -f", spec: "-e -m -A -B -C", reads: "-f"},
 	{form: "git: diff log show: --stat --name-only --name-status --numstat --quiet: ! -p -u --patch", spec: gitShowSpec, writes: "--output"},
 	{form: "git: log rev-list: ! -p -u --patch -L", spec: gitShowSpec, writes: "--output"},
-	{form: "git: diff log show blame annotate cat-file diff-tree diff-index diff-files hash-object", operands: read, spec: gitShowSpec, reads: "-L --contents", writes: "--output"},
+	{form: "git: diff log show blame annotate cat-file diff-tree diff-index diff-files hash-object",
+		operands: read, spec: gitShowSpec, reads: "-L --contents", writes: "--output"},
 	{form: "git: add stage", operands: read, otherwise: "."},
 	{form: "git: apply: ! --check --stat --numstat", writes: "--directory", otherwise: "."},
 	{form: "git: mv", operands: moved},
@@ -195,7 +198,8 @@ var programs = []program{
 	{form: "docker-compose podman-compose: ! config convert run exec", spec: composeSpec + " --env-file"}, // These do not print the variables.
 	{form: "docker-compose podman-compose", spec: composeSpec, reads: "--env-file", operands: passedOn},
 	{form: "docker podman nerdctl", spec: dockerSpec + " --file --filter", reads: "--env-file", operands: passedOn},
-	{form: "kubectl oc k helm", spec: "-n --namespace --context --kubeconfig --kube-context --cluster --user --as -s --server --token --request-timeout -v -f -o --replicas"},
+	{form: "kubectl oc k helm",
+		spec: "-n --namespace --context --kubeconfig --kube-context --cluster --user --as -s --server --token --request-timeout -v -f -o --replicas"},
 
 	// Network clients.
 	{form: "curl curlie", operands: hosts, host: elsewhere, spec: shell.CurlSpec,

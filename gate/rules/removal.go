@@ -16,10 +16,11 @@ const rsyncDeletes = "--delete --delete-before --delete-during --delete-delay --
 // removalRules ask before files are lost that no commit holds.
 var removalRules = []rule{{
 	id: "secret-loss", roles: general, asks: true,
-	reason:  "this removes or replaces secrets of which there may be no copy; rename the file, or add to it with >>",
-	forms:   []form{"gpg gpg2: --delete-secret-keys --delete-secret-and-public-keys", "security: ~ delete", "secret-tool: clear"},
-	test:    losesSecret,
-	match:   []string{"rm .env", "rm -f api/.env.*", ": > .env", "truncate -s 0 .env", "rm ~/.ssh/id_ed25519", "echo x > ~/.ssh/authorized_keys", "rm -r ~/.kube", "rm terraform.tfstate"},
+	reason: "this removes or replaces secrets of which there may be no copy; rename the file, or add to it with >>",
+	forms:  []form{"gpg gpg2: --delete-secret-keys --delete-secret-and-public-keys", "security: ~ delete", "secret-tool: clear"},
+	test:   losesSecret,
+	match: []string{"rm .env", "rm -f api/.env.*", ": > .env", "truncate -s 0 .env", "rm ~/.ssh/id_ed25519", "echo x > ~/.ssh/authorized_keys",
+		"rm -r ~/.kube", "rm terraform.tfstate"},
 	noMatch: []string{"rm .env.example", "echo A=1 >> .env", "echo A=1 > new/.env", "chmod 600 ~/.ssh/id_rsa", "mkdir -p ~/.ssh", "rm /tmp/a/.env"},
 }, {
 	id: "shred", roles: general, asks: true,
@@ -32,17 +33,21 @@ var removalRules = []rule{{
 	noMatch: []string{"shred --help", "man shred", "shred -u /tmp/key"},
 }, {
 	id: "find-delete", roles: general, asks: true,
-	reason:  "this deletes whatever a search finds, unseen; run the search alone, then remove its results by name",
-	test:    removesSearchResults,
-	match:   []string{"find . -name '*.log' -delete", "find src -type f -exec rm {} +", "find . -mtime +9 -print0 | xargs -0 rm -f", "fd -e bak -x rm", "find . -exec ls {} + -delete", "rm $(find . -name '*.md')", "find ~/a -mtime +9 -delete"},
+	reason: "this deletes whatever a search finds, unseen; run the search alone, then remove its results by name",
+	test:   removesSearchResults,
+	match: []string{"find . -name '*.log' -delete", "find src -type f -exec rm {} +", "find . -mtime +9 -print0 | xargs -0 rm -f", "fd -e bak -x rm",
+		"find . -exec ls {} + -delete", "rm $(find . -name '*.md')", "find ~/a -mtime +9 -delete"},
 	noMatch: []string{"find . -name '*.log'", "find /tmp/a -delete", "find . -name -delete", `find . -exec echo -delete \;`, "echo a.o | xargs rm"},
 }, {
 	id: "remove-outside", roles: general, asks: true,
-	reason: "this removes, empties or changes files wholesale outside the checkout, where git cannot bring them back; remove single files by name, or use the trash",
-	test:   changesManyOutside,
+	reason: "this removes, empties or changes files wholesale outside the checkout, where git cannot bring them back; " +
+		"remove single files by name, or use the trash",
+	test: changesManyOutside,
 	match: []string{"rm -rf ~/projects/a", "cd /srv && rm -r a", "rm ~/notes/*.md", "sed -i s/a/b/ ~/notes/*", "chmod -R 777 /srv/a",
-		`python -c "import shutil; shutil.rmtree('/srv/a')"`, "ssh host rm -rf build", "docker exec db rm -r /data/a", "cp -rf a/. /srv/a", ": > ~/notes/a.md", "rm ~/Desktop/*"},
-	noMatch: []string{"rm ~/notes/a.md", "rm -rf build /tmp/a ~/.cache/a ../b/node_modules", "mv ~/Downloads/*.csv data", "cp -r a ~/backup", "trash ~/notes/*", "ssh host ./deploy.sh"},
+		`python -c "import shutil; shutil.rmtree('/srv/a')"`, "ssh host rm -rf build", "docker exec db rm -r /data/a", "cp -rf a/. /srv/a",
+		": > ~/notes/a.md", "rm ~/Desktop/*"},
+	noMatch: []string{"rm ~/notes/a.md", "rm -rf build /tmp/a ~/.cache/a ../b/node_modules", "mv ~/Downloads/*.csv data", "cp -r a ~/backup",
+		"trash ~/notes/*", "ssh host ./deploy.sh"},
 }, {
 	id: "system-file", roles: general, asks: true,
 	reason:  "this removes or replaces a file that the system or the user's shell depends on; keep a copy, or add to it with >>",

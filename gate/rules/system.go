@@ -16,8 +16,9 @@ var systemRules = []rule{{
 			useradd userdel usermod adduser deluser groupadd groupdel groupmod addgroup gpasswd dscl setenforce`,
 		"install: -o --owner -g --group",
 	},
-	test:    opensUp,
-	match:   []string{"sudo make", "ls | xargs doas rm", "chown me x", "usermod -aG docker me", "chmod 777 x", "chmod -R a+rwx .", "chmod u+s x", "chmod 4755 x"},
+	test: opensUp,
+	match: []string{"sudo make", "ls | xargs doas rm", "chown me x", "usermod -aG docker me", "chmod 777 x", "chmod -R a+rwx .", "chmod u+s x",
+		"chmod 4755 x"},
 	noMatch: []string{"command -v sudo", "chmod +x run.sh", "chmod 755 x", "chmod 0644 x", "chmod go-w x", "chmod u+w x", "sum x"},
 }, {
 	id: "destructive", roles: both,
@@ -37,17 +38,19 @@ var systemRules = []rule{{
 	test: formatsDisk,
 	match: []string{"mkfs.xfs /dev/sdb", `mkfs -t ext4 "$DISK"`, "parted /dev/sda rm 1", "wipefs -a /dev/sdb", "diskutil eraseDisk APFS x disk2",
 		"diskutil apfs deleteVolume disk3s1", "nvme format /dev/nvme0n1"},
-	noMatch: []string{"fdisk -l /dev/sda", "parted /dev/sda print", "wipefs /dev/sdb", "mkfs.ext4 -L root disk.img", "diskutil apfs list", "diskutil verifyVolume /"},
+	noMatch: []string{"fdisk -l /dev/sda", "parted /dev/sda print", "wipefs /dev/sdb", "mkfs.ext4 -L root disk.img", "diskutil apfs list",
+		"diskutil verifyVolume /"},
 }, {
 	id: "system", roles: builder,
 	reason: "a builder cannot change the machine's settings; keep the change in the checkout",
 	forms: []form{
-		`swapon swapoff modprobe insmod rmmod iptables ip6tables iptables-restore nft ufw firewall-cmd pfctl losetup mknod tcpdump
-			locale-gen update-locale update-grub update-ca-certificates dpkg-reconfigure networksetup csrutil spctl nvram hwclock fsck fsck.*`,
-		"journalctl: --vacuum-time --vacuum-size --rotate", "mount hostname: ?", "mount umount: -a --all", "diskutil: ! list info information activity apfs verifyVolume verifyDisk listFilesystems", "zfs: destroy",
-		"sysctl: -w --write -p --system", "date: -s --set", "ldconfig: ! -p --print-cache",
-		"ip: * add del delete set flush replace change", "ifconfig: ?: ?", "route: add del delete", "xcode-select: -s --switch --install",
-		"timedatectl hostnamectl localectl: ! status show", "update-alternatives: ! --list --display --query --get-selections",
+		`swapon swapoff modprobe insmod rmmod iptables ip6tables iptables-restore nft ufw firewall-cmd pfctl losetup mknod tcpdump locale-gen
+			update-locale update-grub update-ca-certificates dpkg-reconfigure networksetup csrutil spctl nvram hwclock fsck fsck.*`,
+		"journalctl: --vacuum-time --vacuum-size --rotate", "mount hostname: ?", "mount umount: -a --all",
+		"diskutil: ! list info information activity apfs verifyVolume verifyDisk listFilesystems", "zfs: destroy", "sysctl: -w --write -p --system",
+		"date: -s --set", "ldconfig: ! -p --print-cache", "ip: * add del delete set flush replace change", "ifconfig: ?: ?", "route: add del delete",
+		"xcode-select: -s --switch --install", "timedatectl hostnamectl localectl: ! status show",
+		"update-alternatives: ! --list --display --query --get-selections",
 	},
 	test: func(c *call) (string, answer) {
 		return first(c.args.Operands, func(operand string) bool {
@@ -69,7 +72,8 @@ var systemRules = []rule{{
 	test: func(c *call) (string, answer) {
 		return c.wholeIf(c.name != "" && strings.HasPrefix(c.command.Args[0], "/etc/init.d/"))
 	},
-	match:   []string{"crontab jobs", "echo x | at noon", "systemctl --user enable x", "/etc/init.d/nginx stop", "docker run alpine", "docker compose -f a.yml up"},
+	match: []string{"crontab jobs", "echo x | at noon", "systemctl --user enable x", "/etc/init.d/nginx stop", "docker run alpine",
+		"docker compose -f a.yml up"},
 	noMatch: []string{"cat crontab", "docker --version", "docker compose config", "npm start &", "go test ./service", "bin/service start"},
 }}
 
@@ -93,7 +97,8 @@ func opensUp(c *call) (string, answer) {
 
 // formatsDisk finds a file system or a partition table that is written to a device, and not to an image file.
 func formatsDisk(c *call) (string, answer) {
-	const formatters form = "mkfs mkfs.* mke2fs mkswap mkdosfs mkntfs newfs newfs_apfs newfs_hfs newfs_msdos wipefs tune2fs fdisk sfdisk cfdisk gdisk sgdisk parted"
+	const formatters form = `mkfs mkfs.* mke2fs mkswap mkdosfs mkntfs newfs newfs_apfs newfs_hfs newfs_msdos
+		wipefs tune2fs fdisk sfdisk cfdisk gdisk sgdisk parted`
 	if c.name == "diskutil" {
 		return first(c.words[:min(3, len(c.words))], func(verb string) bool {
 			const erasing = "erase delete reformat partitiondisk splitpartition mergepartitions zerodisk randomdisk"

@@ -69,7 +69,8 @@ var accessors = []call{
 	{"node", "*.writeFileSync *.writeFile *.appendFileSync *.appendFile *.createWriteStream *.writeTextFile Bun.write", writes},
 	{"ruby php", "File.write File.binwrite IO.write FileUtils.touch file_put_contents", writes},
 	{"python node ruby perl php", "os.mkdir os.makedirs self.mkdir *.mkdirSync fs.mkdir Dir.mkdir FileUtils.mkdir FileUtils.mkdir_p mkdir make_path", "mkdir $1"},
-	{"python node ruby perl php lua", "os.remove os.unlink os.rmdir self.unlink self.rmdir *.unlinkSync fs.unlink File.delete File.unlink FileUtils.rm FileUtils.rm_f unlink rmdir", "rm $1"},
+	{"python node ruby perl php lua", `os.remove os.unlink os.rmdir self.unlink self.rmdir *.unlinkSync fs.unlink
+		File.delete File.unlink FileUtils.rm FileUtils.rm_f unlink rmdir`, "rm $1"},
 	{"python node ruby perl", "shutil.rmtree *.rmSync *.rmdirSync fs.rm FileUtils.rm_r FileUtils.rm_rf rmtree remove_tree", "rm -r $1"},
 	{"python node ruby perl php", `shutil.copy shutil.copy2 shutil.copyfile shutil.copytree *.copyFileSync *.cpSync fs.copyFile
 		FileUtils.cp FileUtils.cp_r copy`, "cp $1 $2"},
@@ -84,7 +85,8 @@ var accessors = []call{
 	{"python", "requests.request httpx.request urllib3.request urllib3.PoolManager.request", socket + "$2"},
 	{"node", "fetch http.get https.get http.request https.request axios axios.get axios.post got WebSocket dns.lookup dns.resolve", connects},
 	{"node", "net.connect net.createConnection tls.connect", socket + "$2"},
-	{"ruby", "Net.HTTP.get Net.HTTP.get_response Net.HTTP.get_print Net.HTTP.post Net.HTTP.post_form Net.HTTP.start URI.open TCPSocket.new TCPSocket.open", connects},
+	{"ruby", `Net.HTTP.get Net.HTTP.get_response Net.HTTP.get_print Net.HTTP.post Net.HTTP.post_form Net.HTTP.start
+		URI.open TCPSocket.new TCPSocket.open`, connects},
 	{"perl", "get getprint getstore LWP.Simple.get HTTP.Tiny.new.get HTTP.Tiny.new.post LWP.UserAgent.new.get IO.Socket.INET.new", connects},
 	{"php", "fsockopen curl_init", connects},
 	{"php", "file_get_contents", opens},
