@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
 	"pgregory.net/rapid"
 
 	"seconder/gate/shell"
@@ -161,6 +163,27 @@ func TestQuoteKeepsBoundaries(t *testing.T) {
 		args := rapid.SliceOfN(word, 1, 5).Draw(t, "args")
 		if got, err := shell.Steps(shell.Quote(args)); err != nil || !reflect.DeepEqual(got, []shell.Step{{Pipeline: []shell.Simple{{Args: args}}}}) {
 			t.Fatalf("%s reads back as %v (error: %v)", shell.Quote(args), got, err)
+		}
+	})
+}
+
+// What runs with no shell must get the very arguments that a shell would give it, or not run at all.
+func TestStepsHoldTheWordsOfAShellOrRefuse(t *testing.T) {
+	pieces := []string{"a", "7", " ", "{", "}", ",", "..", "{1..3}", "{8..12}", "{c..a}", "{1..9..2}", "{01..03}", `\`, `'`, `"`, `\ `, `\"`,
+		`$'\xc2\xa0'`, `$'\303\251'`, `$'\xff'`, `$'b\0c'`, `$'b\x00c'`, `$'\01\?'`, `$'\e[\t\u00e9\q'`, `"a\b\\"`}
+	rapid.Check(t, func(t *rapid.T) {
+		for range 20 {
+			line := "p " + strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 5).Draw(t, "pieces"), "") + "."
+			steps, err := shell.Steps(line)
+			if err != nil {
+				continue
+			}
+			file, _ := syntax.NewParser().Parse(strings.NewReader(line), "")
+			want, err := expand.Fields(&expand.Config{}, file.Stmts[0].Cmd.(*syntax.CallExpr).Args...)
+			empty := func(word string) bool { return word == "" } // The library keeps those that braces leave; bash does not.
+			if got := steps[0].Pipeline[0].Args; !slices.Equal(slices.DeleteFunc(got, empty), slices.DeleteFunc(want, empty)) {
+				t.Fatalf("%s gives %q, want %q (error: %v)", line, got, want, err)
+			}
 		}
 	})
 }

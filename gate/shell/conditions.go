@@ -75,16 +75,19 @@ func (w *walker) testWords(test syntax.TestExpr) []string {
 	case *syntax.Word:
 		return []string{w.value(test)}
 	case *syntax.UnaryTest:
-		if operand, ok := test.X.(*syntax.Word); ok {
-			return []string{test.Op.String(), w.value(operand)}
-		}
+		return append([]string{test.Op.String()}, w.testWords(test.X)...)
 	case *syntax.BinaryTest:
-		left, leftOK := test.X.(*syntax.Word)
-		if right, ok := test.Y.(*syntax.Word); ok && leftOK {
-			return []string{w.value(left), test.Op.String(), w.value(right)}
-		}
+		return slices.Concat(w.testWords(test.X), []string{test.Op.String()}, w.testWords(test.Y))
 	}
-	return nil
+	return []string{Unknown}
+}
+
+// oneOf follows bodies of which one will run, or none unless they are exhaustive.
+func (w *walker) oneOf(bodies [][]*syntax.Stmt, exhaustive bool) {
+	if !exhaustive {
+		bodies = append(bodies, nil)
+	}
+	w.branch(len(bodies), func(i int) { w.stmts(bodies[i]) })
 }
 
 func (w *walker) ifClause(clause *syntax.IfClause) {
@@ -98,10 +101,7 @@ func (w *walker) ifClause(clause *syntax.IfClause) {
 		}
 		exhaustive = holds || len(clause.Cond) == 0
 	}
-	if !exhaustive {
-		bodies = append(bodies, nil)
-	}
-	w.branch(len(bodies), func(i int) { w.stmts(bodies[i]) })
+	w.oneOf(bodies, exhaustive)
 }
 
 func (w *walker) caseClause(clause *syntax.CaseClause) {
@@ -126,8 +126,5 @@ func (w *walker) caseClause(clause *syntax.CaseClause) {
 			break
 		}
 	}
-	if !exhaustive {
-		bodies = append(bodies, nil)
-	}
-	w.branch(len(bodies), func(i int) { w.stmts(bodies[i]) })
+	w.oneOf(bodies, exhaustive)
 }

@@ -113,7 +113,7 @@ func (w *walker) literalWords(start []string, words ...*syntax.Word) Simple {
 	c := Simple{Args: start}
 	for _, word := range words {
 		fields := []string{Unknown}
-		if !slices.ContainsFunc(word.Parts, expands) && !strings.HasPrefix(w.textOf(word), "~") {
+		if !slices.ContainsFunc(w.splitBraces(word), expands) && !strings.HasPrefix(w.textOf(word), "~") {
 			fields = w.fields([]*syntax.Word{word})
 		}
 		for _, field := range fields {
@@ -136,13 +136,19 @@ func hasWildcard(part syntax.WordPart) bool {
 	return ok && strings.ContainsAny(strings.NewReplacer(`\\`, "", `\*`, "", `\?`, "", `\[`, "").Replace(lit.Value), "*?[")
 }
 
-// expands reports whether a part of a word is more than text and quotes.
+// expands reports whether a part of a word is more than text, quotes and the braces that choices spells out as a shell does.
 func expands(part syntax.WordPart) bool {
 	switch part := part.(type) {
 	case *syntax.Lit, *syntax.SglQuoted:
 		return false
 	case *syntax.DblQuoted:
 		return slices.ContainsFunc(part.Parts, expands)
+	case *syntax.BraceExp:
+		if !part.Sequence {
+			return slices.ContainsFunc(part.Elems, func(word *syntax.Word) bool { return slices.ContainsFunc(word.Parts, expands) })
+		}
+		from, to := part.Elems[0].Lit(), part.Elems[1].Lit()
+		return len(part.Elems) > 2 || len(from+to) > 2 || from > to
 	}
 	return true
 }

@@ -105,11 +105,12 @@ func (e *expansion) parts(parts []syntax.WordPart, q quoting) {
 		case *syntax.Lit:
 			e.write(unescape(part.Value, q))
 		case *syntax.SglQuoted:
-			if part.Dollar {
-				e.write(DecodeEscapes(part.Value))
-			} else {
-				e.write(part.Value)
+			text := part.Value
+			if part.Dollar { // A NUL ends it.
+				const end = "\uFDD1"
+				text, _, _ = strings.Cut(decodeEscapes(text, end), end)
 			}
+			e.write(text)
 		case *syntax.DblQuoted:
 			e.open = e.open || len(part.Parts) == 0
 			e.parts(part.Parts, inQuotes)
@@ -195,32 +196,33 @@ func unescape(text string, q quoting) string {
 	return out.String()
 }
 
-// DecodeEscapes resolves the escapes of $'…', printf and echo -e.
-func DecodeEscapes(text string) string {
+// DecodeEscapes resolves the escapes of printf and echo -e. A NUL separates names, as a line break does, and so becomes one.
+func DecodeEscapes(text string) string { return decodeEscapes(text, "\n") }
+
+// decodeEscapes puts nul for each escape of that byte, and Unknown for bytes that make no text.
+func decodeEscapes(text, nul string) string {
 	var out strings.Builder
 	for {
 		before, after, ok := strings.Cut(text, `\`)
 		if !ok || after == "" {
-			return out.String() + text
+			return strings.ToValidUTF8(out.String()+text, Unknown)
 		}
 		out.WriteString(before)
-		r, _, rest, err := strconv.UnquoteChar(text[len(before):], 0)
-		switch {
+		r, multibyte, rest, err := strconv.UnquoteChar(text[len(before):], 0)
+		if text = rest; err != nil {
+			text = after[1:]
+		}
+		switch letter := after[:1]; {
+		case err == nil && r == 0, err != nil && letter == "0" && strings.TrimLeft(text, "01234567") == text:
+			out.WriteString(nul)
+		case err == nil && multibyte:
+			out.WriteRune(r)
 		case err == nil:
-			out.WriteRune(cmp.Or(r, '\n')) // A NUL separates names, as a line break does.
-			text = rest
-		case strings.IndexByte(`'"`, after[0]) >= 0:
-			out.WriteByte(after[0])
-			text = after[1:]
-		case after[0] == '0':
-			out.WriteByte('\n')
-			text = after[1:]
-		case strings.IndexByte("xuUc1234567", after[0]) >= 0: // The short forms that Go lacks.
+			out.WriteByte(byte(r))
+		case strings.Contains("xuUc01234567", letter): // The short forms that Go lacks.
 			out.WriteString(Unknown)
-			text = after[1:]
 		default:
-			out.WriteByte('\\')
-			text = after
+			out.WriteString(cmp.Or(map[string]string{"'": "'", `"`: `"`, "?": "?", "e": "\x1b", "E": "\x1b"}[letter], `\`+letter))
 		}
 	}
 }

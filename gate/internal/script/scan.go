@@ -301,16 +301,7 @@ func (s *scanner) fill(t token) string {
 	if !t.holes {
 		return t.text
 	}
-	opener := "$"
-	switch s.language {
-	case shell.Python:
-		opener = "{"
-	case shell.Ruby:
-		opener = "#{"
-	case shell.Node:
-		opener = "${"
-	default:
-	}
+	opener := cmp.Or(map[shell.Language]string{shell.Python: "{", shell.Ruby: "#{", shell.Node: "${"}[s.language], "$")
 	var out strings.Builder
 	for rest := t.text; out.Len() <= maxValue; {
 		before, after, ok := strings.Cut(rest, opener)
