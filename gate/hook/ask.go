@@ -125,7 +125,7 @@ func (q question) throughOpenCode2(ctx context.Context) (answer string, err erro
 
 func quote(text string) []byte { return gjson.AppendJSONString(nil, text) }
 
-// OpenCode 1.x can only run an agent. It keeps logins apart from its database, which can therefore be a passing one.
+// OpenCode 1.x can only run an agent. It keeps logins apart from its database, which can therefore be in memory.
 func (q question) throughOpenCode1(ctx context.Context) (answer string, err error) {
 	agent := "seconder-" + rand.Text() // The user's settings for an agent of the same name would be merged in.
 	q.env = q.env.With("OPENCODE_DB=:memory:", "OPENCODE_DISABLE_CLAUDE_CODE=1", fmt.Sprintf(

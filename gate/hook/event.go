@@ -32,7 +32,7 @@ const (
 	Pi       Host = "pi"
 )
 
-// Hosts are all of them.
+// Hosts lists every Host.
 var Hosts = []Host{Claude, Codex, OpenCode, Pi}
 
 // ParseHost returns the host of that name.

@@ -12,13 +12,13 @@ import (
 // A call is a command taken apart, with the files and hosts that it uses.
 type call struct {
 	Scope
-	command shell.Command
-	name    string
-	words   []string // after the name, and for git after its own options
-	dir     string
-	args    shell.Arguments
-	listed  bool // the table of programs has its name
-	plain   bool // its arguments are text or files, and never a command
+	command   shell.Command
+	name      string
+	words     []string // after the name, and for git after its own options
+	dir       string
+	args      shell.Arguments
+	listed    bool // the table of programs has its name
+	takesText bool // its arguments are text or files, and never a command
 
 	read, written, removed []string // absolute paths; what is removed is also written
 	hosts                  []string
@@ -52,14 +52,14 @@ func newCall(s Scope, command shell.Command) *call {
 		c.listed = true
 		c.args = shell.Split(c.words, p.spec+" "+p.reads+" "+p.writes+" "+p.hosts)
 		if used, v := p.form.match(c); v == yes {
-			c.plain = p.operands != passedOn
+			c.takesText = p.operands != passedOn
 			if !c.asksForHelp() {
 				c.apply(p, c.args.Operands[used:])
 			}
 			return c
 		}
 	}
-	c.plain = c.is(plainPrograms)
+	c.takesText = c.is(textPrograms)
 	c.guess()
 	return c
 }
@@ -223,9 +223,9 @@ func (c *call) apply(p *program, operands []string) {
 		c.sedFiles()
 	}
 	if len(c.written) == before {
-		c.writes(c.expandHome(p.otherwise))
+		c.writes(c.expandHome(p.orWrites))
 	}
-	if p.host != "" && len(c.hosts) == 0 && !strings.HasPrefix(c.args.Operand(0), "file://") {
-		c.connects(p.host)
+	if p.orHost != "" && len(c.hosts) == 0 && !strings.HasPrefix(c.args.Operand(0), "file://") {
+		c.connects(p.orHost)
 	}
 }

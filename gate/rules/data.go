@@ -104,7 +104,7 @@ func sendsDestruction(c *call) (string, answer) {
 		texts = append(texts, word)
 	}
 	for _, file := range append(shell.Split(c.words, "-f --file -i").Values("-f --file -i"), c.command.Input.File) {
-		texts = append(texts, c.head(file))
+		texts = append(texts, c.startOf(file))
 	}
 	destroys := destroysSQL
 	switch {
@@ -127,8 +127,8 @@ func sendsDestruction(c *call) (string, answer) {
 	return c.wholeIf(slices.ContainsFunc(texts, destroys)) // What a file holds is not to be quoted.
 }
 
-// head returns the start of a file of statements, or "". A dump drops its tables at the top.
-func (c *call) head(file string) string {
+// startOf returns the start of a file of statements, or "". A dump drops its tables at the top.
+func (c *call) startOf(file string) string {
 	if file == "" {
 		return ""
 	}

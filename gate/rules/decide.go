@@ -9,13 +9,13 @@ import (
 )
 
 // A rule stops the commands that have one of its forms, or that its test finds
-// fault with.
+// fault with. It does not apply where unless holds.
 type rule struct {
 	id     string
 	roles  string
 	asks   bool   // a person may well mean it, so it is an ASK and no DENY
 	reason string // what the model should do instead
-	common []form // plain ones, which OpenCode's profile denies too
+	common []form // forms simple enough for OpenCode's profile to deny them too
 	forms  []form
 	test   func(*call) (culprit string, v answer)
 	unless func(*call) bool
@@ -97,7 +97,7 @@ func (r *rule) check(c *call) (culprit string, v answer) {
 	}
 	for _, forms := range [][]form{r.common, r.forms} {
 		for _, f := range forms {
-			if !f.names(c.name) || c.asksForHelp() || r.asks && c.rehearses() {
+			if !f.names(c.name) || c.asksForHelp() || r.asks && c.isDryRun() {
 				continue
 			}
 			used, found := f.match(c)
@@ -157,8 +157,8 @@ func (c *call) asksForHelp() bool {
 	return false
 }
 
-// rehearses reports whether the command only says what it would do.
-func (c *call) rehearses() bool {
+// isDryRun reports whether the command only says what it would do.
+func (c *call) isDryRun() bool {
 	last := c.words[max(0, len(c.words)-1):]
 	isDry := func(o shell.Option) bool {
 		return shell.Listed("--dry-run --dryrun --what-if --preview-only --pretend --help", o.Name) && !shell.Listed("none false", o.Value)

@@ -64,8 +64,8 @@ func (f form) match(c *call) (used int, v answer) {
 	return used, v
 }
 
-// keepingVerbs end the search for a verb: the words after one are names.
-const keepingVerbs = `get list ls describe show view status info inspect explain help can-i tail read cat find query generate g new create add
+// harmlessVerbs end the search for a verb: the words after one are names.
+const harmlessVerbs = `get list ls describe show view status info inspect explain help can-i tail read cat find query generate g new create add
 	put set cp copy upload download comment edit install test cache components extension plugins`
 
 // hasVerb looks through the leading words for one of verbs, whole or as part of
@@ -81,7 +81,7 @@ func (c *call) hasVerb(verbs string) bool {
 		case shell.Listed(verbs, word):
 			return true
 		case c.followsOption(i): // It may be that option's value.
-		case shell.Listed(keepingVerbs, parts[0]):
+		case shell.Listed(harmlessVerbs, parts[0]):
 			return false
 		case slices.ContainsFunc(parts, shell.OneOf(verbs)):
 			return true

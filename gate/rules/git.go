@@ -81,7 +81,7 @@ var gitRules = []rule{{
 		"git: push: -d --delete --prune: ! -n", "hg: strip purge", "svn: revert",
 	},
 	test: func(c *call) (string, answer) {
-		return first(c.args.Operands, func(ref string) bool { return c.isGit("push") && len(ref) > 1 && ref[0] == ':' && !c.rehearses() })
+		return first(c.args.Operands, func(ref string) bool { return c.isGit("push") && len(ref) > 1 && ref[0] == ':' && !c.isDryRun() })
 	},
 	match: []string{"git branch -D a", "git branch --delete --force a", "git branch -f main HEAD~3", "git push origin :a", "git push -d origin a",
 		"git tag -d v1"},

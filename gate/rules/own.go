@@ -41,7 +41,7 @@ var gateFiles = []struct{ folders, variable, files string }{
 func changesGate(c *call) (string, answer) {
 	switch {
 	case !c.InRun && c.name == "seconder" && shell.Listed("install uninstall", c.args.Operand(0)):
-		return c.wholeIf(!c.rehearses())
+		return c.wholeIf(!c.isDryRun())
 	case c.InRun || len(c.written) == 0 || c.name == "mkdir":
 		return "", no
 	}

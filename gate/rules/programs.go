@@ -9,15 +9,15 @@ import (
 // A program says what the commands of one form do with their arguments. The
 // lists of options in it all take a value.
 type program struct {
-	form      form
-	operands  use
-	lead      string // the first operand is a pattern or a mode, unless one of these options gives it
-	spec      string // other options, for shell.Split
-	reads     string
-	writes    string
-	hosts     string
-	otherwise string // what it writes if its arguments name nothing
-	host      string // what it connects to if its arguments name nothing
+	form     form
+	operands use
+	lead     string // the first operand is a pattern or a mode, unless one of these options gives it
+	spec     string // other options, for shell.Split
+	reads    string
+	writes   string
+	hosts    string
+	orWrites string // what it writes if its arguments name nothing
+	orHost   string // what it connects to if its arguments name nothing
 }
 
 // A use is what a program does with its operands.
@@ -41,7 +41,7 @@ const (
 	addresses               // it connects to those that look like an address
 )
 
-// always is a lead that no option replaces.
+// always is the lead of a program whose first operand is never a file.
 const always = "-"
 
 // isOutputOption reports whether an option commonly names what a program writes.
@@ -108,13 +108,13 @@ var programs = []program{
 	{form: "xattr setfattr", operands: written, spec: "-m -x -n -v -d -w"},
 	{form: "install: -d --directory", operands: written, spec: "-m --mode -o -g"},
 	{form: "cp install ditto", operands: copied, spec: copySpec + " -m --mode -o -g --owner --group", writes: target},
-	{form: "ln link", operands: copied, spec: copySpec, writes: target, otherwise: "."},
+	{form: "ln link", operands: copied, spec: copySpec, writes: target, orWrites: "."},
 	{form: "mv", operands: moved, spec: copySpec, writes: target},
 	{form: "rename", operands: written, lead: always},
 	{form: "rsync", operands: synced, spec: "-e --rsh -f --filter --exclude --include --exclude-from --chmod", reads: "--files-from", writes: "--log-file"},
 	{form: "scp", operands: synced, spec: "-c -F -i -J -l -o -P -S"},
 	{form: "dd", reads: "if=", writes: "of="},
-	{form: "patch: ! --dry-run", operands: firstWritten, spec: "-p -F -z -B", reads: "-i --input", writes: "-o --output -d --directory", otherwise: "."},
+	{form: "patch: ! --dry-run", operands: firstWritten, spec: "-p -F -z -B", reads: "-i --input", writes: "-o --output -d --directory", orWrites: "."},
 	{form: "sponge dos2unix unix2dos strip", operands: written},
 	{form: "vi vim nvim ex ed nano emacs", operands: edited, spec: "-c --cmd -u --eval"},
 	{form: "sqlite3: ! -readonly", operands: firstWritten, spec: "-cmd -separator -readonly! -header! -column! -json! -csv!"},
@@ -123,25 +123,25 @@ var programs = []program{
 	{form: "ffmpeg", operands: copied, spec: "-ss -vf", reads: "-i"},
 
 	// Archives.
-	{form: tars + ": -x --extract --get", spec: tarSpec, reads: "-f --file", writes: "-C --directory", otherwise: "."},
+	{form: tars + ": -x --extract --get", spec: tarSpec, reads: "-f --file", writes: "-C --directory", orWrites: "."},
 	{form: tars + ": -c --create -r --append -u --update", operands: archived, spec: tarSpec + " -C --directory", writes: "-f --file"},
-	{form: "unzip: ! -l -p -t -v -Z -c", spec: "-P -x", writes: "-d", otherwise: "."},
+	{form: "unzip: ! -l -p -t -v -Z -c", spec: "-P -x", writes: "-d", orWrites: "."},
 	{form: "zip", operands: firstWritten, spec: "-x -i -P"},
-	{form: "7z 7za 7zz: x e", writes: "-o", otherwise: "."},
+	{form: "7z 7za 7zz: x e", writes: "-o", orWrites: "."},
 	{form: "7z 7za 7zz: a u d", operands: firstWritten},
-	{form: "zipfile tarfile: -e --extract", operands: copied, otherwise: "."},
+	{form: "zipfile tarfile: -e --extract", operands: copied, orWrites: "."},
 	{form: "zipfile tarfile: -c --create", operands: firstWritten},
 	{form: "ar jar: ! t tv tf tvf x xf xvf p", operands: firstWritten},
 	{form: "cpio: -p --pass-through", operands: written},
-	{form: "cpio: -i --extract", writes: "-D --directory", otherwise: "."},
+	{form: "cpio: -i --extract", writes: "-D --directory", orWrites: "."},
 	{form: "gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd lz4 pigz: ! -c --stdout -l --list -t --test", operands: edited, writes: "-o"},
 
 	// Keys.
 	{form: "ssh-keygen: -y", reads: "-f"},
-	{form: "ssh-keygen: ! -l -F", spec: "-t -b -N -C -R", writes: "-f", otherwise: "~/.ssh"},
+	{form: "ssh-keygen: ! -l -F", spec: "-t -b -N -C -R", writes: "-f", orWrites: "~/.ssh"},
 	{form: "gpg gpg2: --import --gen-key --full-generate-key --quick-generate-key --delete-key",
-		operands: read, writes: "--homedir GNUPGHOME=", otherwise: "~/.gnupg"},
-	{form: "openssl: s_client s_time", hosts: "-connect -host", host: "localhost"},
+		operands: read, writes: "--homedir GNUPGHOME=", orWrites: "~/.gnupg"},
+	{form: "openssl: s_client s_time", hosts: "-connect -host", orHost: "localhost"},
 	{form: "openssl", spec: "-subj", reads: "-in -inkey -key", writes: "-out -keyout"},
 
 	// Git. Its rules tell the forms of branch, tag and config apart by these options.
@@ -150,16 +150,16 @@ var programs = []program{
 	{form: "git: log rev-list: ! -p -u --patch -L", spec: gitShowSpec, writes: "--output"},
 	{form: "git: diff log show blame annotate cat-file diff-tree diff-index diff-files hash-object",
 		operands: read, spec: gitShowSpec, reads: "-L --contents", writes: "--output"},
-	{form: "git: add stage", operands: read, otherwise: "."},
-	{form: "git: apply: ! --check --stat --numstat", writes: "--directory", otherwise: "."},
+	{form: "git: add stage", operands: read, orWrites: "."},
+	{form: "git: apply: ! --check --stat --numstat", writes: "--directory", orWrites: "."},
 	{form: "git: mv", operands: moved},
-	{form: "git: rm", otherwise: "."},
+	{form: "git: rm", orWrites: "."},
 	{form: "git: archive format-patch", writes: "-o --output --output-directory", hosts: "--remote"},
 	{form: "git: bundle: create", operands: firstWritten},
 	{form: "git: config", spec: "--type --default --blob", reads: "-f --file"},
-	{form: "git: checkout switch", spec: "-b -B -c -C --orphan --conflict -U --unified --inter-hunk-context --pathspec-from-file", otherwise: "."},
-	{form: "git: clean: ! -n --dry-run", spec: "-e --exclude", otherwise: "."},
-	{form: "git: restore", spec: "-s --source -U --unified --inter-hunk-context --conflict --pathspec-from-file", otherwise: "."},
+	{form: "git: checkout switch", spec: "-b -B -c -C --orphan --conflict -U --unified --inter-hunk-context --pathspec-from-file", orWrites: "."},
+	{form: "git: clean: ! -n --dry-run", spec: "-e --exclude", orWrites: "."},
+	{form: "git: restore", spec: "-s --source -U --unified --inter-hunk-context --conflict --pathspec-from-file", orWrites: "."},
 	{form: "git", spec: "--sort --format -m -e -o"},
 
 	// Formatters and build tools.
@@ -170,22 +170,22 @@ var programs = []program{
 	{form: "venv virtualenv", operands: written, spec: "-p --python --prompt"},
 	{form: "uv: venv init", operands: written, spec: "-p --python"},
 	{form: "cargo: new init", operands: written},
-	{form: "make gmake ninja: * install uninstall: ! -n --dry-run", spec: "-C -f", writes: "DESTDIR= PREFIX= prefix=", otherwise: "/usr/local"},
+	{form: "make gmake ninja: * install uninstall: ! -n --dry-run", spec: "-C -f", writes: "DESTDIR= PREFIX= prefix=", orWrites: "/usr/local"},
 	{form: "make gmake ninja: ! -n --dry-run -q", spec: "-f -j? -o", writes: "-C --directory DESTDIR="},
-	{form: "cmake: --install", writes: "--prefix DESTDIR=", otherwise: "/usr/local"},
+	{form: "cmake: --install", writes: "--prefix DESTDIR=", orWrites: "/usr/local"},
 	{form: "cmake", spec: "-D -S -G", writes: "-B --build"},
 	{form: "configure"}, // Its --prefix is for a later install.
 	{form: "javac sphinx-apidoc coverage mkdocs hugo jekyll", writes: "-d -o --directory --site-dir --destination"},
 	{form: "sphinx-build", operands: copied, spec: "-b -M -D -j -c -d"},
-	{form: "go: install", writes: "GOBIN=", otherwise: "~/go/bin"},
-	{form: "go: env: -w -u", otherwise: "~/.config/go"},
-	{form: "go: clean: -modcache", spec: "-modcache!", otherwise: "~/go/pkg"},
-	{form: "npm pnpm yarn: config c: set delete rm edit", otherwise: "~/.npmrc"},
-	{form: "npm pnpm yarn pip: cache store: clean clear purge prune remove", otherwise: "~/.cache"},
-	{form: "pip conda poetry: config: ! list get debug: ! --show --list --local", otherwise: "~/.config"},
-	{form: "pyenv rbenv nodenv asdf rustup: global default: ?", otherwise: "~/.config"},
-	{form: "conda mamba micromamba: init", otherwise: "~/.bashrc"},
-	{form: "defaults: write delete", otherwise: "~/Library"},
+	{form: "go: install", writes: "GOBIN=", orWrites: "~/go/bin"},
+	{form: "go: env: -w -u", orWrites: "~/.config/go"},
+	{form: "go: clean: -modcache", spec: "-modcache!", orWrites: "~/go/pkg"},
+	{form: "npm pnpm yarn: config c: set delete rm edit", orWrites: "~/.npmrc"},
+	{form: "npm pnpm yarn pip: cache store: clean clear purge prune remove", orWrites: "~/.cache"},
+	{form: "pip conda poetry: config: ! list get debug: ! --show --list --local", orWrites: "~/.config"},
+	{form: "pyenv rbenv nodenv asdf rustup: global default: ?", orWrites: "~/.config"},
+	{form: "conda mamba micromamba: init", orWrites: "~/.bashrc"},
+	{form: "defaults: write delete", orWrites: "~/Library"},
 
 	// Tools whose subcommand may come after an option's value.
 	{form: "npx bunx", spec: "+ -p --package -c --call"},
@@ -202,18 +202,18 @@ var programs = []program{
 		spec: "-n --namespace --context --kubeconfig --kube-context --cluster --user --as -s --server --token --request-timeout -v -f -o --replicas"},
 
 	// Network clients.
-	{form: "curl curlie", operands: hosts, host: elsewhere, spec: shell.CurlSpec,
+	{form: "curl curlie", operands: hosts, orHost: elsewhere, spec: shell.CurlSpec,
 		hosts:  "--url -x --proxy --preproxy --socks4 --socks4a --socks5 --socks5-hostname --connect-to --resolve --unix-socket -K --config",
 		reads:  "-d --data --data-ascii --data-binary --data-urlencode --json -F --form -T --upload-file --key --cert -E",
 		writes: "-o --output --output-dir -D --dump-header -c --cookie-jar --trace --stderr"},
-	{form: "wget wget2 aria2c axel", operands: hosts, host: elsewhere, spec: shell.WgetSpec, hosts: "-i --input-file -e --execute",
+	{form: "wget wget2 aria2c axel", operands: hosts, orHost: elsewhere, spec: shell.WgetSpec, hosts: "-i --input-file -e --execute",
 		reads: "--post-file --body-file", writes: "-O --output-document -o --output-file -a -P --directory-prefix"},
-	{form: "http https httpie xh xhs", operands: addresses, host: elsewhere, hosts: "--proxy", spec: "-a --auth", writes: "-o --output"},
-	{form: "nc ncat netcat: -l --listen", host: "localhost"},
-	{form: "nc ncat netcat telnet", operands: firstHost, host: elsewhere, hosts: "-x --proxy", spec: "-w -p -q -i -s -e -c"},
-	{form: "ssh autossh mosh sftp ssh-copy-id: ! -G -Q", operands: firstHost, host: elsewhere, hosts: "-J", spec: "+ " + shell.SSHSpec},
-	{form: "ping ping6 traceroute tracepath mtr", operands: hosts, host: elsewhere, spec: "-c -w -W -i -s -t -m"},
-	{form: "ab wrk hey siege grpcurl websocat wscat lynx w3m links elinks socat", operands: addresses, host: elsewhere, spec: "-n -t -d -H -z"},
+	{form: "http https httpie xh xhs", operands: addresses, orHost: elsewhere, hosts: "--proxy", spec: "-a --auth", writes: "-o --output"},
+	{form: "nc ncat netcat: -l --listen", orHost: "localhost"},
+	{form: "nc ncat netcat telnet", operands: firstHost, orHost: elsewhere, hosts: "-x --proxy", spec: "-w -p -q -i -s -e -c"},
+	{form: "ssh autossh mosh sftp ssh-copy-id: ! -G -Q", operands: firstHost, orHost: elsewhere, hosts: "-J", spec: "+ " + shell.SSHSpec},
+	{form: "ping ping6 traceroute tracepath mtr", operands: hosts, orHost: elsewhere, spec: "-c -w -W -i -s -t -m"},
+	{form: "ab wrk hey siege grpcurl websocat wscat lynx w3m links elinks socat", operands: addresses, orHost: elsewhere, spec: "-n -t -d -H -z"},
 	{form: "open xdg-open firefox chromium chromium-browser google-chrome lighthouse", operands: addresses},
 	{form: "psql pg_dump pg_restore pg_isready createdb dropdb mysql mariadb mysqldump mysqladmin redis-cli mongo mongosh mongodump",
 		operands: addresses, hosts: "-h --host PGHOST=", spec: "-c --command -e --execute --eval -f -U -u -p? -P --port"},

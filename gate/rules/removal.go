@@ -78,14 +78,14 @@ func (c *call) destroyed() []string {
 
 func removesSearchResults(c *call) (string, answer) {
 	return c.wholeIf(c.name != "mv" && slices.ContainsFunc(c.removed, func(file string) bool {
-		found := c.name == "find" || !shell.Known(file) && (c.selects() || isGlob(path.Base(file)))
+		found := c.name == "find" || !shell.Known(file) && (c.isFedBySearch() || isGlob(path.Base(file)))
 		allScratch := slices.Contains(c.Place.Temp, strings.TrimSuffix(file, "/"+shell.Unknown)) // Other programs' files are there too.
 		return found && (allScratch || !c.isScratch(file))
 	}))
 }
 
-// selects reports whether a search chooses the command's files.
-func (c *call) selects() bool {
+// isFedBySearch reports whether a search chooses the command's files.
+func (c *call) isFedBySearch() bool {
 	return c.name == "find" || slices.ContainsFunc(c.command.Via, shell.OneOf(shell.FanOuts))
 }
 
@@ -139,7 +139,7 @@ func changesManyOutside(c *call) (string, answer) {
 		files, whole = c.destroyed(), true
 	}
 	return first(files, func(file string) bool {
-		many := whole || isGlob(file) || c.selects() && !shell.Known(file)
+		many := whole || isGlob(file) || c.isFedBySearch() && !shell.Known(file)
 		elsewhere := c.command.Remote && !c.isScratch(file) || c.isOutside(file)
 		return many && elsewhere && !c.isRebuilt(file)
 	})

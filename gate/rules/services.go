@@ -129,7 +129,7 @@ func deletesByVerb(c *call) (string, answer) {
 	// A project's own scripts take the names of its tests and tasks.
 	isOwn := c.command.Script != nil && c.writable(shell.Abs(c.dir, c.command.Args[0]))
 	isTool := c.unknown() && !c.listed && !isOwn && !c.is("gh glab pm2 manage.py rails "+shell.Clients)
-	return c.wholeIf(isTool && !c.rehearses() && c.hasVerb(deletionVerbs))
+	return c.wholeIf(isTool && !c.isDryRun() && c.hasVerb(deletionVerbs))
 }
 
 // storePorts are where databases and their like listen. On any other port of this machine, it is the project's own server.

@@ -16,7 +16,7 @@ var systemRules = []rule{{
 			useradd userdel usermod adduser deluser groupadd groupdel groupmod addgroup gpasswd dscl setenforce`,
 		"install: -o --owner -g --group",
 	},
-	test: opensUp,
+	test: setsUnsafeMode,
 	match: []string{"sudo make", "ls | xargs doas rm", "chown me x", "usermod -aG docker me", "chmod 777 x", "chmod -R a+rwx .", "chmod u+s x",
 		"chmod 4755 x"},
 	noMatch: []string{"command -v sudo", "chmod +x run.sh", "chmod 755 x", "chmod 0644 x", "chmod go-w x", "chmod u+w x", "sum x"},
@@ -77,8 +77,8 @@ var systemRules = []rule{{
 	noMatch: []string{"cat crontab", "docker --version", "docker compose config", "npm start &", "go test ./service", "bin/service start"},
 }}
 
-// opensUp finds a mode that lets everybody write, or that sets an id.
-func opensUp(c *call) (string, answer) {
+// setsUnsafeMode finds a mode that lets everybody write, or that sets an id.
+func setsUnsafeMode(c *call) (string, answer) {
 	modes := c.args.Values("-m --mode")
 	if c.name == "chmod" {
 		modes = strings.Split(c.args.Operand(0), ",")

@@ -8,8 +8,8 @@ import (
 	"seconder/gate/shell"
 )
 
-// plainPrograms take text or files, though these may read like a command.
-const plainPrograms = `cat head tail less more bat diff cmp cut paste column fold fmt nl tac rev base64 tldr cheat info apropos whatis explainshell
+// textPrograms take text or files, though these may read like a command.
+const textPrograms = `cat head tail less more bat diff cmp cut paste column fold fmt nl tac rev base64 tldr cheat info apropos whatis explainshell
 	cowsay figlet say banner logger notify-send wall yes history complete compgen declare local readonly typeset alias locate
 	pytest py.test unittest tox nox nosetests jest vitest mocha rspec phpunit ctest gotestsum ginkgo playwright cypress
 	go gcc cc clang nx turbo code jj hg svn ast-grep sg semgrep fzf claude codex opencode pi gemini aider llm`
@@ -19,7 +19,7 @@ const maxWrappedWords = 256
 
 // unknown reports whether nothing is known of what the program does with its arguments.
 func (c *call) unknown() bool {
-	return c.name != "" && !c.plain && !c.command.Wrapper && c.name != "seconder" && (c.command.Script == nil || c.command.Script.Language == "")
+	return c.name != "" && !c.takesText && !c.command.Wrapper && c.name != "seconder" && (c.command.Script == nil || c.command.Script.Language == "")
 }
 
 // decideWrapped takes an unknown program for a wrapper, if its arguments form

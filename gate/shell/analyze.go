@@ -103,7 +103,7 @@ type frame struct {
 	locals  *[]change // of the function around it
 	looping bool
 	remote  bool
-	tested  bool // it stands in a list with && or ||, where set -e does not apply
+	inAndOr bool // it stands in a list with && or ||, where set -e does not apply
 	spawns  int  // the pipelines and background jobs around it
 }
 
@@ -184,7 +184,7 @@ func (w *walker) enter() bool {
 
 func (w *walker) leave() { w.nesting-- }
 
-// list records a command, unless a loop or a branch has already yielded its like.
+// list records a command, unless a loop or a branch has already yielded the same one.
 func (w *walker) list(c Command) {
 	key := strings.Join([]string{c.Dir, Quote(c.Via), Quote(c.Env), Quote(c.Args), c.Input.Text, c.Input.File}, "\n")
 	// Each argument may become a path from the folder, and is counted as one.

@@ -28,7 +28,7 @@ func (w *walker) call(call *syntax.CallExpr) {
 		return
 	}
 	if alias := w.lookup("alias " + args[0]); alias != nil && !slices.Contains(w.via, args[0]) {
-		w.through(args[0], func() { w.maybe(func() { w.code(alias[0] + " " + Quote(args[1:])) }) })
+		w.startedBy(args[0], func() { w.maybe(func() { w.code(alias[0] + " " + Quote(args[1:])) }) })
 	}
 	f := w.function(args[0])
 	if f == nil {
@@ -42,15 +42,15 @@ func (w *walker) call(call *syntax.CallExpr) {
 		c.Wrapper, c.Multiplies = true, multiplies
 		w.list(c)
 	}
-	w.through(args[0], func() { w.callFunction(f, args[1:]) })
+	w.startedBy(args[0], func() { w.callFunction(f, args[1:]) })
 }
 
 func (w *walker) newCommand(args []string) Command {
 	return Command{Args: args, Env: w.environment(), Dir: w.dir(), Source: w.source, Via: w.via, Remote: w.remote}
 }
 
-// through runs body as something that the named wrapper or function starts.
-func (w *walker) through(name string, body func()) {
+// startedBy runs body as something that the named wrapper or function starts.
+func (w *walker) startedBy(name string, body func()) {
 	defer w.restore(w.frame)
 	w.via = append(slices.Clip(w.via), name)
 	body()
@@ -69,7 +69,7 @@ func (w *walker) run(args []string) {
 	// The command comes before those it starts, but only they tell what it is.
 	before := w.found
 	w.found = nil
-	w.through(c.Name(), func() {
+	w.startedBy(c.Name(), func() {
 		w.helpers(c)
 		if !w.builtin(&c) && !w.unwrap(&c) && !w.interpret(&c) {
 			w.print(w.output(&c))

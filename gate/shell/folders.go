@@ -48,7 +48,7 @@ func (w *walker) changeFolder(builtin, target string) {
 	}
 	w.set("OLDPWD", from)
 	w.enterFolder(target)
-	stops := !w.tested && w.scalar(exitsOnError) == "on"
+	stops := !w.inAndOr && w.scalar(exitsOnError) == "on"
 	if !stops && !goesBack && !realpath.Within(w.dir(), from) && !w.exists(w.dir()) {
 		w.addValues(folderOnFail, [][]string{{from}})
 	}
@@ -91,11 +91,11 @@ func (w *walker) exists(dir string) bool {
 	return err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.ENOTDIR)
 }
 
-// leaves reports whether s keeps the statements after it from running.
-func leaves(s *syntax.Stmt) bool {
+// exits reports whether s keeps the statements after it from running.
+func exits(s *syntax.Stmt) bool {
 	switch cmd := s.Cmd.(type) {
 	case *syntax.Block:
-		return len(cmd.Stmts) > 0 && leaves(cmd.Stmts[len(cmd.Stmts)-1])
+		return len(cmd.Stmts) > 0 && exits(cmd.Stmts[len(cmd.Stmts)-1])
 	case *syntax.CallExpr:
 		return len(cmd.Args) > 0 && Listed("exit return break continue", cmd.Args[0].Lit())
 	}

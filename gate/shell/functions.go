@@ -77,7 +77,7 @@ func (w *walker) remainingFunctions(alone bool) {
 				continue
 			}
 			done[f], again = true, true
-			w.through(f.name, func() { w.isolated(func() { w.callFunction(f, []string{Unknown}) }) })
+			w.startedBy(f.name, func() { w.isolated(func() { w.callFunction(f, []string{Unknown}) }) })
 		}
 	}
 }

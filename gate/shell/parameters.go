@@ -22,7 +22,7 @@ func (w *walker) parameter(p *syntax.ParamExp) []string {
 	case p.Repl != nil:
 		old, with := w.value(p.Repl.Orig), w.value(p.Repl.With)
 		value = edit(value, func(s string) string {
-			if !plain(old) || !w.spend(len(with)*strings.Count(s, old)) {
+			if !matchesItself(old) || !w.spend(len(with)*strings.Count(s, old)) {
 				return sibling(s)
 			} else if p.Repl.All {
 				return strings.ReplaceAll(s, old, with)
@@ -94,21 +94,21 @@ func (w *walker) operate(p *syntax.ParamExp, value []string) []string {
 		return edit(value, func(s string) string {
 			if i := strings.LastIndex(s, strings.TrimSuffix(operand, "*")); i >= 0 && (operand == "/*" || operand == ".*") {
 				return s[:i]
-			} else if plain(operand) {
+			} else if matchesItself(operand) {
 				return strings.TrimSuffix(s, operand)
 			}
 			return sibling(s)
 		})
 	case syntax.RemSmallPrefix, syntax.RemLargePrefix:
-		if plain(operand) {
+		if matchesItself(operand) {
 			return edit(value, func(s string) string { return strings.TrimPrefix(s, operand) })
 		}
 	}
 	return nil
 }
 
-// plain reports whether a pattern matches only itself.
-func plain(pattern string) bool {
+// matchesItself reports whether a pattern has no wildcard and no anchor.
+func matchesItself(pattern string) bool {
 	return pattern != "" && !strings.ContainsAny(pattern, "*?[#%"+Unknown)
 }
 

@@ -115,7 +115,7 @@ func (w *walker) pipeline(links []link) {
 // but the statements after the list cannot rely on any but the first.
 func (w *walker) andOr(links []link) {
 	defer w.restore(w.frame)
-	w.tested = true
+	w.inAndOr = true
 	w.stmt(links[0].stmt)
 	if holds, ok := w.settled([]*syntax.Stmt{links[0].stmt}); ok && len(links) == 2 && holds == (links[1].op == syntax.OrStmt) {
 		return
@@ -136,7 +136,7 @@ func (w *walker) andOr(links []link) {
 
 // fallback follows a statement after ||. It prints instead of what came before, so its output is dropped.
 func (w *walker) fallback(s *syntax.Stmt) {
-	if leaves(s) {
+	if exits(s) {
 		w.put(folderOnFail, variable{})
 	}
 	w.allowForFailure()

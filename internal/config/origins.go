@@ -65,7 +65,7 @@ func (o Origins) Tighten(into, wanted, defaults any) error {
 			o.assign(current[i], field)
 		case field.tighter(inForce, rule):
 			o.assign(current[i], field)
-		case !field.tighter(fallback[i], rule): // Else the user is stricter still, which is no fault of the repository's.
+		case !field.tighter(fallback[i], rule): // It is no fault if only the user is stricter.
 			return origin.Fault(Loosens)
 		}
 	}
@@ -86,7 +86,7 @@ func (f Field) tighter(than Field, rule string) bool {
 	return than.Value.IsZero() || reflect.Indirect(than.Value).IsZero()
 }
 
-// rank orders values. A word that is not set counts as the first, and a number as endless.
+// rank orders values. A word that is not set counts as the first, and a number as infinite.
 func (f Field) rank() float64 {
 	switch value := reflect.Indirect(f.Value); {
 	case f.Tag.Get("oneof") != "":

@@ -72,7 +72,7 @@ func (c Change) String() string { return c.say("Created", "Updated", "Deleted", 
 // Preview says what Apply would do, with the lines that differ. It shows no others, as settings hold keys.
 func (c Change) Preview() string {
 	lines := []string{c.say("Would create", "Would update", "Would delete", "would move")}
-	_, hunks, _ := strings.Cut(string(diff.Diff("", []byte(plain(c.Before.Text)), "", []byte(plain(c.After.Text)))), "\n@@")
+	_, hunks, _ := strings.Cut(string(diff.Diff("", []byte(unixText(c.Before.Text)), "", []byte(unixText(c.After.Text)))), "\n@@")
 	for line := range strings.SplitSeq(hunks, "\n") {
 		if strings.HasPrefix(line, "+") || strings.HasPrefix(line, "-") {
 			lines = append(lines, line)

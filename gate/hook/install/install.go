@@ -136,7 +136,7 @@ func (t Target) NextStep() string {
 	switch {
 	case t.Host == hook.Codex:
 		file, _ := read(t.gateFile()) // It has just been written.
-		steps := append(codexMends(file.Text), "start codex")
+		steps := append(codexFixes(file.Text), "start codex")
 		if t.Project {
 			steps = append(steps, "trust this folder")
 		}
@@ -151,17 +151,17 @@ func (t Target) NextStep() string {
 	return fmt.Sprintf("Restart %s to put it in force.", t.Host)
 }
 
-// codexMends lists the user's own bytes over which Codex ignores the whole file.
-func codexMends(text string) (mends []string) {
+// codexFixes lists what the user must change in hooks.json, which Codex would otherwise ignore whole.
+func codexFixes(text string) (fixes []string) {
 	text, marked := strings.CutPrefix(text, bom)
 	if marked {
-		mends = append(mends, "save hooks.json without its byte-order mark")
+		fixes = append(fixes, "save hooks.json without its byte-order mark")
 	}
 	gjson.Parse(text).ForEach(func(key, _ gjson.Result) bool {
 		if key.Str != "hooks" && key.Str != "description" {
-			mends = append(mends, fmt.Sprintf("remove the key %q from hooks.json", key.Str))
+			fixes = append(fixes, fmt.Sprintf("remove the key %q from hooks.json", key.Str))
 		}
 		return true
 	})
-	return mends
+	return fixes
 }

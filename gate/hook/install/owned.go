@@ -11,51 +11,51 @@ import (
 	"seconder/gate/hook"
 )
 
-// A language is how a file that is wholly seconder's spells its last line: a
-// comment with a checksum, by which the user's edits are noticed and kept.
-type language struct{ open, close string }
+// A fileType says how comments are written. A file that is wholly seconder's ends in
+// one with a checksum, by which the user's edits are noticed and kept.
+type fileType struct{ open, close string }
 
 var (
-	script      = language{"// ", ""}
-	shellScript = language{"# ", ""}
-	markdown    = language{"<!-- ", " -->"}
+	script      = fileType{"// ", ""}
+	shellScript = fileType{"# ", ""}
+	markdown    = fileType{"<!-- ", " -->"}
 )
 
 const signature = "Written by seconder install; checksum "
 
 var errEdited = errors.New("was edited after seconder wrote it; move it away, or delete it yourself")
 
-func (l language) sign(body string) string {
+func (t fileType) sign(body string) string {
 	sum := sha256.Sum256([]byte(body))
-	return fmt.Sprintf("%s\n%s%s%x%s\n", body, l.open, signature, sum[:4], l.close)
+	return fmt.Sprintf("%s\n%s%s%x%s\n", body, t.open, signature, sum[:4], t.close)
 }
 
 // check reports whether seconder wrote the text, and whether it is still as written.
-func (l language) check(text string) (signed, intact bool) {
-	text = plain(text)
-	body, _, signed := strings.Cut(text, "\n"+l.open+signature)
-	return signed, text == l.sign(body)
+func (t fileType) check(text string) (signed, intact bool) {
+	text = unixText(text)
+	body, _, signed := strings.Cut(text, "\n"+t.open+signature)
+	return signed, text == t.sign(body)
 }
 
-// plain undoes what an editor or git on Windows does to a file that nobody has changed.
-func plain(text string) string {
+// unixText undoes what an editor or git on Windows does to a file that nobody has changed.
+func unixText(text string) string {
 	return strings.ReplaceAll(strings.TrimPrefix(text, bom), "\r\n", "\n")
 }
 
-func (l language) write(body string) edit {
+func (t fileType) write(body string) edit {
 	return func(file File) (File, error) {
-		switch signed, intact := l.check(file.Text); {
+		switch signed, intact := t.check(file.Text); {
 		case file.Exists && !signed:
 			return file, errors.New("was not written by seconder; move it away")
 		case file.Exists && !intact:
 			return file, errEdited
 		}
-		return file.with(l.sign(plain(body))), nil
+		return file.with(t.sign(unixText(body))), nil
 	}
 }
 
-func (l language) remove(file File) (File, error) {
-	switch signed, intact := l.check(file.Text); {
+func (t fileType) remove(file File) (File, error) {
+	switch signed, intact := t.check(file.Text); {
 	case !signed:
 		return file, nil
 	case !intact:

@@ -16,7 +16,7 @@ import (
 	"seconder/gate/rules"
 )
 
-// A Case is what is judged.
+// A Case is what the judge is shown.
 type Case struct {
 	Command, Dir string
 	Scripts      []script.Text
