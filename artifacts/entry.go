@@ -64,7 +64,8 @@ func Records(runs []Entry) []*Record {
 // Record's file has the size and time that it had then; otherwise the Record is read.
 type storedEntry struct {
 	Entry
-	Of stamp `json:"of"`
+	Format int   `json:"format"`
+	Of     stamp `json:"of"`
 }
 
 type stamp struct {
@@ -83,14 +84,14 @@ func (f Folder) recordStamp() stamp {
 // saveEntry follows the saving of a Record. A running run gets none, since it changes when its runner dies.
 func (f Folder) saveEntry(r *Record) {
 	if r.Status != Running {
-		data, _ := json.Marshal(storedEntry{r.Entry(), f.recordStamp()})
+		data, _ := json.Marshal(storedEntry{r.Entry(), Format, f.recordStamp()})
 		_ = os.WriteFile(f.Path(entryFile), data, 0o600) // One that is missing or cut short only costs time.
 	}
 }
 
 func (f Folder) entry() (Entry, error) {
 	var stored storedEntry
-	if f.Read(entryFile, &stored) == nil && stored.Of.Size > 0 && stored.Of == f.recordStamp() {
+	if f.Read(entryFile, &stored) == nil && stored.Format == Format && stored.Of == f.recordStamp() {
 		stored.ID, stored.Folder = f.ID(), f
 		return stored.Entry, nil
 	}

@@ -54,6 +54,20 @@ func TestAnEntryNeverHidesALaterObjection(t *testing.T) {
 	}
 }
 
+func TestTheEntryOfALaterFormatIsNotUsed(t *testing.T) {
+	store := Store(t.TempDir())
+	folder := stored(t, store, "", Round{Status: Finished})
+	if err := folder.Write(RecordFile, Printable(Record{Format: Format + 1, ID: folder.ID()})); err != nil {
+		t.Fatal(err)
+	}
+	if err := folder.Write(entryFile, Printable(storedEntry{Format: Format + 1, Of: folder.recordStamp()})); err != nil {
+		t.Fatal(err)
+	}
+	if e := must(store.Entries(""))[0]; e.Unreadable == nil {
+		t.Errorf("the run reads as %+v", e)
+	}
+}
+
 func TestLastIsTheNewestRunWhateverTheTimesOfTheFolders(t *testing.T) {
 	now, store := time.Now(), Store(t.TempDir())
 	if last := must(store.Last("/here")); last != "" {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // JSON is the Record as it is stored and printed. Its lists are never null.
@@ -20,10 +21,11 @@ func (r *Record) JSON() []byte {
 // demands, it escapes what a terminal or a CI runner would act on. That changes no decoded value.
 func Printable[T any](value T) []byte {
 	data, _ := json.MarshalIndent(value, "", "  ")
-	out := make([]byte, 0, len(data)+1)
-	for _, c := range strings.NewReplacer("##[", `##\u005b`, "##vso[", `##vso\u005b`).Replace(string(data)) {
-		if c == '\n' || unicode.IsPrint(c) {
-			out = append(out, string(c)...)
+	text := strings.ReplaceAll(strings.ReplaceAll(string(data), "##[", `##\u005b`), "##vso[", `##vso\u005b`)
+	out := make([]byte, 0, len(text)+1)
+	for _, c := range text {
+		if c <= '~' || unicode.IsPrint(c) { // JSON has escaped ASCII's other control characters.
+			out = utf8.AppendRune(out, c)
 			continue
 		}
 		for _, unit := range utf16.AppendRune(nil, c) {

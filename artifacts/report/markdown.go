@@ -27,7 +27,7 @@ func markdownView(run Run, limit int, leftOut ...string) string {
 	if len(all.groups) > 0 {
 		m.line(`<h3>Findings: %s</h3>`, all.tally())
 	}
-	for i := range all.groups {
+	for i := 0; i < len(all.groups) && m.out.Len() <= limit; i++ {
 		m.group(all, i)
 	}
 	m.listings(listingsOf(r, all), listedItems)
