@@ -41,9 +41,12 @@ func (m *Masker) Pipe(out io.Writer) (in *os.File, end func() error, err error) 
 
 // copy masks what it reads up to the mark.
 func (m *Masker) copy(out io.Writer, from io.Reader, mark []byte) error {
-	buffer := make([]byte, 2*maxPending)
+	buffer := make([]byte, 4<<10) // Most commands print less.
 	for pending, last := buffer[:0], false; !last; {
 		n, err := from.Read(buffer[len(pending):])
+		if len(pending)+n == len(buffer) && len(buffer) < 2*maxPending {
+			buffer = append(buffer, make([]byte, 2*maxPending-len(buffer))...)
+		}
 		pending, _, last = bytes.Cut(buffer[:len(pending)+n], mark)
 		ready := len(pending)
 		if last = last || err != nil; !last {
