@@ -77,6 +77,15 @@ func (f Folder) Append(name string) (*os.File, error) {
 	return os.OpenFile(f.Path(name), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 }
 
+// AppendJSON adds a line to a log in one write, so that lines which are added at once do not mix.
+func (f Folder) AppendJSON(name string, line any) error {
+	log, err := f.Append(name)
+	if err != nil {
+		return err
+	}
+	return errors.Join(json.NewEncoder(log).Encode(line), log.Close())
+}
+
 // Tail returns the end of a log, where a test run says what failed, or "" if there is no such file.
 func (f Folder) Tail(name string) string {
 	const size = 16 << 10
