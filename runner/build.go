@@ -111,8 +111,8 @@ func (b building) examine(ctx context.Context, env steps.Env, e entrant, c *arti
 	if err != nil {
 		return nil, err
 	}
-	// The inspector is new in each round, so it has been shown nothing, and has heard none of the replies.
-	brief.Built, brief.Deep, brief.Shown, brief.Message = c, false, nil, b.replies()
+	// The inspector is new in each round, so it has been shown nothing, and has heard none of the earlier replies.
+	brief.Built, brief.Deep, brief.Shown, brief.Replies = c, false, nil, b.earlierReplies()
 	if brief, err = steps.Retest(ctx, env, built, b.prover.Setup, brief); err != nil {
 		return nil, err
 	}

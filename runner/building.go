@@ -54,7 +54,8 @@ func (r Runner) prepareBuild(ctx context.Context, in input) (b building, err err
 	if uncommitted, err := in.snapshot.Uncommitted(ctx); err == nil && len(uncommitted) == 0 {
 		b.about.Base = in.span.Base
 	}
-	return b, steps.CheckRoom(b.subject, b.entrants[0].inspectors, steps.Brief{Focus: in.settings.Focus, Message: b.replies(), Findings: in.past.Findings})
+	known := steps.Brief{Focus: in.settings.Focus, Message: b.earlierReplies() + in.job.Message, Findings: in.past.Findings}
+	return b, steps.CheckRoom(b.subject, b.entrants[0].inspectors, known)
 }
 
 func newProver(in input) *steps.Prover {
@@ -112,15 +113,15 @@ func (b building) task() steps.Task {
 	}}
 }
 
-// replies returns all that the user has replied, any of which may have changed the task.
-func (b building) replies() string {
+// earlierReplies returns what the user has replied in the rounds before, any of which may have changed the task.
+func (b building) earlierReplies() string {
 	var replies []string
 	for _, round := range b.past.Rounds {
 		if round.Message != "" && round.Cause == "" {
 			replies = append(replies, round.Message)
 		}
 	}
-	return strings.TrimSpace(strings.Join(append(replies, b.job.Message), "\n\n"))
+	return strings.Join(replies, "\n\n")
 }
 
 func taskTitle(plan *Plan) string {

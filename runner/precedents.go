@@ -16,7 +16,7 @@ import (
 type precedents []artifacts.Entry
 
 func (r Runner) runsOf(repository string) (precedents, error) {
-	if r.apart != "" {
+	if r.trial != "" {
 		return nil, nil
 	} else if r.Given {
 		repository = ""

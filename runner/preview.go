@@ -85,7 +85,7 @@ func (p *Preview) String() string {
 	var text strings.Builder
 	text.WriteString("Dry run: no model was called. This would go to\n")
 	for _, to := range p.Recipients {
-		if fmt.Fprintf(&text, "  %s at %s", to.Model, to.Where); to.Fallback {
+		if fmt.Fprintf(&text, "  %s, served by %s", to.Model, to.Where); to.Fallback {
 			text.WriteString(", as a fallback")
 		}
 		text.WriteString("\n")

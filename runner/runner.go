@@ -23,7 +23,7 @@ type Runner struct {
 	Store artifacts.Store
 	Given bool // the Store was named, and may come from another machine: all its runs count as this repository's
 
-	apart string // for a trial, what is added to the names of its folders
+	trial string // the suffix of the folders in which a trial's run is kept apart; "" for any other run
 }
 
 // New returns a Runner with the user's own Store.
@@ -33,7 +33,7 @@ func New(self, dir string, env environ.Vars) Runner {
 
 // workRoot holds the checkouts and scratch files of runs, in a folder for each id.
 func (r Runner) workRoot() workspace.Root {
-	return workspace.Root(filepath.Join(r.Env.CacheHome(), "seconder", "work"+r.apart))
+	return workspace.Root(filepath.Join(r.Env.CacheHome(), "seconder", "work"+r.trial))
 }
 
 // List returns the runs of the repository, newest first: of every repository if all is set, or outside one.

@@ -82,18 +82,26 @@ func readChange(ctx context.Context, in input) (steps.Subject, artifacts.Subject
 }
 
 func titleOf(in input) string {
-	since := cmp.Or(in.job.Base, "HEAD")
+	since := shortName(cmp.Or(in.job.Base, "HEAD"))
 	switch job := in.job; {
 	case job.Staged:
 		return "staged changes since " + since
 	case job.Head != "":
-		return fmt.Sprintf("changes of %s since %s", job.Head, since)
+		return fmt.Sprintf("changes of %s since %s", shortName(job.Head), since)
 	case job.Commit != "" && job.Reply != "":
 		return fmt.Sprintf("commits %.7s..%.7s", in.span.Base, in.span.Head)
 	case job.Commit != "":
 		return fmt.Sprintf("commit %.7s", in.span.Head)
 	}
 	return "changes since " + since
+}
+
+// shortName abbreviates a branch's full name or a full hash, as a git hook gives them.
+func shortName(revision string) string {
+	if len(revision) >= 40 && strings.Trim(revision, "0123456789abcdef") == "" {
+		return revision[:7]
+	}
+	return strings.TrimPrefix(revision, "refs/heads/")
 }
 
 func listChanges(ctx context.Context, in input, only, except []string) ([]repo.Change, error) {

@@ -46,9 +46,9 @@ func (r Runner) Recipients(ctx context.Context, job Job, names []string) (recipi
 // Try does a job as a trial: in a Store that no other command reads, and knowing of no other run.
 // Afterwards it drops the run, with any that a killed trial has left. The error is that of dropping.
 func (r Runner) Try(ctx context.Context, job Job, progress func(artifacts.Event)) (*artifacts.Record, error) {
-	r.apart, job.Flags.Artifacts = "-trials", new("")
+	r.trial, job.Flags.Artifacts = "-trials", new("")
 	job.Flags.Fallbacks = settings.Models{} // The result must be that of the job's own model.
-	r.Store += artifacts.Store(r.apart)
+	r.Store += artifacts.Store(r.trial)
 	record := r.Do(ctx, job, func(*artifacts.Record) {}, progress)
 	left, err := r.Store.Entries("")
 	for _, run := range left {

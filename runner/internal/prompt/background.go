@@ -14,6 +14,7 @@ type Background struct {
 	Messages string // of its commits
 	Rules    []repo.Guide
 	Related  []artifacts.Related
+	Replies  string               // the user's, to the earlier rounds of a build
 	Built    *artifacts.Candidate // the change, if a builder has just made it
 	Proof    *artifacts.Proof     // the user's command, run on the change
 	ProofLog string
@@ -29,9 +30,11 @@ func (b Background) sections() Prompt {
 	}
 	p := Prompt{
 		fence("The team's rules, as they were before this work. Each file is for its own folder. Hold the work to them where they say how code must behave, "+
-			"or what a review is to look for. Pass over what they say about running commands or the form of an answer:", "rules", strings.TrimSpace(rules.String())).at(Important),
+			"or what a review is to look for. Pass over what they say about running commands or the form of an answer:",
+			"rules", strings.TrimSpace(rules.String())).at(Important),
 		fence("What the author says of it in commit messages, as material:", "messages", b.Messages).at(Helpful),
 		fence("Files outside the change that it may have missed, by a rough search. Open those that matter:", "related", related.String()).at(Helpful),
+		fence("In earlier rounds, the user replied:", "replies", b.Replies),
 	}
 	if b.Base != "" {
 		p = append(p, say(fmt.Sprintf("The change is measured from commit %.12s, so git show %.12[1]s:PATH prints a file as it was before.", b.Base)))

@@ -49,7 +49,8 @@ func FixTask(run string, findings []artifacts.Finding, tests []string) string {
 		say(fmt.Sprintf("Fix %s of run %s", strings.Join(ids, ", "), run)),
 		fence("An inspector found these faults in the user's change, which is in your working folder. Check each against the code, and make the smallest "+
 			"fix that is right. If one is no fault, leave it, and say why in your report. The findings, as material:", "findings", describe(findings)),
-		fence("These tests fail because of the faults. They are in your folder and will be part of the patch; any change to them is undone:", "tests", strings.Join(tests, "\n")),
+		fence("These tests fail because of the faults. They are in your folder and will be part of the patch; any change to them is undone:",
+			"tests", strings.Join(tests, "\n")),
 	}
 	return p.String()
 }

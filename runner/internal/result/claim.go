@@ -2,7 +2,6 @@ package result
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -27,7 +26,7 @@ func (r Reader) Claim(answer string) (claim artifacts.Claim, report string, err 
 	}
 	report = strings.TrimSpace(report)
 
-	for _, match := range regexp.MustCompile(`(?i)\bclaim[\s"'*_]*[:=][\s"'*_]*(?:(blocked)|partial|incomplete|unfinished|not[ _]done|failed)`).FindAllStringSubmatch(spoken, -1) {
+	for _, match := range patterns().givingUp.FindAllStringSubmatch(spoken, -1) {
 		isQuoted := slices.ContainsFunc(r.Subject, func(text string) bool { return strings.Contains(text, match[0]) })
 		switch {
 		case isQuoted && err == nil && block.Claim == artifacts.ClaimDone:

@@ -134,7 +134,7 @@ func thinking(text string) bool {
 	return len(tags) > 0 && tags[len(tags)-1][1] != '/'
 }
 
-type expressions struct{ thinkTag, thought, firstThought, doubt, objection, earlier, number, markup, verdictJSON *regexp.Regexp }
+type expressions struct{ thinkTag, thought, firstThought, doubt, objection, givingUp, earlier, number, markup, verdictJSON *regexp.Regexp }
 
 // patterns compiles the expressions on first use, which keeps that out of the program's start.
 var patterns = sync.OnceValue(func() expressions {
@@ -150,6 +150,7 @@ var patterns = sync.OnceValue(func() expressions {
 		objection: regexp.MustCompile(`(?i:\bverdict\b[\s"'\\*_:=>\x60-]*(?:(?:is|of|to|remains)\b[\s"'*_:\x60]*)?` +
 			`(?:revise|blocked|reject(?:ed)?|not[ _]approved|(?:request|needs)[ _-](?:changes|revision|work)|changes[ _]requested)\b)|` +
 			`(?m:^[ \t#>*_\x60-]*(?:REVISE|BLOCKED)[*_\x60]*[ \t]*(?:[:.!,—–-]|\r?$))`),
+		givingUp:    regexp.MustCompile(`(?i)\bclaim[\s"'*_]*[:=][\s"'*_]*(?:(blocked)|partial|incomplete|unfinished|not[ _]done|failed)`),
 		earlier:     regexp.MustCompile(`(?i)\b(?:previous|earlier|prior|former)\s+$`),
 		number:      regexp.MustCompile(`\d{1,9}`),
 		markup:      regexp.MustCompile("</?SECONDER_RESULT[^>]*>|```\\w*"),

@@ -49,9 +49,8 @@ func Build(ctx context.Context, env Env, subject Subject, builder agent.Agent, t
 	close(ended)
 	showing.Wait()
 
-	// Nothing may still be writing while the checkout is read.
-	turnErr = cmp.Or(turnErr, d.Box.Close())
 	lasting := context.WithoutCancel(ctx)
+	turnErr = cmp.Or(turnErr, d.Box.Close()) // Nothing may still be writing while the checkout is read.
 	if err := d.Checkout.Verify(lasting); err != nil {
 		env.Log.Violate(fmt.Errorf("%w; the builder's work is kept: seconder show %s --patch", err, env.Log.Run.ID()))
 	}

@@ -18,7 +18,7 @@ import (
 
 // Shown is what a round has shown its conversations, all of which gave a verdict. The next round need only send what differs from it.
 type Shown struct {
-	Terms      string // the base, the focus and the conversations; under other terms, all is sent again
+	Terms      string // the base, the focus, the rules and the conversations; under other terms, all is sent again
 	Tree, Plan string
 	Files      map[string]ShownFile // by path
 }
@@ -47,6 +47,9 @@ func (s Shown) save(round artifacts.Folder) error {
 
 func shownOf(subject Subject, brief Brief, questions []question) Shown {
 	shown := Shown{Terms: fmt.Sprintf("%s %q", subject.Base, brief.Focus), Tree: subject.Tree, Plan: subject.Plan.Text(), Files: map[string]ShownFile{}}
+	for _, rules := range brief.Rules {
+		shown.Terms += "\n" + rules.Path
+	}
 	for _, q := range questions {
 		shown.Terms += "\n" + q.topic()
 	}

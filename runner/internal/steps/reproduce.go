@@ -26,8 +26,8 @@ const (
 	maxTestTime  = 5 * time.Minute
 )
 
-// attempt is a reproducer's result block, and the tree that it left.
-type attempt struct {
+// writtenTest is a reproducer's result block, and the tree that it left.
+type writtenTest struct {
 	Reproduced bool     `json:"reproduced"`
 	Command    string   `json:"command"`
 	Tests      []string `json:"tests"`
@@ -59,7 +59,7 @@ func Reproduce(ctx context.Context, env Env, subject Subject, reproducer agent.A
 	return r, err
 }
 
-func writeTest(ctx context.Context, env Env, subject Subject, reproducer agent.Agent, f artifacts.Finding, commands Commands) (a attempt, err error) {
+func writeTest(ctx context.Context, env Env, subject Subject, reproducer agent.Agent, f artifacts.Finding, commands Commands) (a writtenTest, err error) {
 	request := prompt.Reproduce{Mark: result.NewMark(), Finding: f, Proof: commands.Proof}
 	for _, change := range subject.Changes {
 		if change.Path == f.Path {
@@ -85,15 +85,15 @@ func writeTest(ctx context.Context, env Env, subject Subject, reproducer agent.A
 	text, err := c.Begin(ctx, opening.String())
 	if fault := reader.Decode(text, &a); err == nil && fault != nil {
 		if text, err = c.Continue(ctx, "repair", prompt.RepairReproduction(fault, reader.Mark)); err == nil {
-			a = attempt{}
+			a = writtenTest{}
 			err = reader.Decode(text, &a)
 		}
 	}
-	if err := cmp.Or(err, d.Box.Close()); err != nil {
-		return a, err
-	}
-	if err := d.Checkout.Verify(ctx); err != nil {
-		env.Log.Violate(err)
+	err = cmp.Or(err, d.Box.Close())
+	if violation := d.Checkout.Verify(context.WithoutCancel(ctx)); violation != nil {
+		env.Log.Violate(violation)
+		return a, violation
+	} else if err != nil {
 		return a, err
 	}
 	for i, file := range a.Tests {
@@ -104,7 +104,7 @@ func writeTest(ctx context.Context, env Env, subject Subject, reproducer agent.A
 }
 
 // testFiles reads the files that a reproducer calls its test. It must not pass a change to the code off as one.
-func testFiles(ctx context.Context, env Env, subject Subject, a attempt) (tests []artifacts.TestFile, err error) {
+func testFiles(ctx context.Context, env Env, subject Subject, a writtenTest) (tests []artifacts.TestFile, err error) {
 	if len(a.Tests) == 0 || strings.TrimSpace(a.Command) == "" {
 		return nil, errors.New("the reproducer wrote no test")
 	}
@@ -133,7 +133,7 @@ func testFiles(ctx context.Context, env Env, subject Subject, a attempt) (tests 
 }
 
 // runTest decides a Reproduction by running its command in fresh sandboxes.
-func runTest(ctx context.Context, env Env, subject Subject, a attempt, r *artifacts.Reproduction, setup string, folder artifacts.Folder) (err error) {
+func runTest(ctx context.Context, env Env, subject Subject, a writtenTest, r *artifacts.Reproduction, setup string, folder artifacts.Folder) (err error) {
 	tests := asInOther(a.Tests)
 	onChange, changeErr := env.Snapshot.Compose(ctx, subject.Tree, a.tree, tests)
 	onBase, baseErr := env.Snapshot.Compose(ctx, subject.Base, a.tree, tests)
