@@ -3,12 +3,14 @@ package sandbox
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -35,8 +37,9 @@ type Box struct {
 	env, setupEnv        environ.Vars
 	supervisor, launcher *helper
 	masker               *secret.Masker
-	gitDir               string       // which the checkout's .git file names
-	made, mountPoints    []string     // folders that Close removes; the second only if they are empty
+	gitDir               string   // which the checkout's .git file names
+	made, mountPoints    []string // folders that Close removes; the second only if they are empty
+	spare                string
 	shown                atomic.Int64 // how much of the notes
 	close                func() error
 }
@@ -60,7 +63,7 @@ func Start(ctx context.Context, spec Spec) (*Box, error) {
 		err = p.plan(ctx)
 	}
 	if err == nil {
-		err = b.supervisor.configure(ctx, helperConfig{&b.layout, supervise})
+		_, err = b.supervisor.call(ctx, request{Do: configure, Layout: &b.layout, Mode: supervise})
 	}
 	if err == nil {
 		b.launcher, err = b.startLauncher(ctx, runCommands)
@@ -137,8 +140,16 @@ func (b *Box) stop() (err error) {
 	}
 	for _, dir := range b.made {
 		if parent := filepath.Dir(dir); realpath.Of(parent) == parent { // A command may have put a link on the way.
+			if slices.Contains(b.Copies, dir) {
+				_ = os.Rename(dir, b.spareFor(dir)) // Otherwise the next Box makes a new copy.
+			}
 			err = errors.Join(err, wipe.All(dir))
 		}
 	}
 	return err
+}
+
+// spareFor returns where one of the Copies waits for the next Box.
+func (b *Box) spareFor(dir string) string {
+	return fmt.Sprintf("%s/%x", b.spare, sha256.Sum256([]byte(dir[len(b.Checkout):])))
 }

@@ -21,38 +21,38 @@ func cloneFile(from, to string) error { return unix.Clonefile(from, to, unix.CLO
 func helperAttributes(Level, mode) *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
 func (s *server) prepare() error {
-	if s.Layout.Level == Full {
+	if s.Level == Full {
 		return errors.New("full containment needs Linux; on macOS choose reduced")
 	}
 	return nil
 }
 
 func (s *server) confine() (err error) {
-	if s.Layout.Level != None && s.Mode != supervise {
-		s.hidden = s.secrets()
-		s.pinned, err = foldersOfClimbingLinks(s.Layout.Checkout, s.Layout.Copies)
+	if s.Level != None && s.mode != supervise {
+		s.hidden = s.secrets(s.mode)
+		s.pinned, err = foldersOfClimbingLinks(s.Checkout, s.Copies)
 	}
 	return err
 }
 
 // wrapper returns the command that confines the next program.
 func (s *server) wrapper() []string {
-	if s.Layout.Level == None || s.Mode == supervise {
+	if s.Level == None || s.mode == supervise {
 		return nil
 	}
 	var loopback string
-	if !s.Layout.ReadOnly {
+	if !s.ReadOnly {
 		if closed, known := s.closedPorts(); known {
 			loopback = seatbeltLoopback(closed)
 		}
 	}
-	return s.seatbelt(s.hidden, s.pinned, loopback)
+	return s.seatbelt(s.mode, s.hidden, s.pinned, loopback)
 }
 
 // mayRead does for Box.Open what sandbox-exec does for a command.
 func (s *server) mayRead(path string) bool {
-	return s.Layout.Level == None ||
-		s.Layout.mountOf(path).Access != hidden && !inAny(s.hidden, path)
+	return s.Level == None ||
+		s.mountOf(path).Access != hidden && !inAny(s.hidden, path)
 }
 
 // ports tells the TCP servers of a sandbox from the host's. A profile can only name ports, so each
@@ -85,7 +85,7 @@ func (s *server) closedPorts() ([]int, bool) {
 	all := listeningPorts(output("/usr/sbin/netstat", "-an", "-p", "tcp"))
 	own := listeningPorts(output("/usr/sbin/lsof", "-nP", "-a", "-iTCP", "-sTCP:LISTEN", "-p", strings.Join(pids, ",")))
 	for _, port := range all {
-		if !slices.Contains(own, port) && !slices.Contains(p.foreign, port) && !slices.Contains(s.Layout.Services, uint16(port)) {
+		if !slices.Contains(own, port) && !slices.Contains(p.foreign, port) && !slices.Contains(s.Services, uint16(port)) {
 			p.foreign = append(p.foreign, port)
 		}
 	}

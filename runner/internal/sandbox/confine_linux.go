@@ -39,17 +39,17 @@ func (s *server) prepare() error {
 		return os.NewSyscallError("adopt orphans", err)
 	}
 	switch {
-	case s.Layout.Level == Full && s.Mode == supervise:
-		if err := s.Layout.mountLayers(); err != nil {
+	case s.Level == Full && s.mode == supervise:
+		if err := s.mountLayers(); err != nil {
 			return err
 		}
-		return s.Layout.mountForAgent()
-	case s.Layout.Level == Full:
-		if err := s.Layout.enterRoot(); err != nil || s.Mode == runSetup {
+		return s.mountForAgent()
+	case s.Level == Full:
+		if err := s.enterRoot(); err != nil || s.mode == runSetup {
 			return err
 		}
 		return raiseLoopback()
-	case s.Layout.Level == Reduced:
+	case s.Level == Reduced:
 		return needLandlock(landlockUsable, "Linux 6.2")
 	}
 	return nil
@@ -57,17 +57,17 @@ func (s *server) prepare() error {
 
 // confine hides the secrets, and restricts the calling thread as its commands are to be.
 func (s *server) confine() error {
-	if s.Layout.Level == None || s.Layout.Level == Reduced && s.Mode == supervise {
+	if s.Level == None || s.Level == Reduced && s.mode == supervise {
 		return nil
 	}
-	s.hidden = s.secrets()
-	if s.Layout.Level == Full {
+	s.hidden = s.secrets(s.mode)
+	if s.Level == Full {
 		for _, path := range s.hidden {
-			if s.Mode == runCommands && s.Layout.isLent(s.Layout.mountOf(path)) {
+			if s.mode == runCommands && s.isLent(s.mountOf(path)) {
 				_ = os.Remove(path) // from the layer: a mask would keep npm ci from emptying the folder
 			}
 		}
-		if err := mask(s.hidden); err != nil || s.Mode == supervise {
+		if err := mask(s.hidden); err != nil || s.mode == supervise {
 			return err
 		}
 	}
@@ -75,9 +75,9 @@ func (s *server) confine() error {
 	if err := errors.Join(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), dropCapabilities()); err != nil {
 		return err
 	}
-	if s.Layout.Level == Full {
+	if s.Level == Full {
 		// There can be no broker before Linux 5.19, or below another. It only adds convenience.
-		if slices.ContainsFunc(s.Layout.Mounts, s.Layout.isLent) && (&broker{layout: s.Layout, calls: layerCalls()}).start(fullRules()) == nil {
+		if slices.ContainsFunc(s.Mounts, s.isLent) && (&broker{layout: s.layout, calls: layerCalls()}).start(fullRules()) == nil {
 			return nil
 		}
 		_, err := installFilter(fullRules(), 0)

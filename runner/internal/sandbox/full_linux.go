@@ -91,7 +91,7 @@ func (l *layout) mountForAgent() error {
 	for i, m := range l.Mounts {
 		if flags := m.Access.flags() | unix.MOUNT_ATTR_NOSYMFOLLOW; m.Access == writable && realpath.Within(l.Scratch, m.Source) {
 			trees = append(trees, detach(m.Source, m.Source, flags))
-		} else if (realpath.Within(l.Dir, m.Path) || realpath.Within(l.Scratch, m.Path)) && m.Path != l.Output && m.Access != hidden && m.Access != symlink {
+		} else if (realpath.Within(l.Dir, m.Path) || realpath.Within(l.Scratch, m.Path)) && m.Path != l.Output && m.Access.showsSource() {
 			trees = append(trees, detach(l.source(i), m.Path, flags))
 		}
 	}
@@ -115,7 +115,7 @@ func (a access) flags() uint64 {
 func (l *layout) enterRoot() error {
 	trees := make([]detachedMount, len(l.Mounts))
 	for i, m := range l.Mounts {
-		if m.Access != hidden && m.Access != symlink {
+		if m.Access.showsSource() {
 			trees[i] = detach(l.source(i), m.Path, m.Access.flags())
 		}
 	}

@@ -26,18 +26,13 @@ const (
 	runSetup                // a launcher with the host's network
 )
 
-// helperConfig is the first request to a helper, which replies once it is ready.
-type helperConfig struct {
-	Layout *layout
-	Mode   mode
-}
-
 // verb is what a request asks for.
 type verb int
 
 const (
-	runProgram   verb = iota // with Args and Env, in the folder Path
-	runLauncher              // of the Config's Mode
+	configure    verb = iota // the first request: be a helper of this Mode for the Layout, and reply when ready
+	runProgram               // with Args and Env, in the folder Path
+	runLauncher              // of this Mode
 	openFile                 // at Path
 	listenOnPort             // for the runner, where commands reach Port of localhost; 0 is any
 	measureDisk
@@ -47,7 +42,8 @@ const (
 type request struct {
 	ID        int
 	Do        verb
-	Config    helperConfig
+	Layout    *layout
+	Mode      mode
 	Args, Env []string
 	Path      string
 	Port      uint16
@@ -179,20 +175,15 @@ func (b *Box) startLauncher(ctx context.Context, m mode) (*helper, error) {
 	ended := make(chan error, 1)
 	go func() {
 		defer theirs.Close() // Not earlier: macOS can shut a socket down whose only copy is in transit.
-		_, err := b.supervisor.call(context.Background(), request{Do: runLauncher, Config: helperConfig{Mode: m}}, theirs)
+		_, err := b.supervisor.call(context.Background(), request{Do: runLauncher, Mode: m}, theirs)
 		ended <- err
 	}()
 	launcher := newHelper(conn, func() error { return <-ended })
-	if err := launcher.configure(ctx, helperConfig{&b.layout, m}); err != nil {
+	if _, err := launcher.call(ctx, request{Do: configure, Layout: &b.layout, Mode: m}); err != nil {
 		launcher.stop()
 		return nil, cmp.Or(launcher.wait(), err)
 	}
 	return launcher, nil
-}
-
-func (h *helper) configure(ctx context.Context, c helperConfig) error {
-	_, err := h.call(ctx, request{Config: c})
-	return err
 }
 
 func (h *helper) run(ctx context.Context, call Call) (int, error) {

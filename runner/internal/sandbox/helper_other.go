@@ -3,6 +3,7 @@
 package sandbox
 
 import (
+	"context"
 	"errors"
 	"syscall"
 )
@@ -14,7 +15,7 @@ func Main() {}
 func NoLoopback() error { return errors.ErrUnsupported }
 
 func confinesSignals() error                            { return errors.ErrUnsupported }
-func cloneFile(_, _ string) error                       { return errors.ErrUnsupported }
+func (*planner) copyDependencies(context.Context) error { return nil }
 func self() string                                      { return "" }
 func freeSpace(string) int64                            { return 0 }
 func machineMemory() int64                              { return 0 }

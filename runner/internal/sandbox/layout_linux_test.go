@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 func script(text string) string { return "#!/bin/sh\n" + text + "\n" }
@@ -302,4 +303,31 @@ func TestARefusedPathIsToldWhereToWrite(t *testing.T) {
 			w.Errorf("a failure that is not the sandbox's got a note: %s", out)
 		}
 	})
+}
+
+func TestTheNextBoxTakesACopyOverWithNothingThatACommandDidToIt(t *testing.T) {
+	w := newWorld(t, Reduced)
+	for _, name := range []string{"kept", "edited", "gone", "mode", "upgraded", "dropped", "linked", "a/same", "b/same", "locked/in", "replaced/in", "shown.env"} {
+		w.write("home/project/node_modules/"+name, name+" ")
+	}
+	w.link("home/project/node_modules/link", "kept")
+	w.IgnoredDirs, w.Spare, w.Exempt = []string{"node_modules"}, w.top+"/run/spare", []string{"shown.env"}
+	time.Sleep(2 * clockTick)
+	w.start()
+	kept := stampOf(w.Checkout + "/node_modules/kept")
+	w.works(`cd node_modules && touch -r edited ../time && printf 'EDITED ' >edited && touch -r ../time edited && rm -r gone replaced && chmod 700 mode &&
+		mv a c && mv b a && mv c b && ln -sf kept linked && ln -sfn a link && ln -s a replaced && touch added locked/added && chmod 0 locked`, "")
+	w.write("home/project/node_modules/upgraded", "UPGRADED ")
+	must(t, os.Remove(w.Repository+"/node_modules/dropped"))
+	w.Exempt = nil
+	w.start()
+	w.works(`cd node_modules && echo "<$(cat * a/* b/* locked/* replaced/* 2>/dev/null)$(find . -type f -perm -100)>"`,
+		"<edited gone kept kept linked mode UPGRADED a/same b/same locked/in replaced/in >")
+	if stampOf(w.Checkout+"/node_modules/kept") != kept {
+		t.Error("a file that nobody touched was copied again")
+	}
+
+	w.works("mv node_modules moved && ln -s moved node_modules && echo >moved/kept", "")
+	w.start()
+	w.works("test ! -L node_modules && cat node_modules/kept", "kept")
 }

@@ -28,7 +28,7 @@ const (
 func (s *server) watchProcesses() {
 	full, tick := make(chan os.Signal, 1), time.Tick(measureEvery)
 	signal.Notify(full, diskFull)
-	limits, foreign := s.Layout.Limits, map[int]bool{}
+	limits, foreign := s.Limits, map[int]bool{}
 	for {
 		select {
 		case <-full:
@@ -44,10 +44,10 @@ func (s *server) watchProcesses() {
 		switch {
 		case len(table) == 0:
 		case sum(table, count) > limits.Processes*threadsPerProcess:
-			s.Layout.note("a command was ended, since more than %d processes ran at once (max_processes). Run fewer side by side.", limits.Processes)
+			s.note("a command was ended, since more than %d processes ran at once (max_processes). Run fewer side by side.", limits.Processes)
 			s.endLargest(table, count)
 		case s.measureMemory(table) > limits.Memory:
-			s.Layout.note("a command was ended, since more than %s of memory was in use (max_memory). Look for a leak, or do less at once.", size(limits.Memory))
+			s.note("a command was ended, since more than %s of memory was in use (max_memory). Look for a leak, or do less at once.", size(limits.Memory))
 			s.endLargest(table, memory)
 		}
 	}
@@ -121,7 +121,7 @@ type diskUse struct {
 
 func (s *server) watchDisk() {
 	d := &s.disk
-	d.start, d.next, d.free = time.Now(), time.Now().Add(time.Second), freeSpace(s.Layout.Scratch)
+	d.start, d.next, d.free = time.Now(), time.Now().Add(time.Second), freeSpace(s.Scratch)
 	d.reserve = min(d.free/2, 1e9)
 	go func() {
 		for range time.Tick(measureEvery) {
@@ -133,7 +133,7 @@ func (s *server) watchDisk() {
 // measureDisk has the commands ended when they have written too much and go on writing, or fill the disk in any
 // way. The files are counted only now and then, or when the disk has lost enough room for the cap to be near.
 func (s *server) measureDisk(asked bool) {
-	l, d := s.Layout, &s.disk
+	l, d := s.layout, &s.disk
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	free, began, before := freeSpace(l.Scratch), time.Now(), d.used
@@ -143,7 +143,7 @@ func (s *server) measureDisk(asked bool) {
 	if began.Before(d.next) && !full && !near {
 		return
 	}
-	d.free, d.used = free, written(d.start, l.Checkout, l.Scratch, l.GitWritable)
+	d.free, d.used = free, l.written(d.start)
 	d.next = time.Now().Add(max(time.Second, 50*time.Since(began)))
 	switch {
 	case d.used >= l.Limits.Disk && (before < l.Limits.Disk || d.used > before+diskSlack):
@@ -161,12 +161,12 @@ func (l *layout) noteDiskLimit() {
 }
 
 // limitFileSize bounds the files that measureDisk cannot count, such as those that are open but deleted.
-func (c helperConfig) limitFileSize() error {
+func (s *server) limitFileSize() error {
 	var limit unix.Rlimit
-	if err := unix.Getrlimit(unix.RLIMIT_FSIZE, &limit); err != nil || c.Mode == supervise {
+	if err := unix.Getrlimit(unix.RLIMIT_FSIZE, &limit); err != nil || s.mode == supervise {
 		return err
 	}
-	most := uint64(c.Layout.Limits.Disk)
+	most := uint64(s.Limits.Disk)
 	return unix.Setrlimit(unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: min(limit.Cur, most), Max: min(limit.Max, most)})
 }
 
@@ -177,10 +177,14 @@ func freeSpace(dir string) int64 {
 }
 
 // written returns the room taken by the files that have changed since a time.
-func written(since time.Time, checkout, scratch string, others []string) (total int64) {
-	for _, top := range append([]string{checkout, scratch}, others...) {
+func (l *layout) written(since time.Time) (total int64) {
+	tops := []string{l.Scratch}
+	if !l.ReadOnly {
+		tops = append([]string{l.Scratch, l.Checkout}, l.GitWritable...)
+	}
+	for _, top := range tops {
 		_ = filepath.WalkDir(top, func(path string, _ fs.DirEntry, _ error) error {
-			if path == filepath.Join(scratch, "layers") { // the user's folders, seen through the overlays
+			if path == l.Scratch+"/layers" { // the user's folders, seen through the overlays
 				return fs.SkipDir
 			}
 			var stat unix.Stat_t

@@ -53,7 +53,7 @@ func newPlanner(spec Spec) (*planner, error) {
 		home = "/nonexistent"
 	}
 	spec.Repository, spec.Env = realpath.Of(spec.Repository), withToolSettings(spec.Env.With("HOME="+home))
-	box := &Box{made: []string{scratch}, masker: cmp.Or(spec.Masker, secret.NewMasker(nil)), layout: layout{
+	box := &Box{made: []string{scratch}, spare: cmp.Or(spec.Spare, scratch+"/spare"), masker: cmp.Or(spec.Masker, secret.NewMasker(nil)), layout: layout{
 		Level: spec.Level, ReadOnly: spec.ReadOnly, Probe: spec.probe, Checkout: realpath.Of(spec.Checkout), Scratch: scratch,
 		Exempt: spec.Exempt, GitWritable: spec.GitWritable, Limits: spec.Limits.OrDefault(), Egress: spec.Egress != nil,
 	}}

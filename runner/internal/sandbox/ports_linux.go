@@ -120,7 +120,7 @@ func listeners(port uint16) (inodes []uint32, err error) {
 // listenForRunner opens a socket that commands reach at this port of localhost, or at any if it is 0.
 func (s *server) listenForRunner(port uint16) (*os.File, error) {
 	address := net.TCPAddr{}
-	if s.Layout.Level == Full {
+	if s.Level == Full {
 		address.Port = int(port)
 	}
 	config := net.ListenConfig{Control: func(_, _ string, socket syscall.RawConn) (err error) {
@@ -128,7 +128,7 @@ func (s *server) listenForRunner(port uint16) (*os.File, error) {
 	}}
 	config.SetMultipathTCP(false)
 	socket, err := listenAsFile(config, address.String())
-	if err != nil || s.Layout.Level != Reduced {
+	if err != nil || s.Level != Reduced {
 		return socket, err
 	}
 	if port != 0 {

@@ -48,12 +48,12 @@ func machineMemory() int64 {
 // time to count the pages that they share only once, and none that a file on disk backs.
 func (s *server) measureMemory(table []process) int64 {
 	var shm syscall.Statfs_t
-	if s.Layout.Level == Full {
+	if s.Level == Full {
 		_ = syscall.Statfs("/dev/shm", &shm)
 	}
 	inFiles := int64(shm.Blocks-shm.Bfree) * int64(shm.Bsize) //nolint:unconvert // Its type differs by processor.
 	total := func() int64 { return inFiles + sum(table, func(p process) int64 { return p.memory }) }
-	if total() <= s.Layout.Limits.Memory {
+	if total() <= s.Limits.Memory {
 		return total()
 	}
 	for i, p := range table {

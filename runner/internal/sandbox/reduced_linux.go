@@ -59,18 +59,18 @@ func confinesSignals() error {
 
 func (s *server) confineReduced() error {
 	version := landlockVersion()
-	if err := s.restrictFiles(version, s.hidden); err != nil {
+	if err := s.restrictFiles(version); err != nil {
 		return err
 	}
-	b := &broker{layout: s.Layout, ports: &s.ports, calls: fileCalls()}
+	b := &broker{layout: s.layout, ports: &s.ports, calls: fileCalls()}
 	if s.brokersSockets() {
 		b.calls = append(b.calls, socketCalls()...)
 	}
 	return b.start(s.reducedRules(version))
 }
 
-func (c helperConfig) brokersSockets() bool {
-	return c.Mode == runCommands && c.Layout.Loopback && !c.Layout.ReadOnly
+func (s *server) brokersSockets() bool {
+	return s.mode == runCommands && s.Loopback && !s.ReadOnly
 }
 
 // ruleset is a Landlock ruleset in the making.
@@ -80,14 +80,14 @@ type ruleset struct {
 	hidden  []string
 }
 
-func (c helperConfig) restrictFiles(version int, secrets []string) error {
+func (s *server) restrictFiles(version int) error {
 	attr := unix.LandlockRulesetAttr{Handled_access_fs: writeRights | linkRights | unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK}
 	if version >= landlockSignals {
 		attr.Scoped = unix.LANDLOCK_SCOPE_SIGNAL | unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET
 	}
 	if version < landlockSockets {
 		attr.Handled_access_fs &^= unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
-	} else if c.Mode == runCommands {
+	} else if s.mode == runCommands {
 		attr.Handled_access_net = unix.LANDLOCK_ACCESS_NET_CONNECT_TCP // Only the broker connects.
 	}
 	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
@@ -95,15 +95,13 @@ func (c helperConfig) restrictFiles(version int, secrets []string) error {
 		return os.NewSyscallError("make a Landlock ruleset", errno)
 	}
 	defer unix.Close(int(fd))
-	r := ruleset{fd, attr.Handled_access_fs, slices.Concat(secrets, c.Layout.hiddenPaths())}
+	r := ruleset{fd, attr.Handled_access_fs, slices.Concat(s.hidden, s.hiddenPaths())}
 	var errs []error
-	for _, m := range c.Layout.Mounts {
-		switch {
-		case m.Access == hidden || m.Access == symlink:
-		case m.Access != writable:
-			errs = append(errs, r.grant(m.Source, readRights))
-		default:
+	for _, m := range s.Mounts {
+		if m.Access == writable {
 			errs = append(errs, r.grant(m.Source, writeRights))
+		} else if m.Access.showsSource() {
+			errs = append(errs, r.grant(m.Source, readRights))
 		}
 	}
 	for _, path := range readableProcFiles {
@@ -161,7 +159,7 @@ const (
 )
 
 // reducedRules cover what Landlock leaves open and Full has namespaces for.
-func (c helperConfig) reducedRules(version int) []rule {
+func (s *server) reducedRules(version int) []rule {
 	rules := slices.Concat(commonRules(), always(noSuchCall, onAmd64[uint32](sysUtime, sysUtimes, sysFutimesat)...), // C libraries have long used utimensat.
 		protect(os.Getpid()), protect(unix.Gettid()),
 		when(refuse, unix.SYS_FCNTL, arg(1, unix.F_SETSIG)), // With F_SETOWN, it sends any signal.
@@ -183,16 +181,16 @@ func (c helperConfig) reducedRules(version int) []rule {
 	for _, call := range []uint32{unix.SYS_PRLIMIT64, unix.SYS_SCHED_SETAFFINITY, unix.SYS_SCHED_SETSCHEDULER, unix.SYS_SCHED_SETPARAM, unix.SYS_SCHED_SETATTR} {
 		rules = slices.Concat(rules, when(allow, call, arg(0, 0)), always(refuse, call))
 	}
-	return append(rules, c.socketRules(version)...)
+	return append(rules, s.socketRules(version)...)
 }
 
-func (c helperConfig) socketRules(version int) (rules []rule) {
-	if c.Mode == runSetup {
+func (s *server) socketRules(version int) (rules []rule) {
+	if s.mode == runSetup {
 		for _, family := range []int{unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK} {
 			rules = append(rules, when(allow, unix.SYS_SOCKET, arg(0, family))...)
 		}
 	}
-	if c.brokersSockets() {
+	if s.brokersSockets() {
 		stream := match{1, 0xf, unix.SOCK_STREAM} // A datagram names its own address, where no broker sees it.
 		for _, family := range []int{unix.AF_UNIX, unix.AF_INET, unix.AF_INET6} {
 			rules = slices.Concat(rules, when(allow, unix.SYS_SOCKET, arg(0, family), stream, arg(2, 0)),

@@ -35,6 +35,7 @@ type Spec struct {
 	Checkout   string // the files that commands work on
 	Repository string // the top of the user's work tree
 	Scratch    string // an empty or missing folder, which Close removes
+	Spare      string // if not "", a folder on the checkout's file system, in which a Box may leave files for the next
 	ReadOnly   bool   // for a reviewer: no write to the checkout, and no program from it
 
 	GitReadable, GitWritable []string // what git needs beside the checkout

@@ -66,7 +66,7 @@ func listeningPorts(table string) (ports []int) {
 
 // seatbelt returns the command that confines a program on macOS. Paths are
 // parameters, so no character in one can become part of the profile.
-func (c helperConfig) seatbelt(secrets, pinned []string, loopback string) []string {
+func (l *layout) seatbelt(m mode, secrets, pinned []string, loopback string) []string {
 	args, profile := []string{"/usr/bin/sandbox-exec"}, []string{seatbeltBase, loopback}
 	add := func(rule, path string) {
 		name := fmt.Sprint("P", len(args)/2)
@@ -74,43 +74,45 @@ func (c helperConfig) seatbelt(secrets, pinned []string, loopback string) []stri
 		profile = append(profile, strings.ReplaceAll(rule, "PATH", `(param "`+name+`")`)+"\n")
 	}
 	const hide = "(deny file-read* file-write* file-map-executable (subpath PATH))"
-	for _, m := range c.Layout.Mounts {
-		switch m.Access {
+	for _, mount := range l.Mounts {
+		switch mount.Access {
 		case symlink:
 		case hidden:
-			add(hide, m.Source)
+			add(hide, mount.Source)
 		case writable:
-			add("(allow file-read* file-write* file-link file-map-executable network-bind network-inbound network-outbound (subpath PATH))", m.Source)
+			add("(allow file-read* file-write* file-link file-map-executable network-bind network-inbound network-outbound (subpath PATH))", mount.Source)
 		default:
-			add("(allow file-read* file-map-executable (subpath PATH))\n(deny file-write* file-link (subpath PATH))", m.Source)
+			add("(allow file-read* file-map-executable (subpath PATH))\n(deny file-write* file-link (subpath PATH))", mount.Source)
 		}
 	}
 	for _, path := range secrets {
 		add(hide, path)
 	}
-	if c.Mode == runSetup || c.Layout.Egress {
+	if m == runSetup || l.Egress {
 		profile = append(profile, seatbeltTrust) // Go and others check certificates through it.
 	}
-	if c.Mode == runSetup {
+	if m == runSetup {
 		profile = append(profile, seatbeltNetwork)
 	} else {
 		// Nowhere, since a folder with a link in it could be moved into the checkout.
 		profile = append(profile, "(deny file-write-create file-link (vnode-type SYMLINK))\n")
-		for _, path := range c.Layout.Copies { // They hold too many links to name each one's folder.
-			add("(deny file-write-unlink (require-all (subpath PATH) (vnode-type DIRECTORY)))", path)
-		}
 		for _, path := range pinned {
-			add("(deny file-write-unlink (literal PATH))", path)
+			if slices.Contains(l.Copies, filepath.Dir(path)) {
+				add("(deny file-write-unlink (require-all (subpath PATH) (vnode-type DIRECTORY)))", path)
+			} else {
+				add("(deny file-write-unlink (literal PATH))", path)
+			}
 		}
 	}
 	return append(args, "-p", strings.Join(profile, ""), "--")
 }
 
 // foldersOfClimbingLinks returns the folders that must stay where they are, or a link in them would lead out.
+// In the copies, where pnpm has thousands, each folder at the top stands for all that it holds.
 func foldersOfClimbingLinks(checkout string, copies []string) (folders []string, err error) {
 	err = eachLink(checkout, func(rel, target string) error {
 		for dir := filepath.Dir(rel); dir != "." && strings.Contains(target, ".."); dir = filepath.Dir(dir) {
-			if folder := filepath.Join(checkout, dir); !inAny(copies, folder) {
+			if folder := filepath.Join(checkout, dir); !inAny(copies, filepath.Dir(filepath.Dir(folder))) {
 				folders = append(folders, folder)
 			}
 		}

@@ -20,7 +20,7 @@ func TestSeatbeltProfile(t *testing.T) {
 	}}
 	var got string
 	for _, mode := range []mode{runCommands, runSetup} {
-		args := helperConfig{v, mode}.seatbelt([]string{"/private/etc/master.passwd"}, []string{"/run/work/docs"}, seatbeltLoopback([]int{5432}))
+		args := v.seatbelt(mode, []string{"/private/etc/master.passwd"}, []string{"/run/work/docs", "/run/work/node_modules/.pnpm"}, seatbeltLoopback([]int{5432}))
 		got += strings.ReplaceAll(strings.Join(args, " "), " -", "\n-") + "\n\n"
 	}
 	if *update {
@@ -37,9 +37,9 @@ func TestSeatbeltPinsTheFoldersOfLinksThatClimb(t *testing.T) {
 	w := newWorld(t, None)
 	w.link("run/work/a/b/up", "../../file")
 	w.link("run/work/c/down", "d/file")
-	w.link("run/work/a/node_modules/.bin/x", "../x/cli.js")
+	w.link("run/work/a/node_modules/.pnpm/x/node_modules/y", "../../y")
 	got, err := foldersOfClimbingLinks(w.Checkout, []string{w.Checkout + "/a/node_modules"})
-	if want := []string{w.Checkout + "/a", w.Checkout + "/a/b"}; !slices.Equal(got, want) {
+	if want := []string{w.Checkout + "/a", w.Checkout + "/a/b", w.Checkout + "/a/node_modules", w.Checkout + "/a/node_modules/.pnpm"}; !slices.Equal(got, want) {
 		t.Errorf("got %q and %v, want %q", got, err, want)
 	}
 }

@@ -13,16 +13,16 @@ import (
 )
 
 // secrets finds what a helper must hide inside the visible folders.
-func (c helperConfig) secrets() []string {
+func (l *layout) secrets(m mode) []string {
 	switch {
-	case c.Layout.Probe:
+	case l.Probe:
 		return nil
-	case c.Mode == supervise: // OpenCode has the user's files anyway, but its tools only the checkout.
-		return c.Layout.lentSecrets(c.Layout.Dir)
-	case c.Mode == runSetup: // The command is the user's own, and npm ci must be able to remove every file.
-		return c.Layout.privateSettings()
+	case m == supervise: // OpenCode has the user's files anyway, but its tools only the checkout.
+		return l.lentSecrets(l.Dir)
+	case m == runSetup: // The command is the user's own, and npm ci must be able to remove every file.
+		return l.privateSettings()
 	}
-	return append(c.Layout.privateSettings(), c.Layout.lentSecrets("/")...)
+	return append(l.privateSettings(), l.lentSecrets("/")...)
 }
 
 var settingsFolders = []string{"/etc", "/usr/etc", "/usr/local/etc"}

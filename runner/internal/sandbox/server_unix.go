@@ -34,9 +34,10 @@ func Main() {
 
 // server is a helper process: it starts programs on request, and ends them all.
 type server struct {
-	helperConfig
+	*layout
 	*link
 	*children
+	mode      mode
 	cancels   sync.Map // of the requests under way, by ID
 	listeners sync.Map // those that the runner serves, kept so that they show as this process's own
 	disk      diskUse
@@ -55,8 +56,8 @@ func (s *server) serve() {
 	if s.Decode(&first) != nil {
 		return
 	}
-	s.helperConfig = first.Config
-	err := errors.Join(closeInheritedOnExec(), s.Layout.openNotes(), s.limitFileSize(), s.confined.do(s.prepare))
+	s.layout, s.mode = first.Layout, first.Mode
+	err := errors.Join(closeInheritedOnExec(), s.openNotes(), s.limitFileSize(), s.confined.do(s.prepare))
 	if s.answer(first, reply{}, err); err != nil {
 		return
 	}
@@ -67,7 +68,7 @@ func (s *server) serve() {
 			s.null, s.confineErr = os.OpenFile(os.DevNull, os.O_RDWR, 0)
 		}
 	}
-	if s.Mode == supervise {
+	if s.mode == supervise {
 		s.watchDisk()
 	} else {
 		go s.watchProcesses()
@@ -134,7 +135,7 @@ func (s *server) answer(req request, r reply, err error) {
 func (s *server) run(ctx context.Context, req request, streams []*os.File) (exit int, err error) {
 	var c *child
 	if req.Do == runLauncher {
-		c, err = s.startLauncher(streams, helperAttributes(s.Layout.Level, req.Config.Mode))
+		c, err = s.startLauncher(streams, helperAttributes(s.Level, req.Mode))
 	} else {
 		err = s.whenConfined(func() (err error) { c, err = s.launch(req, streams); return err })
 	}
@@ -144,7 +145,7 @@ func (s *server) run(ctx context.Context, req request, streams []*os.File) (exit
 	}
 	defer context.AfterFunc(ctx, func() { s.end(c) })()
 	if exit = <-c.exit; exit == 128+int(syscall.SIGXFSZ) {
-		s.Layout.noteDiskLimit()
+		s.noteDiskLimit()
 	}
 	return exit, nil
 }

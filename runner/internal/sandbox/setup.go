@@ -39,19 +39,24 @@ func (b *Box) setUp(ctx context.Context, launcher *helper, call Call) (exit int,
 	if b.gitDir == "" || !isKind(filepath.Join(b.Checkout, ".git"), 0) {
 		return b.runMasked(ctx, launcher, call)
 	}
-	gitFile, err := openIn(b.Checkout, ".git")
+	checkout, err := os.OpenRoot(b.Checkout)
+	if err != nil {
+		return 0, err
+	}
+	defer checkout.Close()
+	name := "git-" + rand.Text()
+	if err := copyGitFolder(b.gitDir, filepath.Join(b.Scratch, "tmp"), name); err != nil {
+		return 0, fmt.Errorf("copy the git folder for the set-up command: %w", err)
+	}
+	// The file is changed in place, because at Full it is mounted. It is held open, since the command may replace it.
+	gitFile, err := checkout.OpenFile(".git", os.O_RDWR, 0)
 	if err != nil {
 		return 0, err
 	}
 	defer gitFile.Close()
-	// It is changed in place, because at Full it is mounted.
 	point := func(dir string) error {
 		n, err := gitFile.WriteAt([]byte("gitdir: "+dir+"\n"), 0)
 		return errors.Join(err, gitFile.Truncate(int64(n)))
-	}
-	name := "git-" + rand.Text()
-	if err := copyGitFolder(b.gitDir, filepath.Join(b.Scratch, "tmp"), name); err != nil {
-		return 0, fmt.Errorf("copy the git folder for the set-up command: %w", err)
 	}
 	if err = point(filepath.Join(b.Temp, name)); err == nil {
 		exit, err = b.runMasked(ctx, launcher, call)
@@ -85,15 +90,6 @@ func copyGitFolder(from, temp, name string) error {
 		}
 		return fs.SkipDir
 	})
-}
-
-func openIn(dir, name string) (*os.File, error) {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close()
-	return root.OpenFile(name, os.O_RDWR, 0)
 }
 
 // eachLink visits the links of a checkout, by their path from its top.
