@@ -47,7 +47,11 @@ func (p *planner) addSources() {
 		case "Cargo.toml":
 			add("Rust's standard library", toolFolder{"RUSTUP_HOME", ".rustup", "", programs}.locate(env), "toolchains/*/lib/rustlib/src", nil)
 		case "Cargo.lock":
-			add("The crates in Cargo.lock, each as */NAME-VERSION", toolFolder{"CARGO_HOME", ".cargo", "", packages}.locate(env), "registry/src", lockedCrates)
+			crates := filepath.Join(toolFolder{"CARGO_HOME", ".cargo", "", packages}.locate(env), "registry/src")
+			if p.mayShow(crates) {
+				p.show(crates, readable) // so that a glob finds the registries, whose names hold a hash
+			}
+			add("The crates in Cargo.lock, each as NAME-VERSION", crates, "*", lockedCrates)
 		case "package.json":
 			sources = append(sources, p.lendSources(manifest, "node_modules")...)
 		default:
@@ -112,7 +116,7 @@ func requiredModules(goMod string) (folders []string) {
 
 func lockedCrates(lock string) (folders []string) {
 	for _, match := range regexp.MustCompile(`name = "([\w-]+)"\s+version = "([\w.+-]+)"\s+source = `).FindAllStringSubmatch(lock, -1) {
-		folders = append(folders, "*/"+match[1]+"-"+match[2])
+		folders = append(folders, match[1]+"-"+match[2])
 	}
 	return folders
 }
