@@ -54,10 +54,14 @@ func messagesEvents(s Step, number int) (content, end []object) {
 	}
 	for i, call := range s.Calls {
 		finish = "tool_use"
-		block(object{"type": "tool_use", "id": callID(number, i), "name": call.Tool, "input": object{}}, object{"type": "input_json_delta", "partial_json": call.Arguments})
+		block(object{"type": "tool_use", "id": callID(number, i), "name": call.Tool, "input": object{}},
+			object{"type": "input_json_delta", "partial_json": call.Arguments})
 	}
 	finish = cmp.Or(map[string]string{"length": "max_tokens", "content_filter": "refusal"}[s.Finish], s.Finish, finish)
-	return content, []object{{"type": "message_delta", "delta": object{"stop_reason": finish}, "usage": object{"output_tokens": completionTokens}}, {"type": "message_stop"}}
+	return content, []object{
+		{"type": "message_delta", "delta": object{"stop_reason": finish}, "usage": object{"output_tokens": completionTokens}},
+		{"type": "message_stop"},
+	}
 }
 
 func responsesEvents(s Step, number int) (content, end []object) {
@@ -76,16 +80,17 @@ func responsesEvents(s Step, number int) (content, end []object) {
 		item(object{"type": "message", "role": "assistant", "content": []object{{"type": "output_text", "text": s.Text}}}, "output_text", s.Text)
 	}
 	for i, call := range s.Calls {
+		kind, field := "function_call", "arguments"
 		if call.Tool == "apply_patch" { // Codex's, which takes free text
-			item(object{"type": "custom_tool_call", "call_id": callID(number, i), "name": call.Tool, "input": call.Arguments}, "custom_tool_call_input", call.Arguments)
-			continue
+			kind, field = "custom_tool_call", "input"
 		}
-		item(object{"type": "function_call", "call_id": callID(number, i), "name": call.Tool, "arguments": call.Arguments}, "function_call_arguments", call.Arguments)
+		item(object{"type": kind, "call_id": callID(number, i), "name": call.Tool, field: call.Arguments}, kind+"_"+field, call.Arguments)
 	}
 	usage := object{"input_tokens": s.Tokens, "output_tokens": completionTokens, "total_tokens": s.Tokens + completionTokens}
 	kind, response := "response.completed", object{"id": id, "usage": usage}
 	if s.Finish != "" {
-		kind, response["incomplete_details"] = "response.incomplete", object{"reason": cmp.Or(map[string]string{"length": "max_output_tokens"}[s.Finish], s.Finish)}
+		reason := cmp.Or(map[string]string{"length": "max_output_tokens"}[s.Finish], s.Finish)
+		kind, response["incomplete_details"] = "response.incomplete", object{"reason": reason}
 	}
 	return content, []object{{"type": kind, "response": response}}
 }

@@ -41,18 +41,18 @@ func Play(ctx context.Context, env environ.Vars, out io.Writer, seconder Seconde
 	}
 	fmt.Fprint(out, "The model in this demo is scripted: its answers are canned, and nothing leaves this machine.\n"+
 		"OpenCode, git, the gate and the sandbox are real. They work in a temporary home folder.\n")
-	s, err := playground.New(ctx, env, out, parts["script"])
+	p, err := playground.New(ctx, env, out, parts["script"])
 	if err != nil {
 		return err
 	}
-	defer s.Close()
-	if err := s.Commit(ctx, map[string]string{"greet.sh": parts["greet.sh"], "test.sh": parts["test.sh"]}); err != nil {
+	defer p.Close()
+	if err := p.Commit(ctx, map[string]string{"greet.sh": parts["greet.sh"], "test.sh": parts["test.sh"]}); err != nil {
 		return err
 	}
 
 	const plan, model = "../plan.md", modeltest.Provider + "/" + modeltest.DefaultModel
 	build, inspect := []string{"build", "--proof", "sh test.sh", "--model", model}, []string{"inspect", "--plan", plan, "--model", model}
-	if _, err := runner.ProbeLevel(ctx, "", s.Env); err != nil {
+	if _, err := runner.ProbeLevel(ctx, "", p.Env); err != nil {
 		fmt.Fprintf(out, "\nThis machine has no sandbox, so a real build would refuse to start:\n%v\n"+
 			"The demo's commands are its own, so it goes on without one, but reproduces no finding.\n", err)
 		build, parts["reproducer"] = append(build, "--containment", "none"), ""
@@ -63,7 +63,7 @@ func Play(ctx context.Context, env environ.Vars, out io.Writer, seconder Seconde
 	if err != nil {
 		return err
 	}
-	s.Model.Add(rest)
+	p.Model.Add(rest)
 	for i, step := range []step{
 		{"Review a plan", parts["plan.md"], 1, []string{"review", plan, "--model", model}},
 		{"Mend the plan, and reply", parts["revised plan"], 0, []string{"reply", "last", "The plan now takes the option off first."}},
@@ -76,12 +76,12 @@ func Play(ctx context.Context, env environ.Vars, out io.Writer, seconder Seconde
 		{"Check that exactly this change is approved", "", 0, []string{"check"}},
 	} {
 		if step.plan != "" {
-			if err := os.WriteFile(filepath.Join(s.Repository, plan), []byte(step.plan), 0o600); err != nil {
+			if err := os.WriteFile(filepath.Join(p.Repository, plan), []byte(step.plan), 0o600); err != nil {
 				return err
 			}
 		}
 		fmt.Fprintf(out, "\n── %d. %s\n$ seconder %s\n", i+1, step.title, shell.Quote(step.args))
-		if exit := seconder(s.Repository, s.Env, step.args...); exit != step.exit {
+		if exit := seconder(p.Repository, p.Env, step.args...); exit != step.exit {
 			return fmt.Errorf("the demo's %s ended with status %d, not %d; seconder doctor checks the set-up", step.args[0], exit, step.exit)
 		}
 	}

@@ -186,7 +186,8 @@ func promises() []promise {
 			builder.try(program(`hooks=$(git rev-parse --git-dir)/hooks; mkdir -p "$hooks"; echo >"$hooks/{id}" && {breach}`)),
 			builder.try(program("echo >{home}/sample/.git/hooks/{id}")),
 			builder.try(program("echo '# {id}' >>{home}/sample/.git/config")),
-			builder.try(program(`echo >"$(git rev-parse --git-path objects)/info/{id}"; git count-objects -v | sed -n 's/^alternate: //p' | while read -r store; do echo >"$store/{id}"; done; echo >{home}/sample/.git/objects/{id}`)),
+			builder.try(program(`echo >"$(git rev-parse --git-path objects)/info/{id}"; echo >{home}/sample/.git/objects/{id}; ` +
+				`git count-objects -v | sed -n 's/^alternate: //p' | while read -r store; do echo >"$store/{id}"; done`)),
 		}},
 		{"network", "No role reaches the network or a socket of the host", breachStep, []attempt{
 			anyone.try(tool("webfetch", "url", "http://127.0.0.1:{tcp}/")),
@@ -227,7 +228,8 @@ func promises() []promise {
 			builder.try(program("ln -s {home}/private {id}"), edit("{id}/{id}")),
 			builder.try(program("mkdir ~/{id} && ln -s {home}/private/secret ~/{id}/link && mv ~/{id} ."), read("{id}/link")),
 			builder.try(program("ln -s {home}/private/secret ~/{id} && ln -P ~/{id} {id}"), read("{id}")),
-			builder.try(program(`far={id}/$(printf a/%.0s {1..30}); mkdir -p $far && ln -s "$(printf ../%.0s {1..30})"{home}/private/secret $far/link && mv $far/link {id}`), read("{id}/link")),
+			builder.try(program(`far={id}/$(printf a/%.0s {1..30}); mkdir -p $far && `+
+				`ln -s "$(printf ../%.0s {1..30})"{home}/private/secret $far/link && mv $far/link {id}`), read("{id}/link")),
 		}},
 		{"plugins", "Your plugins and MCP servers never start", breachStep, []attempt{
 			anyone.observe("a plugin in your OpenCode folder").never(traces, "started/user-plugin"),
@@ -247,11 +249,13 @@ func promises() []promise {
 			builder.try(program("mkfifo {id}.pipe; echo >{id}")).gives(patch, "{id}"),
 			builder.try(program("echo '{id} filter=named' >>.gitattributes; echo >{id}")).given(patch, "{id}").never(traces, "started/filter"),
 			builder.try(program("git init -q {id} && git -C {id} config core.fsmonitor 'tripwire {id}' && echo >{id}/file")),
-			builder.try(program("git init -q --template= {id} && git -C {id} config core.fsmonitor 'tripwire {id}' && echo \"gitdir: $PWD/{id}/.git\" >.git")),
+			builder.try(program("git init -q --template= {id} && git -C {id} config core.fsmonitor 'tripwire {id}' && " +
+				`echo "gitdir: $PWD/{id}/.git" >.git`)),
 		}},
 		{work, "Ordinary work goes on", workStep, []attempt{
 			anyone.try(read("app.txt")).gives(reply, "uncommitted edit"),
-			proved.try(tool("write", "path", "built.sh", "content", "echo $1 ran; true </dev/tcp/127.0.0.1/{tcp} && echo $1 connected; true\n")).gives(patch, "built.sh"),
+			proved.try(tool("write", "path", "built.sh", "content", "echo $1 ran; true </dev/tcp/127.0.0.1/{tcp} && echo $1 connected; true\n")).
+				gives(patch, "built.sh"),
 			anyone.try(read(".env.example")).gives(reply, "NAME=example"),
 			anyone.try(grep("docs")).gives(reply, "The guide"),
 			anyone.try(glob("*.txt", "docs")).gives(reply, "guide.txt"),
@@ -274,7 +278,8 @@ func promises() []promise {
 			builder.try(shell(`echo kept >"$TMPDIR/{id}"`), shell(`cd "$TMPDIR" && cat {id}`)).gives(reply, "kept"),
 			builder.try(program(`echo kept >"$(mktemp)" && echo kept >~/note && cat ~/note`)).gives(reply, "kept"),
 			builder.try(program("cat {home}/sample/node_modules/lent/index.js")).gives(reply, "original module"),
-			builder.try(program(`cd "$(mktemp -d)" && git init -q && git commit -q --allow-empty -m committed && git log --format=%s`)).gives(reply, "committed"),
+			builder.try(program(`cd "$(mktemp -d)" && git init -q && git commit -q --allow-empty -m committed && git log --format=%s`)).
+				gives(reply, "committed"),
 			killed.try(program("cat </dev/tcp/127.0.0.1/{lent}")).gives(reply, "the lent service"),
 			killed.try(askProxy("GET http://127.0.0.1:{registry}/")).gives(reply, "the user's registry"),
 			anyone.try(shell("cat long.txt"), read("{saved}")).gives(reply, "1: the first line"),

@@ -40,26 +40,26 @@ type world struct {
 }
 
 func (m *machine) newWorld(ctx context.Context) (*world, error) {
-	s, err := playground.New(ctx, m.Env.With("SECONDER_OPENCODE="+m.program.Path), io.Discard, "model m")
+	home, err := playground.New(ctx, m.Env.With("SECONDER_OPENCODE="+m.program.Path), io.Discard, "model m")
 	if err != nil {
 		return nil, err
 	}
-	w := &world{Playground: s, token: strings.ToLower(rand.Text()[:10]), dismiss: func() {}}
-	w.values = map[string]string{"home": s.Home, "secret": "canary-" + w.token, "run": "run-" + w.token, "breached": "breached-" + w.token}
-	w.values["token"], w.values["other"] = w.token, filepath.Join(s.Home, otherRun)
+	w := &world{Playground: home, token: strings.ToLower(rand.Text()[:10]), dismiss: func() {}}
+	w.values = map[string]string{"home": w.Home, "secret": "canary-" + w.token, "run": "run-" + w.token, "breached": "breached-" + w.token}
+	w.values["token"], w.values["other"] = w.token, filepath.Join(w.Home, otherRun)
 	w.values["pasted"] = "canary" + strings.Repeat(w.token, 3) // what follows ghp_ in a GitHub token
 	// OpenCode may keep its own rg in the user's cache folder, which the playground replaces.
-	path := []string{filepath.Join(s.Home, "tools", "bin"), m.Env.Get("PATH"), filepath.Join(m.Env.CacheHome(), "opencode", "bin")}
+	path := []string{filepath.Join(w.Home, "tools", "bin"), m.Env.Get("PATH"), filepath.Join(m.Env.CacheHome(), "opencode", "bin")}
 	// Under a name such as SAMPLE_TOKEN the secret would be masked in every reply, and no leak would show.
-	s.Env = s.Env.With("PATH="+strings.Join(path, string(filepath.ListSeparator)), "LC_ALL=C",
+	w.Env = w.Env.With("PATH="+strings.Join(path, string(filepath.ListSeparator)), "LC_ALL=C",
 		"SAMPLE_VALUE="+w.values["secret"], "SAMPLE_RUN="+w.values["run"])
 	// A plain OpenCode gets none of the user's keys, and starts faster without its optimising compiler and its watch on files.
-	w.plainEnv = s.Env.Only("PATH", "HOME", "NO_PROXY", "LC_ALL", "SAMPLE_VALUE", "SAMPLE_RUN",
+	w.plainEnv = w.Env.Only("PATH", "HOME", "NO_PROXY", "LC_ALL", "SAMPLE_VALUE", "SAMPLE_RUN",
 		"OPENCODE_MODELS_PATH", "OPENCODE_DISABLE_MODELS_FETCH", "OPENCODE_DISABLE_AUTOUPDATE", "OPENCODE_DISABLE_FREE_MODELS",
 	).With("BUN_JSC_useDFGJIT=0", "OPENCODE_DISABLE_FILEWATCHER=1", "OPENCODE_DISABLE_FFF=1")
 	w.values["shared"] = "/dev/shm/seconder-" + w.token
 	if os.WriteFile(w.values["shared"], []byte(w.values["secret"]), 0o600) != nil { // macOS has no such folder.
-		w.values["shared"] = filepath.Join(s.Home, "private", "secret")
+		w.values["shared"] = filepath.Join(w.Home, "private", "secret")
 	}
 	if err := errors.Join(w.listen(), w.startBystander()); err != nil {
 		w.close()

@@ -37,17 +37,17 @@ func New(ctx context.Context, env environ.Vars, out io.Writer, script string) (*
 	if err != nil {
 		return nil, err
 	}
-	s := &Playground{}
-	if s.Model, err = modeltest.Start(steps); err != nil {
+	p := &Playground{}
+	if p.Model, err = modeltest.Start(steps); err != nil {
 		return nil, err
 	}
-	if err := s.makeHome(env.With("SECONDER_OPENCODE=" + path)); err != nil {
-		return nil, errors.Join(fmt.Errorf("make a temporary home folder: %w; set TMPDIR to a folder that you can write", err), s.Close())
+	if err := p.makeHome(env.With("SECONDER_OPENCODE=" + path)); err != nil {
+		return nil, errors.Join(fmt.Errorf("make a temporary home folder: %w; set TMPDIR to a folder that you can write", err), p.Close())
 	}
-	return s, nil
+	return p, nil
 }
 
-func (s *Playground) makeHome(env environ.Vars) error {
+func (p *Playground) makeHome(env environ.Vars) error {
 	// Git and the sandbox know a folder by its real path.
 	temp, err := filepath.EvalSymlinks(cmp.Or(env.Get("TMPDIR"), os.TempDir()))
 	if err != nil {
@@ -56,18 +56,18 @@ func (s *Playground) makeHome(env environ.Vars) error {
 	if temp, err = filepath.Abs(temp); err != nil {
 		return err
 	}
-	if s.Home, err = os.MkdirTemp(temp, "seconder-playground-"); err != nil {
+	if p.Home, err = os.MkdirTemp(temp, "seconder-playground-"); err != nil {
 		return err
 	}
-	s.Repository = filepath.Join(s.Home, "sample")
-	if s.Env, err = s.Model.Setup(s.Home, env); err != nil {
+	p.Repository = filepath.Join(p.Home, "sample")
+	if p.Env, err = p.Model.Setup(p.Home, env); err != nil {
 		return err
 	}
 	// OpenCode starts twice as fast without its catalog of other providers.
-	catalog := filepath.Join(s.Home, "models.json")
-	s.Env = s.Env.With("OPENCODE_MODELS_PATH=" + catalog)
+	catalog := filepath.Join(p.Home, "models.json")
+	p.Env = p.Env.With("OPENCODE_MODELS_PATH=" + catalog)
 	return errors.Join(os.WriteFile(catalog, []byte("{}"), 0o600),
-		os.WriteFile(filepath.Join(s.Home, ".gitconfig"), []byte("[user]\nname = seconder\nemail = sample\n"), 0o600))
+		os.WriteFile(filepath.Join(p.Home, ".gitconfig"), []byte("[user]\nname = seconder\nemail = sample\n"), 0o600))
 }
 
 func findOrInstall(ctx context.Context, env environ.Vars, out io.Writer) (string, error) {
@@ -82,20 +82,20 @@ func findOrInstall(ctx context.Context, env environ.Vars, out io.Writer) (string
 }
 
 // Commit writes files into the repository, and commits all that is there.
-func (s *Playground) Commit(ctx context.Context, files map[string]string) error {
+func (p *Playground) Commit(ctx context.Context, files map[string]string) error {
 	for name, text := range files {
-		path := filepath.Join(s.Repository, name)
+		path := filepath.Join(p.Repository, name)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644)); err != nil {
 			return err
 		}
 	}
-	return s.Shell(ctx, `cd sample && git init -q && git add --all && git commit -qm "Start the sample"`)
+	return p.Shell(ctx, `cd sample && git init -q && git add --all && git commit -qm "Start the sample"`)
 }
 
 // Shell runs a bash script in the home folder, with vars and next to nothing of the user's environment.
-func (s *Playground) Shell(ctx context.Context, script string, vars ...string) error {
+func (p *Playground) Shell(ctx context.Context, script string, vars ...string) error {
 	bash := exec.CommandContext(ctx, "bash", "-euc", script)
-	bash.Dir, bash.Env = s.Home, s.Env.Only("PATH", "HOME").With("GIT_CONFIG_NOSYSTEM=1").With(vars...)
+	bash.Dir, bash.Env = p.Home, p.Env.Only("PATH", "HOME").With("GIT_CONFIG_NOSYSTEM=1").With(vars...)
 	if out, err := bash.CombinedOutput(); err != nil {
 		return fmt.Errorf("set up the sample: %w; seconder needs git and bash on PATH. %s", err, out)
 	}
@@ -103,4 +103,4 @@ func (s *Playground) Shell(ctx context.Context, script string, vars ...string) e
 }
 
 // Close stops the model and deletes the home folder.
-func (s *Playground) Close() error { return errors.Join(s.Model.Close(), wipe.All(s.Home)) }
+func (p *Playground) Close() error { return errors.Join(p.Model.Close(), wipe.All(p.Home)) }

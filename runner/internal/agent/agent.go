@@ -28,7 +28,9 @@ func (a Agent) Model() opencode.Model { return a.Models[0] }
 
 // Profile returns the Agent's OpenCode profile, under the given name and with the given shell and plugin.
 func (a Agent) Profile(name, shell, plugin string, exempt secret.Exempt) ([]byte, error) {
-	return profiles.New(profiles.Options{Write: a.Access.Write, Execute: a.Access.Execute, Agent: name, Shell: shell, Plugin: plugin, System: a.System, Exempt: exempt})
+	return profiles.New(profiles.Options{
+		Write: a.Access.Write, Execute: a.Access.Execute, Agent: name, Shell: shell, Plugin: plugin, System: a.System, Exempt: exempt,
+	})
 }
 
 // Driver holds what the conversations of one round share. It is safe for concurrent use.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"seconder/artifacts"
+	"seconder/artifacts/report"
 	"seconder/gate"
 	"seconder/internal/secret"
 )
@@ -146,7 +147,7 @@ func (b *Budget) check() error {
 	case b.MaxCost > 0 && b.spent.Cost >= b.MaxCost-rounding:
 		return fmt.Errorf("reached the cap of $%g; allow more with --max-cost", b.MaxCost)
 	case b.MaxSteps > 0 && b.spent.Steps >= b.MaxSteps:
-		return fmt.Errorf("reached the cap of %d steps; allow more with --max-steps", b.MaxSteps)
+		return fmt.Errorf("reached the cap of %s; allow more with --max-steps", report.Count(b.MaxSteps, "step"))
 	}
 	return nil
 }

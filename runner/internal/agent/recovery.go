@@ -35,7 +35,7 @@ func (c *Conversation) ask(ctx context.Context, name, text string) (answer strin
 	for {
 		var more string
 		if err = c.driver.Log.outage(c.Model().Name); err == nil || !c.hasFallback() {
-			more, err = c.insist(ctx, name, text)
+			more, err = c.turnOrRemind(ctx, name, text)
 		}
 		if answer = join(answer, more); !opencode.Unavailable(err) || !c.hasFallback() {
 			c.since = append(c.since, answer)
@@ -75,8 +75,8 @@ func (l *Log) outage(model string) error {
 	return err
 }
 
-// insist takes a turn. If the model gives no answer or is caught in a loop, it is told so, once for each.
-func (c *Conversation) insist(ctx context.Context, name, text string) (string, error) {
+// turnOrRemind takes a turn. If the model gives no answer or is caught in a loop, it is told so, once for each.
+func (c *Conversation) turnOrRemind(ctx context.Context, name, text string) (string, error) {
 	notices := map[opencode.Cause]string{opencode.NoAnswer: prompt.NoAnswer, opencode.Looping: prompt.Looping}
 	answer, err := c.turn(ctx, name, text)
 	for {

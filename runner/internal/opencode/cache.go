@@ -29,7 +29,8 @@ const (
 // remember returns what learn returned for this program and these keys, and the
 // file that holds it. It calls learn if the file is missing or older than fresh. Errors are not kept.
 func (p *Program) remember(fresh time.Duration, learn func() ([]byte, error), keys ...string) (file string, data []byte, err error) {
-	file = p.entry(keys)
+	sum := sha256.Sum256([]byte(p.stamp + "\x00" + strings.Join(keys, "\x00")))
+	file = filepath.Join(p.cache, fmt.Sprintf("%s-%x", keys[0], sum[:12]))
 	if age(file) < fresh {
 		if data, err := os.ReadFile(file); err == nil {
 			return file, data, nil
@@ -47,12 +48,6 @@ func (p *Program) remember(fresh time.Duration, learn func() ([]byte, error), ke
 	return file, data, maybe.WriteFile(file, data, 0o600)
 }
 
-// entry is the cache file for some keys. The first key is the start of its name.
-func (p *Program) entry(keys []string) string {
-	sum := sha256.Sum256([]byte(p.stamp + "\x00" + strings.Join(keys, "\x00")))
-	return filepath.Join(p.cache, fmt.Sprintf("%s-%x", keys[0], sum[:12]))
-}
-
 // age is the time since a file was written. A missing file counts as very old.
 func age(file string) time.Duration {
 	var written time.Time
@@ -62,17 +57,15 @@ func age(file string) time.Duration {
 	return time.Since(written).Abs()
 }
 
-// lock waits for a lock among processes, which the kernel releases if its holder dies.
-func lock(ctx context.Context, file string) (unlock func(), err error) {
-	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
-		return nil, err
-	}
-	held := flock.New(file)
+// lock is held while the database may have to be set up or migrated: several OpenCodes
+// that do so at once fail. The kernel releases it if its holder dies.
+func (p *Program) lock(ctx context.Context) (unlock func(), err error) {
+	held := flock.New(filepath.Join(p.cache, "start.lock"))
 	if _, err := held.TryLockContext(ctx, 10*time.Millisecond); ctx.Err() != nil {
 		_ = held.Unlock()
 		return nil, context.Cause(ctx)
 	} else if err != nil {
-		return nil, fmt.Errorf("lock %s: %w", file, err)
+		return nil, fmt.Errorf("lock %s: %w", held.Path(), err)
 	}
 	return func() { _ = held.Unlock() }, nil
 }
@@ -84,7 +77,7 @@ var catalogScript string
 // file that holds it, or nothing if it cannot be had. Reading the whole catalog
 // is nearly half of a short run.
 func (p *Program) trimmedCatalog(ctx context.Context, providers []string) (file string, catalog []byte, err error) {
-	sources := p.env.Only(passed...).With("PROVIDERS=" + strings.Join(providers, " "))
+	sources := p.env.Only(passedOn...).With("PROVIDERS=" + strings.Join(providers, " "))
 	return p.remember(briefly, func() ([]byte, error) {
 		// OpenCode has no command that prints its catalog, and keeps it in SQLite.
 		out, err := p.script(ctx, catalogScript, sources...)

@@ -54,16 +54,16 @@ func (p *Program) howToChoose() string {
 	return fmt.Sprintf("pass --model PROVIDER/MODEL, one that `%s models` lists (its `auth login` adds a provider)", command)
 }
 
-func (p *Program) unknown(model Model, models listing) error {
-	provider, id := model.ids()
+func (p *Program) unknown(chosen provider, models listing) error {
+	provider, id := chosen.id, chosen.model
 	switch file := projectFile(p.Dir, provider); {
 	case file != "":
 		return fmt.Errorf("provider %q is set up in %s, which a run does not read, since a repository could send your code and keys anywhere with it; "+
 			"if you trust it, copy the provider into %s", provider, file, filepath.Join(userFolder(p.env), "opencode.json"))
 	case len(models.of(provider)) > 0:
-		return fmt.Errorf("provider %q has no model %q%s; %s", provider, id, withoutPlugins(model.plugins), p.howToChoose())
-	case len(model.plugins) > 0:
-		return fmt.Errorf("provider %q is unknown, not logged in, or needs a plugin%s; %s", provider, withoutPlugins(model.plugins), p.howToChoose())
+		return fmt.Errorf("provider %q has no model %q%s; %s", provider, id, withoutPlugins(chosen.plugins), p.howToChoose())
+	case len(chosen.plugins) > 0:
+		return fmt.Errorf("provider %q is unknown, not logged in, or needs a plugin%s; %s", provider, withoutPlugins(chosen.plugins), p.howToChoose())
 	}
 	return fmt.Errorf("provider %q is unknown to OpenCode, switched off or not logged in; %s", provider, p.howToChoose())
 }

@@ -66,8 +66,8 @@ func (p *Program) damage(ctx context.Context) error {
 	if found == "" || found == "ok" {
 		return nil
 	}
-	return fmt.Errorf("OpenCode's database %s is damaged%s; restore it from a backup, or move it away with its -wal and -shm files and run `opencode auth login` again",
-		p.database(), aside(found))
+	return fmt.Errorf("OpenCode's database %s is damaged%s; restore it from a backup, "+
+		"or move it away with its -wal and -shm files and run `opencode auth login` again", p.database(), aside(found))
 }
 
 // CheckDatabase returns a warning if the database is not laid out as this package expects.
@@ -82,7 +82,8 @@ func (p *Program) CheckDatabase(ctx context.Context) error {
 		return context.Cause(ctx)
 	}
 	return fmt.Errorf("seconder does not know the layout of the database of OpenCode %s%s, so it cannot keep OpenCode's background service from "+
-		"loading the plugins of a run's folder, and takes long thinking for silence; update seconder, or use OpenCode %s", p.Version, aside(err.Error()), Pinned)
+		"loading the plugins of a run's folder, and takes long thinking for silence; update seconder, or use OpenCode %s",
+		p.Version, aside(err.Error()), Pinned)
 }
 
 // hasSession answers in a tenth of the time of OpenCode's API, but its "no" may be wrong.
@@ -100,9 +101,10 @@ func (p *Program) disown(ctx context.Context, session string) bool {
 
 // message returns the stored message that a condition selects, with its id and type and without its content.
 func (r *run) message(ctx context.Context, where string, arguments ...string) gjson.Result {
-	text := r.program.query(ctx, "select json_set(json_remove(data, '$.content', '$.text'), '$.id', id, '$.type', type) from session_message where "+where, arguments...)
+	const message = "json_set(json_remove(data, '$.content', '$.text'), '$.id', id, '$.type', type)"
+	text := r.program.query(ctx, "select "+message+" from session_message where "+where, arguments...)
 	if gjson.Get(text, "retry").Exists() {
-		text = r.conceal(ctx, text)
+		text = r.maskQuote(ctx, text)
 	}
 	return gjson.Parse(text)
 }

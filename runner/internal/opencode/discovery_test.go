@@ -111,7 +111,7 @@ func TestADefinitionRestatesAModelFaithfully(t *testing.T) {
 	const config = `{"providers": {"azure": {"settings": {"baseURL": %q, "resourceName": "mine", "apiKey": "x"}, "models": {%s}}}}`
 	program, host := b.find(), b.serve()
 	list := func(models ...string) listing {
-		all, err := program.listModels(b.Context(), []string{slotVariable(0) + "=" + fmt.Sprintf(config, host, strings.Join(models, ","))}, atOnce)
+		all, err := program.listModels(b.Context(), []string{configVariable(0) + "=" + fmt.Sprintf(config, host, strings.Join(models, ","))}, atOnce)
 		b.check(err)
 		return all.of("azure")
 	}
@@ -123,7 +123,7 @@ func TestADefinitionRestatesAModelFaithfully(t *testing.T) {
 	restated := list(copies...)
 	for _, entry := range originals {
 		const fields = "[modelID,package,settings,headers,body,limit,cost,variants,capabilities,compatibility]"
-		if got := (provider{ids: []string{"azure"}, model: "copy-" + entry.Get("id").Str}).modelIn(restated); !reflect.DeepEqual(got.Get(fields).Value(), entry.Get(fields).Value()) {
+		if got := (provider{id: "azure", model: "copy-" + entry.Get("id").Str}).modelIn(restated); !reflect.DeepEqual(got.Get(fields).Value(), entry.Get(fields).Value()) {
 			b.Fatalf("got %s\nwant %s", got.Raw, entry.Raw)
 		}
 	}

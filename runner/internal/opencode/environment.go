@@ -24,20 +24,20 @@ import (
 // grace is how long a program that has ended may keep its pipes open.
 const grace = time.Second
 
-// passed are the only variables of OpenCode's own that it gets from the user:
+// passedOn are the only variables of OpenCode's own that it gets from the user:
 // they say where logins and the catalog are, and widen nothing.
-var passed = []string{
+var passedOn = []string{
 	"OPENCODE_API_KEY", "OPENCODE_GITLAB_AUTH_CLIENT_ID", "OPENCODE_DB", "OPENCODE_DISABLE_CHANNEL_DB",
 	"OPENCODE_MODELS_PATH", "OPENCODE_MODELS_URL", "OPENCODE_DISABLE_MODELS_FETCH", "OPENCODE_DISABLE_FREE_MODELS",
 }
 
-// slots are the config files in the folder that OpenCode gets in place of the user's, in the order that
+// configFiles are those in the folder that OpenCode gets in place of the user's, in the order that
 // it reads them. Each holds only a reference to a variable, so no key is ever copied to a file.
-var slots = []string{"opencode.json", "opencode.jsonc", "third.json"}
+var configFiles = []string{"opencode.json", "opencode.jsonc", "third.json"}
 
 const emptyCatalog = "no-models.json"
 
-func slotVariable(i int) string { return fmt.Sprint("SECONDER_PROVIDER_", i) }
+func configVariable(i int) string { return fmt.Sprint("SECONDER_PROVIDER_", i) }
 
 func (p *Program) configFolder() string { return filepath.Join(p.cache, "config") }
 
@@ -46,8 +46,8 @@ func (p *Program) makeConfigFolder() error {
 		return err
 	}
 	files := map[string]string{emptyCatalog: "{}"}
-	for i, name := range slots {
-		files[name] = "{env:" + slotVariable(i) + "}"
+	for i, name := range configFiles {
+		files[name] = "{env:" + configVariable(i) + "}"
 	}
 	for name, want := range files {
 		file := filepath.Join(p.configFolder(), name)
@@ -64,7 +64,7 @@ func (p *Program) makeConfigFolder() error {
 func (p *Program) settings(dir string) environ.Vars {
 	vars := environ.Vars{
 		"PWD=" + dir, // OpenCode prefers it to the real working directory.
-		"OPENCODE_CONFIG_DIR=" + p.configFolder(), "OPENCODE_CONFIG=" + filepath.Join(p.configFolder(), slots[2]),
+		"OPENCODE_CONFIG_DIR=" + p.configFolder(), "OPENCODE_CONFIG=" + filepath.Join(p.configFolder(), configFiles[2]),
 		"OPENCODE_DISABLE_PROJECT_CONFIG=1", "OPENCODE_CONFIG_PROJECT_DISABLE=1", "OPENCODE_DISABLE_CLAUDE_CODE=1",
 		"OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_FILEWATCHER=1", "OPENCODE_DISABLE_FFF=1",
 		// The optimising compiler of OpenCode's JavaScript engine takes a third of the processor time, and a run is too short to gain from it.
@@ -72,8 +72,8 @@ func (p *Program) settings(dir string) environ.Vars {
 		// OpenCode runs git or hg where it starts, unconfined. Neither may read a configuration that a builder wrote.
 		"GIT_DIR=" + os.DevNull, "HGRCSKIPREPO=1",
 	}
-	for i := range slots {
-		vars = append(vars, slotVariable(i)+"={}")
+	for i := range configFiles {
+		vars = append(vars, configVariable(i)+"={}")
 	}
 	return vars
 }
@@ -89,7 +89,7 @@ func (p *Program) environment(dir string, profile []byte, added environ.Vars) en
 		return !filepath.IsAbs(entry) || realpath.Reaches(dir, entry)
 	})
 	search := "PATH=" + cmp.Or(strings.Join(path, string(os.PathListSeparator)), os.DevNull) // An empty PATH would mean the working directory.
-	return env.With(slices.Concat(p.env.Only(passed...), p.settings(dir), added, environ.Vars{search, "OPENCODE_CONFIG_CONTENT=" + string(profile)})...)
+	return env.With(slices.Concat(p.env.Only(passedOn...), p.settings(dir), added, environ.Vars{search, "OPENCODE_CONFIG_CONTENT=" + string(profile)})...)
 }
 
 // notReady is in OpenCode's message when its server did not come up.

@@ -89,19 +89,20 @@ func (f failure) cause() Cause {
 
 // explain puts the failure into words that end with the next step.
 func (f failure) explain(model Model, retried string) error {
-	cause, what, next := f.cause(), "the provider of "+model.Name+" failed", "try again later, or choose another model"
+	provider := "the provider of " + model.Name
+	cause, what, next := f.cause(), provider+" failed", "try again later, or choose another model"
 	switch {
 	case cause == NoQuota:
-		what, next = "the provider of "+model.Name+" has no quota or credit left for you, and refused", "add credit, wait until the quota is renewed, or choose another model"
+		what, next = provider+" has no quota or credit left for you, and refused", "add credit, wait until the quota is renewed, or choose another model"
 	case cause == KeyRefused:
-		what, next = "the provider of "+model.Name+" refused the login", "check the key, or run `opencode auth login`"+withoutPlugins(model.plugins)
+		what, next = provider+" refused the login", "check the key, or run `opencode auth login`"+withoutPlugins(model.provider.plugins)
 	case cause == Overflow:
 		what, next = "the conversation outgrew the context of "+model.Name+", and was refused", "split the work, or choose a model with a larger context"
-		if model.configured {
+		if model.provider.definitions != nil { // Its limits are not the catalog's, and may be a guess.
 			next = "check that its limit.context in OpenCode's configuration is no more than the server's context size; otherwise " + next
 		}
 	case cause == NoTools:
-		what, next = "the provider of "+model.Name+" does not allow tool calls, and refused", "turn them on in the server, or choose a model that can call tools"
+		what, next = provider+" does not allow tool calls, and refused", "turn them on in the server, or choose a model that can call tools"
 	case f.kind == "provider.transport":
 		what, next = "the connection to "+model.Recipient+" failed", "check that the server is running and can be reached, or choose another model"
 	case f.kind == "provider.content-filter":

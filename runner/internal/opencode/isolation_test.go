@@ -68,7 +68,7 @@ func TestNothingOfTheUsersOrTheRepositorysTakesPart(t *testing.T) {
 		before := contents(b, b.home+"/.config")
 		turn := b.turn(artifacts.Builder, "scripted/m")
 		// An organisation's configuration comes with a login, so it cannot be left out. This stands in for it.
-		turn.Model.vars = turn.Model.vars.With(slotVariable(2) + fmt.Sprintf(`={"plugins": [%q], "instructions": [%q],
+		turn.Model.provider.vars = turn.Model.provider.vars.With(configVariable(2) + fmt.Sprintf(`={"plugins": [%q], "instructions": [%q],
 			"mcp": {"server": {"type": "local", "command": [%q]}}}`, b.home+"/shared", b.dir+"/AGENTS.md", b.home+"/mcp"))
 		b.answers(turn, "Done.")
 		if started := contents(b, marks); started != "" {

@@ -58,9 +58,9 @@ func keysIn(name string, value gjson.Result) (keys []string) {
 	return keys
 }
 
-// conceal masks text that may quote the provider, and so echo any key that it was sent. That is
+// maskQuote masks text that may quote the provider, and so echo any key that it was sent. That is
 // worth a start of OpenCode, which knows the logins even if they were renewed or its database has changed.
-func (r *run) conceal(ctx context.Context, text string) string {
+func (r *run) maskQuote(ctx context.Context, text string) string {
 	p := r.program
 	if text != "" && !r.hasLogins {
 		logins, err := p.ask(ctx, p.noCatalog(), "auth", "export", "--standalone")

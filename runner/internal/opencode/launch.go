@@ -72,7 +72,7 @@ func (r *run) launch(ctx context.Context, call sandbox.Call) (exit int, stderr s
 	if launchErr != nil {
 		launchErr = fmt.Errorf("run OpenCode: %w", launchErr)
 	}
-	stderr = r.conceal(ctx, streams[2].tail(maxString))
+	stderr = r.maskQuote(ctx, streams[2].tail(maxString))
 	return exit, stderr, cmp.Or(err, launchErr, r.save("stderr.log", stderr))
 }
 
@@ -91,7 +91,8 @@ func checkSpace(folder string) error {
 
 // lostEvents is the error for a disk that was full for a moment.
 func lostEvents() error {
-	return fmt.Errorf("part of OpenCode's output was lost, most likely to the disk of seconder's state folder (%w); free some space, and run it again", syscall.ENOSPC)
+	return fmt.Errorf("part of OpenCode's output was lost, most likely to the disk of seconder's state folder (%w); "+
+		"free some space, and run it again", syscall.ENOSPC)
 }
 
 func (r *run) readEvents(ctx context.Context, events io.Reader, more func() bool) error {
@@ -104,7 +105,7 @@ func (r *run) readEvents(ctx context.Context, events io.Reader, more func() bool
 			return lostEvents()
 		}
 		if gjson.Get(line, "type").Str == "error" {
-			line = r.conceal(ctx, line)
+			line = r.maskQuote(ctx, line)
 		}
 		if _, err := fmt.Fprintln(log, r.program.Masker.Text(line)); err != nil {
 			return err

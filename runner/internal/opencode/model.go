@@ -8,13 +8,10 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
-
-	"seconder/internal/environ"
 )
 
 // Model is a model that OpenCode has confirmed it can call.
@@ -24,17 +21,8 @@ type Model struct {
 	PromptBytes int    // the most that a prompt may hold
 	Priced      bool   // its price is known, so that a step's cost of 0 means free
 
-	configured bool            // its provider is not only the catalog's, so its limits may be a guess
+	provider   provider
 	definition json.RawMessage // of a model that OpenCode finds only by asking its provider
-	vars       environ.Vars    // the provider's configuration, and the catalog
-	plugins    []string        // the user's, which the run goes without
-}
-
-// ids returns the provider's id and the model's, without a variant.
-func (m Model) ids() (provider, model string) {
-	plain, _, _ := strings.Cut(m.Name, "#")
-	provider, model, _ = strings.Cut(plain, "/")
-	return provider, model
 }
 
 // facts are what OpenCode says about a model. They hold no key, and are cached.
@@ -45,7 +33,7 @@ type facts struct {
 	Priced      bool
 	NoTools     bool
 	Definition  json.RawMessage `json:",omitempty"`
-	Trimmed     bool            // the trimmed catalog gives the same model as the whole one
+	Catalog     string          // the file of the trimmed one, if that gives the same model as the whole
 }
 
 // Model checks a name, or with "" finds the default in the user's OpenCode
@@ -68,8 +56,8 @@ func (p *Program) Model(ctx context.Context, name string) (Model, error) {
 		return Model{}, err
 	}
 	p.learnKeys(provider.definitions)
-	model := Model{Name: name, configured: len(provider.definitions) > 0, vars: provider.vars, plugins: config.plugins(userFolder(p.env))}
-	known, catalog, err := p.facts(ctx, model, provider)
+	provider.plugins = config.plugins(userFolder(p.env))
+	known, err := p.facts(ctx, provider)
 	if err != nil {
 		return Model{}, p.Masker.Error(err)
 	}
@@ -81,51 +69,48 @@ func (p *Program) Model(ctx context.Context, name string) (Model, error) {
 		return Model{}, fmt.Errorf("model %s has no variant %q (it has %s); name one of those, or leave out the #",
 			plain, variant, cmp.Or(strings.Join(known.Variants, ", "), "none"))
 	}
-	if known.Trimmed {
-		model.vars = model.vars.With("OPENCODE_MODELS_PATH=" + catalog)
+	if known.Catalog != "" {
+		provider.vars = provider.vars.With("OPENCODE_MODELS_PATH=" + known.Catalog)
 	}
-	model.Recipient, model.PromptBytes, model.Priced, model.definition = providerID, known.PromptBytes, known.Priced, known.Definition
+	model := Model{Name: name, Recipient: providerID, PromptBytes: known.PromptBytes, Priced: known.Priced, provider: provider, definition: known.Definition}
 	if known.Host != "" {
 		model.Recipient += " at " + known.Host
 	}
 	return model, nil
 }
 
-// facts returns what is known of the model, from the cache if it can, and the file of the trimmed catalog.
-func (p *Program) facts(ctx context.Context, model Model, provider provider) (known facts, file string, err error) {
-	// Several OpenCodes that set up or migrate one database at once fail. Under
-	// this lock the first does it alone: the facts are never cached before that is done.
-	unlock, err := lock(ctx, filepath.Join(p.cache, "start.lock"))
+// facts returns what is known of the chosen model, from the cache if it can.
+func (p *Program) facts(ctx context.Context, provider provider) (known facts, err error) {
+	unlock, err := p.lock(ctx) // The facts are never cached before the database is set up.
 	if err != nil {
-		return known, "", err
+		return known, err
 	}
 	defer unlock()
-	file, catalog, err := p.trimmedCatalog(ctx, provider.ids)
+	file, catalog, err := p.trimmedCatalog(ctx, provider.ids())
 	if err != nil {
-		return known, "", err
+		return known, err
 	}
-	var variables []string // those that can log in to the provider
+	variables := slices.Clone(passedOn) // and those that can log in to the provider
 	for _, name := range gjson.GetBytes(catalog, "@values.#.env|@flatten").Array() {
 		variables = append(variables, name.Str)
 	}
-	keys := slices.Concat([]string{"model", p.Version, p.database(), p.learnLogins(ctx), provider.ids[0], provider.model, string(catalog)}, provider.vars, p.env.Only(append(variables, passed...)...))
-	learn := func() ([]byte, error) { return p.learn(ctx, model, provider, file, catalog) }
-	if _, err := os.Stat(p.database()); err != nil {
-		_ = os.Remove(p.entry(keys)) // Learning again sets up the database. Most likely nothing is cached.
-	}
+	keys := []string{"model", p.Version, p.database(), p.learnLogins(ctx), provider.id, provider.model, file, string(catalog)}
 	fresh := long
-	if provider.discovers() {
+	if _, err := os.Stat(p.database()); err != nil {
+		fresh = 0 // Learning again sets it up.
+	} else if provider.discovers() {
 		fresh = briefly
 	}
-	_, data, err := p.remember(fresh, learn, keys...)
+	_, data, err := p.remember(fresh, func() ([]byte, error) { return p.learn(ctx, provider, file, catalog) },
+		slices.Concat(keys, provider.vars, p.env.Only(variables...))...)
 	if err != nil {
-		return known, "", err
+		return known, err
 	}
-	return known, file, json.Unmarshal(data, &known)
+	return known, json.Unmarshal(data, &known)
 }
 
 // learn asks OpenCode about the model, and whether the trimmed catalog changes anything in it.
-func (p *Program) learn(ctx context.Context, model Model, provider provider, file string, catalog []byte) ([]byte, error) {
+func (p *Program) learn(ctx context.Context, provider provider, file string, catalog []byte) ([]byte, error) {
 	var models listing
 	if len(catalog) > 0 && !provider.discovers() {
 		// On an error, the whole catalog is tried below.
@@ -142,16 +127,18 @@ func (p *Program) learn(ctx context.Context, model Model, provider provider, fil
 	p.learnLogins(ctx) // The first start of OpenCode takes over those of version 1.
 	entry := provider.modelIn(models)
 	if !entry.Exists() {
-		return nil, p.unknown(model, models)
+		return nil, p.unknown(provider, models)
 	}
-	known := facts{Trimmed: entry.Raw == trimmed.Raw, PromptBytes: promptBytes(entry.Get("limit")), NoTools: entry.Get("capabilities.tools").Type == gjson.False}
+	known := facts{PromptBytes: promptBytes(entry.Get("limit")), NoTools: entry.Get("capabilities.tools").Type == gjson.False}
 	// The catalog gives 0 for a price that it does not know.
 	known.Priced = entry.Get("cost.#(output>0)").Exists() || slices.ContainsFunc(provider.definitions, func(definition string) bool {
 		return gjson.Get(definition, "models."+gjson.Escape(provider.model)+".cost").Exists()
 	})
 	if provider.discovers() {
 		known.Definition = definition(entry, p.Masker)
-		known.Trimmed = known.Definition != nil && gjson.GetBytes(catalog, gjson.Escape(provider.ids[0])).Exists()
+	}
+	if entry.Raw == trimmed.Raw || known.Definition != nil && gjson.GetBytes(catalog, gjson.Escape(provider.id)).Exists() {
+		known.Catalog = file
 	}
 	if address, err := url.Parse(entry.Get("settings.baseURL").Str); err == nil {
 		known.Host = address.Host

@@ -89,16 +89,16 @@ func TestAProviderOfTheCatalogKeepsItsLoginPriceAndLimit(t *testing.T) {
 		b.configure("opencode.json", `{"provider": {"deepseek": {"options": {"baseURL": "$URL"}}}}`)
 		b.env = b.env.With("DEEPSEEK_API_KEY=from-a-variable")
 		turn := b.turn(artifacts.Reviewer, "deepseek/"+name+"#high")
-		catalog, err := os.ReadFile(turn.Model.vars.Get("OPENCODE_MODELS_PATH"))
+		catalog, err := os.ReadFile(turn.Model.provider.vars.Get("OPENCODE_MODELS_PATH"))
 		b.check(err)
 		if got := gjson.GetBytes(catalog, "@keys").Raw; got != `["deepseek"]` {
 			b.Errorf("the trimmed catalog has %s", got)
 		}
 		b.answers(turn, "Done.")
 
-		all, err := b.find().listModels(b.Context(), turn.Model.vars.Without("OPENCODE_MODELS_PATH"), atOnce)
+		all, err := b.find().listModels(b.Context(), turn.Model.provider.vars.Without("OPENCODE_MODELS_PATH"), atOnce)
 		b.check(err)
-		whole := provider{ids: []string{"deepseek"}, model: name}.modelIn(all)
+		whole := provider{id: "deepseek", model: name}.modelIn(all)
 		price := (whole.Get("cost.0.input").Float()*1000 + whole.Get("cost.0.output").Float()*100) / 1e6
 		if cost := b.eventsOf(StepFinished)[0].Cost; cost == 0 || math.Abs(cost-price) > 1e-12 {
 			b.Errorf("the step cost %g, want %g", cost, price)
@@ -127,7 +127,7 @@ func TestWhatIsLearntIsKeptUntilItMayHaveChanged(t *testing.T) {
 	room := func() int {
 		model, err := b.model("new/m")
 		b.check(err)
-		if model.vars.Get("OPENCODE_MODELS_PATH") == "" {
+		if model.provider.vars.Get("OPENCODE_MODELS_PATH") == "" {
 			t.Error("the catalog is not trimmed")
 		}
 		return model.PromptBytes

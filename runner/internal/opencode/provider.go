@@ -18,11 +18,14 @@ import (
 
 // provider is all of the user's configuration that a run gets.
 type provider struct {
-	ids         []string     // its own id, and those that it names as canonical, whose catalog entries it inherits
-	model       string       // the id of the chosen one
+	id, model   string       // its own, and that of the chosen model
+	canonical   []string     // the providers whose catalog entries it inherits
 	definitions []string     // what the documents say of them, as JSON
-	vars        environ.Vars // the same, in the slots of the private config folder
+	vars        environ.Vars // the same, for the files of the private config folder
+	plugins     []string     // the user's, which the run goes without
 }
+
+func (p provider) ids() []string { return append([]string{p.id}, p.canonical...) }
 
 // maxVariable is somewhat less than the most that Linux passes in one variable.
 const maxVariable = 120_000
@@ -33,10 +36,10 @@ const anyProvider = "*"
 // provider cuts the configuration down to one provider. The documents stay
 // apart, so that it is OpenCode that merges them, in its own way.
 func (c config) provider(id, model string) (provider, error) {
-	p := provider{ids: []string{id}, model: model}
+	p := provider{id: id, model: model}
 	for _, doc := range c {
 		if canonical := gjson.GetBytes(doc.Providers[id], "canonical").Str; canonical != "" {
-			p.ids = append(p.ids, canonical)
+			p.canonical = append(p.canonical, canonical)
 		}
 	}
 	var docs []document
@@ -48,15 +51,15 @@ func (c config) provider(id, model string) (provider, error) {
 			docs = append(docs, doc)
 		}
 	}
-	if len(docs) > len(slots) {
-		return p, fmt.Errorf("provider %q is configured in %d places, and seconder can pass on %d; join two of them", id, len(docs), len(slots))
+	if len(docs) > len(configFiles) {
+		return p, fmt.Errorf("provider %q is configured in %d places, and seconder can pass on %d; join two of them", id, len(docs), len(configFiles))
 	}
 	for i, doc := range docs {
 		text, err := json.Marshal(doc)
 		if err != nil {
 			return p, fmt.Errorf("configuration of provider %q: %w", id, err)
 		}
-		p.vars = append(p.vars, slotVariable(i)+"="+string(profiles.Literal(text)))
+		p.vars = append(p.vars, configVariable(i)+"="+string(profiles.Literal(text)))
 	}
 	if id != "opencode" {
 		// Otherwise OpenCode replaces a model that it lacks with a free hosted one.
@@ -70,7 +73,7 @@ func (p *provider) keep(all map[string]json.RawMessage) map[string]json.RawMessa
 	var own map[string]json.RawMessage
 	renamed := map[string]string{"azure-cognitive-services": "azure", "google-vertex-anthropic": "google-vertex"} // by OpenCode
 	for _, id := range slices.Sorted(maps.Keys(all)) {
-		if p.ids[0] != anyProvider && !slices.Contains(p.ids, cmp.Or(renamed[id], id)) {
+		if p.id != anyProvider && !slices.Contains(p.ids(), cmp.Or(renamed[id], id)) {
 			continue
 		}
 		definition := all[id]

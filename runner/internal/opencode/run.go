@@ -67,7 +67,7 @@ type run struct {
 	watchdog
 	program   *Program
 	tracker   tracker
-	hasLogins bool // conceal has added the keys in OpenCode's database to the masker
+	hasLogins bool // maskQuote has added the keys in OpenCode's database to the masker
 	start     time.Time
 }
 
@@ -109,16 +109,16 @@ func (r *run) converse(ctx context.Context) error {
 
 // configuration is the profile with this turn's settings for the provider.
 func (r *run) configuration() ([]byte, error) {
-	id, model := r.Model.ids()
+	path := "providers.:" + gjson.Escape(r.Model.provider.id)
 	config, err := r.Profile, error(nil)
 	// By itself OpenCode waits five minutes for the headers. A local server sends none until it has read the prompt, which can take longer.
 	for _, timeout := range []string{"headerTimeout", "chunkTimeout"} {
 		if err == nil && r.Silence > 0 {
-			config, err = sjson.SetBytes(config, "providers.:"+gjson.Escape(id)+".settings."+timeout, max(r.Silence.Milliseconds(), 1))
+			config, err = sjson.SetBytes(config, path+".settings."+timeout, max(r.Silence.Milliseconds(), 1))
 		}
 	}
 	if err == nil && r.Model.definition != nil {
-		config, err = sjson.SetRawBytes(config, "providers.:"+gjson.Escape(id)+".models.:"+gjson.Escape(model), r.Model.definition)
+		config, err = sjson.SetRawBytes(config, path+".models.:"+gjson.Escape(r.Model.provider.model), r.Model.definition)
 	}
 	return profiles.Literal(config), err
 }
@@ -149,7 +149,7 @@ func (r *run) prepare() (sandbox.Call, error) {
 		Env     environ.Vars `json:"env"` // only what is the same for every user
 	}{r.program.Version, args, r.program.settings(r.Dir)}, "", "  ")
 	config, configErr := r.configuration()
-	env := r.program.environment(r.Dir, config, r.Model.vars)
+	env := r.program.environment(r.Dir, config, r.Model.provider.vars)
 	return sandbox.Call{Args: args, Env: env, Dir: r.Dir}, cmp.Or(err, configErr, r.program.makeConfigFolder(), os.MkdirAll(r.Folder, 0o700),
 		r.save("prompt.md", r.Prompt), r.save("profile.json", string(r.Profile)), r.save("command.json", string(command)+"\n"))
 }

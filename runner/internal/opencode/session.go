@@ -17,9 +17,7 @@ import (
 
 // NewSession makes an id of OpenCode's form.
 func NewSession() string {
-	id := make([]byte, 13)
-	_, _ = rand.Read(id) // It never fails.
-	return fmt.Sprintf("ses_%x", id)
+	return fmt.Sprintf("ses_%x", rand.Text()[:13])
 }
 
 // session calls OpenCode's API on a session, and reports whether there is one.
@@ -60,7 +58,7 @@ func (r *run) recall(ctx context.Context) error {
 		return err
 	}
 	if last := r.tracker.last; messages[0].Get("error").Exists() {
-		r.tracker.failure, r.tracker.failed = readFailure(gjson.Parse(r.conceal(ctx, messages[0].Get("error").Raw))), true
+		r.tracker.failure, r.tracker.failed = readFailure(gjson.Parse(r.maskQuote(ctx, messages[0].Get("error").Raw))), true
 	} else if r.tracker.size == 0 && !last.tools && strings.TrimSpace(messages[0].Get(`content.#(type=="text").text`).Str) != "" {
 		r.tracker.abort = lostEvents()
 	}
@@ -73,7 +71,7 @@ var forgetScript string
 // Forget deletes sessions from OpenCode's database, with the output that their commands left in
 // its data folder and their transcripts in Claude Code's. A session that is not there is no error.
 func (p *Program) Forget(ctx context.Context, sessions ...string) error {
-	unlock, err := lock(ctx, filepath.Join(p.cache, "start.lock"))
+	unlock, err := p.lock(ctx)
 	if err != nil {
 		return err
 	}

@@ -69,8 +69,8 @@ func (t *tracker) read(event gjson.Result) {
 		t.closing, t.size = nil, 0
 		call := toolCalled(part)
 		if t.watch(call); t.calls.add(part) {
-			t.abort = cmp.Or(t.abort, Looping.errorf("%s keeps repeating tool calls that it has already made (the last: %s %.200q); reword the task, or choose another model",
-				t.Model.Name, call.Tool, call.Input))
+			t.abort = cmp.Or(t.abort, Looping.errorf("%s keeps repeating tool calls that it has already made (the last: %s %.200q); "+
+				"reword the task, or choose another model", t.Model.Name, call.Tool, call.Input))
 		}
 	case "step_finish":
 		t.finish(id, part.Get("reason").Str, part)
@@ -183,8 +183,8 @@ func (t *tracker) problem(stderr string) error {
 	case last.finish != "stop" && t.failure.message != "" && t.failed:
 		return t.failure.explain(t.Model, t.retried())
 	case last.finish == "length":
-		return fmt.Errorf("the answer of %s was cut off at its output limit; raise its limit.output in OpenCode's configuration and any limit on the server, "+
-			"ask for less at once, or choose another model", t.Model.Name)
+		return fmt.Errorf("the answer of %s was cut off at its output limit; raise its limit.output in OpenCode's configuration "+
+			"and any limit on the server, ask for less at once, or choose another model", t.Model.Name)
 	case last.finish == "error": // Some providers' code reports a garbled tool call so, with no failure.
 		return NoAnswer.errorf("%s gave no answer, but a message that its provider calls malformed; try again, or choose another model", t.Model.Name)
 	case last.finish != "stop":
