@@ -14,7 +14,7 @@ import (
 // With --verify it then has the findings reproduced, and takes those that were refuted back to their models.
 func inspect(ctx context.Context, in input) (work, error) {
 	s := in.settings
-	retests := in.level != sandbox.None && slices.ContainsFunc(in.past.Findings, steps.HasFailingTest)
+	retests := in.level != sandbox.None && slices.ContainsFunc(in.past.Findings, steps.HasTest)
 	switch {
 	case s.Verify && in.level == sandbox.None:
 		return work{}, errors.Join(errors.New("--verify runs tests that a model wrote, so it needs a sandbox; add --verify=false to go without"), in.levelErr)

@@ -1,9 +1,7 @@
 package runner
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -121,10 +119,6 @@ func (r Runner) proxy(in input, run artifacts.Folder) *egress.Proxy {
 		if refusal != nil {
 			line.Reason = mask(refusal.Error())
 		}
-		file, err := run.Append(artifacts.NetworkFile)
-		if err != nil {
-			return err
-		}
-		return cmp.Or(json.NewEncoder(file).Encode(line), file.Close())
+		return run.AppendJSON(artifacts.NetworkFile, line)
 	})
 }

@@ -7,11 +7,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"seconder/artifacts"
+	"seconder/internal/realpath"
 	"seconder/runner/internal/agent"
 	"seconder/runner/internal/prompt"
 	"seconder/runner/internal/result"
@@ -182,8 +182,8 @@ func (d draft) leftOut() (limitations []string) {
 	if d.written != nil {
 		written := modified(d.Checkout.Work).since(d.written)
 		ignored = slices.DeleteFunc(ignored, func(name string) bool {
-			i, _ := slices.BinarySearch(written, name)
-			return i == len(written) || written[i] != name && (!strings.HasSuffix(name, "/") || !strings.HasPrefix(written[i], name))
+			i, _ := slices.BinarySearch(written, name) // A folder's name ends in a slash, so its files follow it.
+			return i == len(written) || !realpath.Within(name, written[i])
 		})
 	}
 	if len(ignored) > 0 {

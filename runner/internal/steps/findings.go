@@ -67,7 +67,7 @@ func mergeFindings(brief Brief, answers []answer) []artifacts.Finding {
 // leftOut is what becomes of an earlier finding that no model reports again.
 func (b Brief) leftOut(f artifacts.Finding) artifacts.State {
 	switch {
-	case HasFailingTest(f) && !slices.Contains(b.passing, f.ID):
+	case HasTest(f) && !slices.Contains(b.passing, f.ID):
 		return artifacts.Open
 	case b.refuted:
 		return artifacts.Withdrawn

@@ -59,3 +59,17 @@ func TestHowFindingsAreMerged(t *testing.T) {
 		}
 	}
 }
+
+func TestNoModelSpeaksForAFindingOfTheRunner(t *testing.T) {
+	token := artifacts.Finding{ID: "F1", Severity: artifacts.High, Title: "secret", Path: "a", Line: 1, Quote: "mask", Model: runnerName, State: artifacts.Open}
+	moved, lookalike := token, token
+	moved.ID, moved.Line, lookalike.Severity = "", 90, artifacts.Low
+	model := answer{question: question{model: "a/b"}, verdict: artifacts.Verdict{Word: artifacts.Approved, Findings: []artifacts.Finding{lookalike}}}
+	for want, present := range map[artifacts.State][]artifacts.Finding{artifacts.Open: {moved}, artifacts.Resolved: nil} {
+		own := answer{question: question{model: runnerName, review: prompt.Review{Earlier: []artifacts.Finding{token}}}, verdict: artifacts.Verdict{Findings: present}}
+		got := mergeFindings(Brief{Findings: []artifacts.Finding{token}, Message: "It is fine."}, []answer{model, own})
+		if len(got) != 2 || got[0].State != want || got[0].Severity != artifacts.High {
+			t.Errorf("want a high finding that is %s, and the model's beside it; got %+v", want, got)
+		}
+	}
+}

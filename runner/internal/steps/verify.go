@@ -94,22 +94,22 @@ func Reconsider(ctx context.Context, env Env, subject Subject, agents []agent.Ag
 	return &a
 }
 
-// HasFailingTest reports whether a finding stands, and the runner has seen a test show it.
-func HasFailingTest(f artifacts.Finding) bool {
-	return f.Stands() && f.Reproduction.Is(artifacts.Reproduced)
+// HasTest reports whether the runner has seen a test show a finding, and the user has not overruled that.
+func HasTest(f artifacts.Finding) bool {
+	return f.Reproduction.Is(artifacts.Reproduced) && f.State != artifacts.Dismissed
 }
 
 // Retest runs the tests of the reproduced findings on a later Subject, as they were stored,
-// and returns the Brief with the results. No model can close such a finding until its test passes.
+// and returns the Brief with the results. Such a finding is open while its test fails, whatever a model says or has said.
 func Retest(ctx context.Context, env Env, subject Subject, setup string, brief Brief) (Brief, error) {
 	brief.Findings = slices.Clone(brief.Findings)
 	for i, f := range brief.Findings {
-		if !HasFailingTest(f) || brief.Message == "" && slices.Contains(brief.Unchanged, f.ID) {
+		if !HasTest(f) || brief.Message == "" && slices.Contains(brief.Unchanged, f.ID) {
 			continue
 		}
 		r := new(*f.Reproduction)
 		if brief.Findings[i].Reproduction = r; env.Workspaces.Sandbox.Level == sandbox.None {
-			r.Shown = "the test failed before, and cannot be run again without a sandbox"
+			r.Shown = "the test has failed, and cannot be run again without a sandbox"
 			continue
 		}
 		env.Log.Phase(fmt.Sprintf("running the test of %s again: %s", f.ID, r.Command))
@@ -124,7 +124,7 @@ func Retest(ctx context.Context, env Env, subject Subject, setup string, brief B
 		case exit == 0:
 			r.Shown, brief.passing = "the test failed before, and passes now", append(brief.passing, f.ID)
 		default:
-			r.Shown, r.Output = "the test still fails", env.Log.Folder().Tail(log)
+			brief.Findings[i].State, r.Shown, r.Output = artifacts.Open, "the test still fails", env.Log.Folder().Tail(log)
 		}
 	}
 	return brief, nil
