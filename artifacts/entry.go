@@ -40,7 +40,8 @@ func (r *Record) Entry() Entry {
 		e.Rounds = append(e.Rounds, RoundSummary{Round: r.Round, PlanSHA256: r.PlanSHA256, Base: r.Base, Tree: r.Tree, BuiltTree: r.BuiltTree})
 	}
 	for _, f := range r.Findings {
-		if f.Origin = f.Identity(r.ID); f.Stands() {
+		f.Origin = f.Identity(r.ID)
+		if f.Stands() {
 			e.Standing = append(e.Standing, f.Origin)
 		} else if f.State == Dismissed {
 			e.Dismissed = append(e.Dismissed, f)

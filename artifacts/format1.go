@@ -40,7 +40,8 @@ func fromFormat1(old *Record) *History {
 	// The patch belongs to the round in whose folder it lies. Later ones made none.
 	for i := len(h.Rounds) - 1; i >= 0 && old.Patch != ""; i-- {
 		round := &h.Rounds[i]
-		if round.Candidate = nil; old.Patch == h.Folder.Round(round.Number).Path(PatchFile) {
+		round.Candidate = nil
+		if old.Patch == h.Folder.Round(round.Number).Path(PatchFile) {
 			patch, _ := filepath.Rel(old.Artifacts, old.Patch)
 			round.Candidate = &Candidate{Report: round.Assessment.Summary, Tree: old.BuiltTree, Patch: patch, Files: old.Files, Proof: summaries[i].Proof}
 			if old.Applied {

@@ -32,7 +32,7 @@ type History struct {
 	Header
 	Rounds []Round // only the last can be running
 
-	sealed int // how many of the Rounds are stored as ended
+	stored int // how many of the Rounds have ended and are on disk
 }
 
 // Record derives the run's Record.
@@ -93,13 +93,13 @@ func (h Header) WithDismissals(round Round) Round {
 
 // Save stores the rounds that are not stored yet, then the Header, then the Record and its Entry.
 func (h *History) Save() error {
-	for _, round := range h.Rounds[h.sealed:] {
+	for _, round := range h.Rounds[h.stored:] {
 		folder := h.Folder.Round(round.Number)
 		if err := cmp.Or(os.MkdirAll(string(folder), 0o700), folder.Write(roundFile, Printable(round))); err != nil {
 			return err
 		}
 		if round.Status != Running {
-			h.sealed++
+			h.stored++
 		}
 	}
 	h.Format = Format
@@ -150,7 +150,7 @@ func (f Folder) readHistory() (*History, error) {
 		case err != nil:
 			return nil, f.damaged(fmt.Sprintf("round-%d/%s", n, roundFile))
 		case round.Status != Running:
-			h.sealed = n
+			h.stored = n
 		}
 		h.Rounds = append(h.Rounds, round)
 	}

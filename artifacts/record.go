@@ -1,6 +1,6 @@
 // Package artifacts stores runs, outside the repository. A run is a History: a
 // Header, and Rounds that are only appended. Its Record, the public JSON, is
-// derived from those by Summarize. Start with Store.
+// derived from those by Summarize, and its Entry from the Record. Start with Store.
 //
 // The text in all of them comes from models and repositories, and is stored as
 // it came; package report makes it safe to show.

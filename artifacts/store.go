@@ -98,7 +98,7 @@ func (s Store) Last(repository string) (Folder, error) {
 	ids, err := s.ids()
 	changed := make(map[string]time.Time, len(ids))
 	for _, id := range ids {
-		changed[id] = time.Now()
+		changed[id] = time.Now() // A run whose folder is gone may be the last.
 		if info, err := os.Stat(filepath.Join(string(s), id)); err == nil {
 			changed[id] = info.ModTime().Add(resolution)
 		}
@@ -106,8 +106,8 @@ func (s Store) Last(repository string) (Folder, error) {
 	slices.SortFunc(ids, func(a, b string) int { return changed[b].Compare(changed[a]) })
 	var last Entry
 	for _, id := range ids {
-		// A copy may have been given older times, which then say nothing.
-		if last.Asked.After(changed[id]) && last.Asked.Before(changed[last.ID]) {
+		plausible := last.Asked.Before(changed[last.ID]) // An unpacked archive may have made-up times.
+		if plausible && last.Asked.After(changed[id]) {
 			break
 		}
 		if e := s.entry(id, repository); last.ID == "" || e.Asked.After(last.Asked) {
@@ -121,10 +121,11 @@ func (s Store) Last(repository string) (Folder, error) {
 func (s Store) entry(id, repository string) Entry {
 	folder := s.Folder(id)
 	e, err := folder.entry()
-	if err == nil && (repository == "" || e.Repository == repository) {
-		return e
-	} else if err == nil {
+	switch {
+	case err == nil && repository != "" && e.Repository != repository:
 		return Entry{}
+	case err == nil:
+		return e
 	}
 	info, gone := os.Lstat(filepath.Join(string(s), id))
 	if gone != nil || info.IsDir() && errors.Is(err, fs.ErrNotExist) {

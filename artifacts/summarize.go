@@ -44,7 +44,8 @@ func (r *Record) describe(header Header, round Round) {
 		}
 	}
 	if r.Patch == "" && round.Candidate == nil {
-		if r.Proof = round.Proof; r.Proof.Failed() && r.Word == Approved {
+		r.Proof = round.Proof
+		if r.Proof.Failed() && r.Word == Approved {
 			r.Word = Revise
 		}
 	}

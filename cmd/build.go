@@ -12,9 +12,10 @@ import (
 
 func (app *cli) buildCommand() *cobra.Command {
 	c := &cobra.Command{
-		Use:     "build PLAN",
-		Short:   "Build a change in a sandbox, and get a patch",
-		Long:    "Build a plan, a --task, or the fixes for an inspection, in a disposable checkout. Your files stay as they are until you apply the patch.",
+		Use:   "build PLAN",
+		Short: "Build a change in a sandbox, and get a patch",
+		Long: "Build a plan, a --task, or the fixes for an inspection, in a disposable checkout.\n" +
+			"Your files stay as they are until you apply the patch.",
 		Example: "  seconder build plan.md --proof 'go test ./...' --inspect\n  seconder build --task 'add a --quiet flag'\n  seconder build --fix last",
 		Args:    arguments(0, 1),
 	}

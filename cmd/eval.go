@@ -14,9 +14,10 @@ import (
 
 func (app *cli) evalCommand() *cobra.Command {
 	c := &cobra.Command{
-		Use:     "eval",
-		Short:   "Score models on this repository's own past bugs",
-		Long:    "Have each model inspect commits whose lines a later fix changed, and count its findings at those lines.\nThe caps hold for all inspections together.",
+		Use:   "eval",
+		Short: "Score models on this repository's own past bugs",
+		Long: "Have each model inspect commits whose lines a later fix changed, and count its findings at those lines.\n" +
+			"The caps hold for all inspections together.",
 		Example: "  seconder eval --dry-run\n  seconder eval --count 20 --model anthropic/claude-sonnet-4-5 --model openai/gpt-5 --max-cost 10",
 		Args:    arguments(0, 0),
 
@@ -67,7 +68,8 @@ func (app *cli) evaluate(ctx context.Context, job runner.Job, count int) (*eval.
 	if !app.dryRun {
 		progress := app.progress()
 		err := result.Measure(ctx, app.runner(), job, settings, progress.Show)
-		if progress.Close(); err != nil {
+		progress.Close()
+		if err != nil {
 			result.Error = err.Error()
 			app.complain(result.Error)
 		}

@@ -21,7 +21,8 @@ import (
 func choiceFlag[T ~string](c *cobra.Command, value *T, name, usage string, choices ...T) {
 	words := wordsOf(choices)
 	c.Flags().Func(name, usage+": "+strings.Join(words, ", "), func(word string) error {
-		if *value = T(word); !slices.Contains(words, word) {
+		*value = T(word)
+		if !slices.Contains(words, word) {
 			return errors.New("choose one of " + strings.Join(words, ", "))
 		}
 		return nil
@@ -75,7 +76,8 @@ func flagError(c *cobra.Command, err error) error {
 // configFlag refuses an empty name, or an unset "$POLICY" would silently stand for the user's own.
 func configFlag(c *cobra.Command, file *string) {
 	c.Flags().Func("config", "read the settings in `FILE` in place of your own", func(name string) error {
-		if *file = name; name == "" {
+		*file = name
+		if name == "" {
 			return errors.New("name a file")
 		}
 		return nil

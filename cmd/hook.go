@@ -78,7 +78,8 @@ func (app *cli) admit(ctx context.Context, job runner.Job, what string) error {
 	}
 	progress := app.progress()
 	record := app.runner().Do(ctx, job, func(*artifacts.Record) {}, progress.Show)
-	switch progress.Close(); {
+	progress.Close()
+	switch {
 	case record.Empty:
 		app.complain(what + " passes: it changes no file")
 	case record.Status == artifacts.Finished && record.Coverage.NothingToShow() && !record.Barred() && !record.Proof.Failed():

@@ -18,8 +18,9 @@ func (app *cli) inspectCommand() *cobra.Command {
 		Short: "Inspect a change",
 		Long: "Inspect all that differs from HEAD: staged, unstaged and untracked files. Flags name the index, a commit or a branch instead.\n" +
 			"PATHs narrow the change, and ':!PATH' leaves one out.",
-		Example: "  seconder inspect\n  seconder inspect --staged\n  seconder inspect --commit HEAD\n  seconder inspect --base main --plan plan.md\n  seconder inspect --proof 'make test' --verify",
-		Args:    cobra.ArbitraryArgs,
+		Example: "  seconder inspect\n  seconder inspect --staged\n  seconder inspect --commit HEAD\n" +
+			"  seconder inspect --base main --plan plan.md\n  seconder inspect --proof 'make test' --verify",
+		Args: cobra.ArbitraryArgs,
 	}
 	target := targetFlags(c)
 	plan := c.Flags().String("plan", "", "hold the change to this `PLAN`")

@@ -148,7 +148,8 @@ func (app *cli) start(ctx context.Context, job runner.Job, s settings.Settings) 
 		defer cancel()
 		record, err = runner.Follow(ctx, artifacts.Folder(record.Artifacts), progress.Show)
 	}
-	if progress.Close(); err != nil {
+	progress.Close()
+	if err != nil {
 		return err
 	}
 	return app.conclude(s.Format, record)

@@ -23,7 +23,8 @@ func (app *cli) waitCommand() *cobra.Command {
 		}
 		progress := app.progress()
 		record, err := runner.Follow(ctx, run, progress.Show)
-		if progress.Close(); err != nil {
+		progress.Close()
+		if err != nil {
 			return err
 		}
 		return app.conclude(app.flags.Format, record)

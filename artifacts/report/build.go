@@ -71,11 +71,12 @@ func shownFact(r *artifacts.Record) fact {
 const shown = "Shown"
 
 func candidateFact(c artifacts.Candidate) fact {
-	f := fact{"Candidate", dotted(c.Model+": "+string(c.Record("").Headline()), c.Proof.Shown(), Count(len(c.Files), "file"), Count(c.Lines(), "line"), c.Error), normal}
+	result := c.Model + ": " + string(c.Record("").Headline())
+	text := dotted(result, c.Proof.Shown(), Count(len(c.Files), "file"), Count(c.Lines(), "line"), c.Error)
 	if c.Chosen {
-		f.name = "Chosen"
+		return fact{"Chosen", text, normal}
 	}
-	return f
+	return fact{"Candidate", text, normal}
 }
 
 func proofHeading(r *artifacts.Record) string {

@@ -29,7 +29,8 @@ func githubView(run Run) string {
 	left := 0
 	for _, f := range all.standing {
 		level := gradeOf(f.Severity).github
-		if used[level]++; used[level] > annotationsPerLevel {
+		used[level]++
+		if used[level] > annotationsPerLevel {
 			left++
 			continue
 		}

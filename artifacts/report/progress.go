@@ -58,7 +58,8 @@ func (p *Progress) Show(e artifacts.Event) {
 		text += " (" + e.Model + ")"
 	}
 	s := layout{Style: style}
-	switch text = oneLine(text); {
+	text = oneLine(text)
+	switch {
 	case style.Width == 0:
 		p.write(Plain(text) + "\n")
 		return

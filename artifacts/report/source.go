@@ -34,25 +34,31 @@ func planSource(plan string) source {
 
 // ReadDiff returns as many files of a diff as a page can hold, each whole, and counts the others.
 func ReadDiff(diff io.Reader) (text string, leftOut int) {
-	const room, perLine = 12 << 20, 32 // Each line also costs its markup.
-	var kept []byte
-	start, spent, cost := 0, 0, 0 // where the present file starts; the cost of those before it, and its own
-	lines := bufio.NewReader(diff)
-	for atStart := true; ; {
+	const markupPerLine = 32
+	var kept, file []byte
+	room, cost := 12<<20, 0
+	endFile := func() {
+		if cost <= room {
+			kept, room = append(kept, file...), room-cost
+		} else {
+			leftOut++
+		}
+		file, cost = file[:0], 0
+	}
+	for lines, midLine := bufio.NewReader(diff), false; ; {
 		line, err := lines.ReadSlice('\n')
-		done := err != nil && !errors.Is(err, bufio.ErrBufferFull)
-		if atStart && bytes.HasPrefix(line, []byte("diff --git ")) || done && len(line) == 0 {
-			if spent+cost > room {
-				kept, cost, leftOut = kept[:start], 0, leftOut+1
-			}
-			if start, spent, cost = len(kept), spent+cost, 0; len(line) == 0 {
-				return string(kept), leftOut
-			}
+		if !midLine && bytes.HasPrefix(line, []byte("diff --git ")) {
+			endFile()
 		}
-		if cost += len(line) + perLine; spent+cost <= room {
-			kept = append(kept, line...)
+		cost += len(line) + markupPerLine
+		if cost <= room {
+			file = append(file, line...)
 		}
-		atStart = err == nil
+		midLine = errors.Is(err, bufio.ErrBufferFull)
+		if err != nil && !midLine {
+			endFile()
+			return string(kept), leftOut
+		}
 	}
 }
 

@@ -117,7 +117,8 @@ func (m *Masker) File(kind Kind, text string) (_ string, tokens []Token) {
 		line += strings.Count(text[done:s.start], "\n")
 		mask, value := m.mask(text[s.start:s.end], kind != None && s.name == "")
 		out.WriteString(mask)
-		if done = s.end; s.name != "" {
+		done = s.end
+		if s.name != "" {
 			tokens = append(tokens, Token{s.name, value, mask, line})
 		}
 	}
@@ -214,7 +215,9 @@ func (m *Masker) Restore(kind Kind, text string) (restored string, ok bool) {
 		if i < len(found) && found[i].start <= start {
 			continue
 		}
-		if ok = ok && !s.inFile; !s.inFile {
+		if s.inFile {
+			ok = false
+		} else {
 			m.Add(s.value)
 		}
 	}

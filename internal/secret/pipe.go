@@ -49,7 +49,8 @@ func (m *Masker) copy(out io.Writer, from io.Reader, mark []byte) error {
 		}
 		pending, _, last = bytes.Cut(buffer[:len(pending)+n], mark)
 		ready := len(pending)
-		if last = last || err != nil; !last {
+		last = last || err != nil
+		if !last {
 			ready = settled(pending)
 		}
 		if ready > 0 {

@@ -51,8 +51,8 @@ var formats = [...]format{
 
 // examples are parts of the tokens that issuers print in their manuals, and what people type in place of one.
 var examples = []string{
-	"EXAMPLE", "example", "4eC39HqLyjWDarjtT1zdp7dc", "BQokikJOvBiI2HlWgH4olfQ2", "16C7e42F292c6912E7710c838347Ae178B4a", "Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1",
-	"xxxxxxxxxxxx", "XXXXXXXXXXXX", "0000000000000000",
+	"EXAMPLE", "example", "4eC39HqLyjWDarjtT1zdp7dc", "BQokikJOvBiI2HlWgH4olfQ2", "16C7e42F292c6912E7710c838347Ae178B4a",
+	"Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1", "xxxxxxxxxxxx", "XXXXXXXXXXXX", "0000000000000000",
 }
 
 // Token is a secret of a known format. A private key is one for each of its lines.
