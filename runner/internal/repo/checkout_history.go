@@ -162,7 +162,7 @@ func (c *Checkout) listLayer(ctx context.Context, most historyLimit, revisions .
 // listCommits walks a range, newest first, until the commits after the first have
 // that many objects. The suspects are the objects that may be named as secret files.
 func (s *Snapshot) listCommits(ctx context.Context, most int, revisions []string) (commits []commitObjects, suspects []string, err error) {
-	enough, idLength := errors.New("enough"), len(s.repo.format.emptyTree())
+	idLength := len(s.repo.format.emptyTree())
 	err = s.git.stream(ctx, nil, func(out *bufio.Reader) error {
 		for previous := ""; ; {
 			line, err := out.ReadString('\n')
@@ -174,7 +174,7 @@ func (s *Snapshot) listCommits(ctx context.Context, most int, revisions []string
 			id, name, _ := strings.Cut(line[:len(line)-1], " ")
 			if len(id) != idLength { // a time, the commit and its parents
 				if len(commits) > 0 && most <= 0 {
-					return enough
+					return errEnough
 				}
 				ids := strings.Fields(name)
 				commits, id, name = append(commits, commitObjects{parents: ids[1:]}), ids[0], ""
@@ -193,9 +193,6 @@ func (s *Snapshot) listCommits(ctx context.Context, most int, revisions []string
 			previous = name
 		}
 	}, slices.Concat([]string{"rev-list", "--objects", "--in-commit-order", "--timestamp", "--parents", "--missing=allow-any"}, revisions, []string{"--"})...)
-	if errors.Is(err, enough) {
-		err = nil
-	}
 	return commits, suspects, err
 }
 

@@ -54,6 +54,9 @@ func quote(path string) string {
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(path) + `"`
 }
 
+// errEnough is what a reader of git's output returns if it needs no more.
+var errEnough = errors.New("enough")
+
 // stream runs git and hands its output to read.
 func (g git) stream(ctx context.Context, stdin []byte, read func(*bufio.Reader) error, args ...string) error {
 	if g.err != nil {
@@ -74,7 +77,9 @@ func (g git) stream(ctx context.Context, stdin []byte, read func(*bufio.Reader) 
 	}
 	readErr := read(bufio.NewReaderSize(stdout, 64<<10))
 	stdout.Close() // Ends a git whose output was not read to the end.
-	if err := cmd.Wait(); err != nil && (readErr == nil || stderr.Len() > 0) {
+	if err := cmd.Wait(); errors.Is(readErr, errEnough) {
+		return nil
+	} else if err != nil && (readErr == nil || stderr.Len() > 0) {
 		name := args[slices.IndexFunc(args, func(arg string) bool { return arg[0] != '-' })]
 		return cmp.Or(context.Cause(ctx), fmt.Errorf("git %s: %.500s (%w)", name, bytes.TrimSpace(stderr.Bytes()), err))
 	}

@@ -2,6 +2,8 @@ package repo
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -83,4 +85,59 @@ func TestTreesAreStoredAndListedAsGitDoes(t *testing.T) {
 	file := entry{modeFile, s.repo.format.blobID(nil)}
 	_, err := s.storeTree(listing{"a": file, "a-": file, "a/b": file})
 	w.failsWith(err, "both a file and a folder")
+}
+
+func TestEveryChangedFileIsListedWhateverItHolds(t *testing.T) {
+	t.Parallel()
+	random := rand.New(rand.NewPCG(7, 8))
+	names := []string{"a.go", "b.py", "c", "go.sum", "logo.png", ".npmrc", ".env"}
+	edits := []string{
+		`seq %[3]d 40 >%[1]s`, `seq -f 'line %%g' %[3]d 4000 >%[1]s`, `: >%[1]s`, `:`, `ln -s gone%[3]d %[1]s`, `echo %[3]d $new >%[1]s`,
+		`printf '\0\1\2%[3]d' >%[1]s`, `seq %[3]d 40 | iconv -t UTF-16 >%[1]s`, `printf '%[3]d\0%%s' $new >%[1]s; chmod +x %[1]s`,
+		`printf 'version https://git-lfs.github.com/spec/v1\noid sha256:%%064d\nsize 1\n' %[3]d >%[1]s`,
+		`mv %[2]s %[1]s 2>/dev/null || true`, `mv %[2]s %[1]s 2>/dev/null || true`,
+	}
+	w := newWorld(t, committed)
+	for range 25 {
+		script := tokens + "git add -A; git commit -q --allow-empty -m next"
+		for range 1 + random.IntN(3) {
+			name, other := names[random.IntN(len(names))], names[random.IntN(len(names))]
+			script += fmt.Sprintf("\n: %[1]s %[2]s %[3]d; rm -f %[1]s; "+edits[random.IntN(len(edits))], name, other, random.IntN(3))
+		}
+		want := w.sh(script + "\ngit add -A; git diff --cached --name-only --no-renames | xargs")
+		s := w.snapshot()
+		changes, err := s.Diff(t.Context(), s.Head, s.Tree, nil)
+		w.check(err)
+		w.equal(script, strings.Join(paths(changes), " "), want)
+		for _, c := range changes {
+			w.lacks(script, c.Diff+c.Wide, "NEW7")
+			if (c.Diff != "") != (c.Kind == Text) {
+				t.Errorf("%s: %s is %s, with the diff %.100q", script, c.Path, c.Kind, c.Diff)
+			}
+		}
+	}
+}
+
+func TestAnApplyOntoOtherEditsIsTakenBackWhole(t *testing.T) {
+	t.Parallel()
+	random := rand.New(rand.NewPCG(9, 10))
+	w := newWorld(t, "echo keep >keep; commit")
+	for i := range 12 {
+		w.sh(randomEdits(random) + "git add -A; git commit -q --allow-empty -m next")
+		s := w.snapshot()
+		c := w.checkout(s, CheckoutOptions{})
+		w.in(c.Work, randomEdits(random))
+		_, err := s.SavePatch(t.Context(), w.collect(c), w.patch)
+		w.check(cmp.Or(err, c.Release()))
+		w.sh(randomEdits(random))
+		before, markers := w.state(w.top), i%4 > 0
+		done, err := w.open().Apply(t.Context(), w.patch, w.logs(), ApplyOptions{Markers: markers})
+		if _, conflict := errors.AsType[*ConflictError](err); !conflict {
+			w.check(err)
+		}
+		if len(done.Files) > 0 && (err == nil || markers) {
+			w.undo()
+		}
+		w.unchanged(fmt.Sprint("round ", i), w.top, before)
+	}
 }

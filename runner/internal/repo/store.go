@@ -184,37 +184,42 @@ const unlimited = maxBlobs + 1
 var errLacksObject = errors.New("the repository lacks an object")
 
 // streamBlobs calls read once with each content among the files. If some are missing, it reads the others and returns errLacksObject.
-func (s *store) streamBlobs(ctx context.Context, files []entry, read func(id string, size int64, content io.Reader) error) error {
+func (s *store) streamBlobs(ctx context.Context, files []entry, read func(id string, size int64, content io.Reader) error) (lacking error) {
 	var ids []string
 	for _, file := range files {
 		if file.mode.storable() {
 			ids = append(ids, file.id)
 		}
 	}
-	if ids = slices.Compact(slices.Sorted(slices.Values(ids))); len(ids) == 0 {
-		return nil
-	}
-	return s.git.streaming().stream(ctx, asLines(ids), func(out *bufio.Reader) (lacking error) {
-		for _, id := range ids {
+	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
+	readSome := func(out *bufio.Reader) error {
+		for len(ids) > 0 {
+			id := ids[0]
+			ids = ids[1:]
 			header, err := out.ReadString('\n')
 			if err != nil {
 				return err
 			}
-			size, err := strconv.ParseInt(strings.TrimSpace(header), 10, 64)
-			if err != nil {
+			content := &io.LimitedReader{R: out}
+			if content.N, err = strconv.ParseInt(strings.TrimSpace(header), 10, 64); err != nil {
 				lacking = fmt.Errorf("%w (%s); in a partial clone, check its file out first", errLacksObject, id)
 				continue
 			}
-			content := &io.LimitedReader{R: out, N: size}
-			if err := read(id, size, content); err != nil {
-				return err
+			if err := read(id, content.N, content); err != nil || content.N > maxInMemory {
+				return cmp.Or(err, errEnough) // Git cannot skip the rest of a large file, so it is started again behind it.
 			}
 			if _, err := out.Discard(int(content.N) + 1); err != nil {
 				return err
 			}
 		}
-		return lacking
-	}, "cat-file", "--batch=%(objectsize)", "--buffer")
+		return nil
+	}
+	for len(ids) > 0 {
+		if err := s.git.streaming().stream(ctx, asLines(ids), readSome, "cat-file", "--batch=%(objectsize)", "--buffer"); err != nil {
+			return err
+		}
+	}
+	return lacking
 }
 
 // pack copies objects into the store at dir. It keeps the deltas that they have among themselves, and seeks no others.
