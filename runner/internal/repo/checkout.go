@@ -33,11 +33,13 @@ type CheckoutOptions struct {
 //	git/       config, refs, and in extra/ the objects that the history lacks
 //	writable/  what git add writes; git/index and git/objects are links into it
 //	history/   the packs of the history, which the file "layers" describes
+//	spare/     see Spare
 //	manifest   how the files were left, so that the next run can tell which to keep
 type Checkout struct {
 	Work        string
 	GitReadable []string // what git in a sandbox needs beside Work, each at this path
 	GitWritable []string
+	Spare       string // a place for a folder of the sandbox's, which stays with the kept checkout; nothing here makes or checks it
 
 	// Omitted and Ignored name the files and folders that the last Collect left out:
 	// for a reason that the user must hear of, and because their own rules ignore them.
@@ -61,7 +63,7 @@ const (
 )
 
 // keptNames is all that stays in a checkout's folder between runs.
-var keptNames = []string{"work", manifestFile, historyDir, historyFile}
+var keptNames = []string{"work", "spare", manifestFile, historyDir, historyFile}
 
 // Checkout writes a tree into dir, replacing whatever is there. If dir is on the
 // file system of the cache folder, it starts from a checkout that an earlier run released.
@@ -73,7 +75,7 @@ func (s *Snapshot) Checkout(ctx context.Context, dir string, options CheckoutOpt
 	if err != nil {
 		return nil, fmt.Errorf("make a checkout: %w", err)
 	}
-	c := &Checkout{Work: filepath.Join(dir, "work"), snapshot: s, dir: dir, options: options}
+	c := &Checkout{Work: filepath.Join(dir, "work"), Spare: filepath.Join(dir, "spare"), snapshot: s, dir: dir, options: options}
 	var group errgroup.Group
 	group.Go(func() error { return cmp.Or(c.makeGit(), c.updateHistory(ctx), c.readRefs(ctx)) })
 	group.Go(func() error {

@@ -9,7 +9,7 @@
 //	patch     saves that work, and merges it into another tree
 //	apply     writes a patch into the user's files, or takes it back
 //
-// The other files hold what those share: running git, its formats, masks, and careful
+// The other files hold what those share: the store, running git, masks, and careful
 // access to files. Only Apply and Undo change the user's files, and nothing changes
 // their index, refs or config.
 //

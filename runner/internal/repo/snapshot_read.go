@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"seconder/artifacts"
 )
 
 // readable returns those of the paths that are files of a tree, but for env
@@ -42,10 +44,7 @@ func (s *Snapshot) Unmasked(ctx context.Context, tree string, paths []string) (m
 }
 
 // TextFile is a small file, held apart from any tree.
-type TextFile struct {
-	Path, Text string
-	Executable bool
-}
+type TextFile = artifacts.TestFile
 
 // TextFiles returns those of the paths that are regular files of a tree, as Read gives them.
 func (s *Snapshot) TextFiles(ctx context.Context, tree string, paths []string) (found []TextFile, err error) {
@@ -56,7 +55,7 @@ func (s *Snapshot) TextFiles(ctx context.Context, tree string, paths []string) (
 	texts, err := s.Read(ctx, tree, paths)
 	for _, path := range slices.Sorted(maps.Keys(texts)) {
 		if m := files[path].mode; m.regular() {
-			found = append(found, TextFile{path, string(texts[path]), m == modeExecutable})
+			found = append(found, TextFile{Path: path, Text: string(texts[path]), Executable: m == modeExecutable})
 		}
 	}
 	return found, err
