@@ -28,6 +28,7 @@ func TestAProjectOnlyTightens(t *testing.T) {
 		{Enforce, `{"trustedExecutablePaths": ["/a", "/new"]}`, "enforce [/a] true 5s"},
 		{Enforce, `{"trustedExecutablePaths": []}`, "enforce [] true 5s"},
 		{Enforce, `{"permissionJudge": {"timeoutMs": 1000.0}}`, "enforce [/a C:\\b] true 1s"},
+		{Enforce, `{"permissionJudge": {"timeoutMs": 2e3}}`, "enforce [/a C:\\b] true 2s"},
 		{Enforce, `{"permissionJudge": {"timeoutMs": 9000}}`, "enforce [/a C:\\b] false 5s"},
 		{Enforce, `{"permissionJudge": {"enabled": false}}`, "enforce [/a C:\\b] false 5s"},
 		{Enforce, `{"permissionJudge": {"enabled": true}}`, "enforce [/a C:\\b] false 5s"},

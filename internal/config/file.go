@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"slices"
 	"strconv"
@@ -28,14 +29,18 @@ type File struct {
 	text  []byte
 	keys  []key
 	known []string // the keys of the structs so far
+
+	respelled []byte // what the decoder gets in place of text[:copied]
+	copied    int
 	// unmarshal returns the offset of the value that it could not decode.
-	unmarshal func(into any) (offset int, err error)
+	unmarshal func(text []byte, into any) (offset int, err error)
 }
 
 // A key is spelled as a Field's is.
 type key struct {
 	name         string
 	offset, line int
+	shift        int // how much later it stands in what the decoder gets
 }
 
 func newFile(name string, data []byte, limit int) (*File, error) {
@@ -52,14 +57,16 @@ func (f *File) add(name string, offset int) {
 	if len(f.keys) > 0 {
 		last = f.keys[len(f.keys)-1]
 	}
-	f.keys = append(f.keys, key{name, offset, last.line + bytes.Count(f.text[last.offset:offset], []byte("\n"))})
+	line := last.line + bytes.Count(f.text[last.offset:offset], []byte("\n"))
+	f.keys = append(f.keys, key{name, offset, line, len(f.respelled) - f.copied})
 }
 
-// makeWhole blanks the fraction of a number such as 3000.0, which the decoders refuse for an integer.
+// makeWhole respells a number such as 3000.0 or 3e3, which the decoders refuse for an integer.
 func (f *File) makeWhole(offset, length int) {
-	number := f.text[offset : offset+length]
-	if whole, ok := bytes.CutSuffix(bytes.TrimRight(number, "0"), []byte(".")); ok {
-		copy(number[len(whole):], bytes.Repeat([]byte(" "), length))
+	n, err := strconv.ParseFloat(strings.ReplaceAll(string(f.text[offset:offset+length]), "_", ""), 64)
+	if err == nil && n == math.Trunc(n) && math.Abs(n) <= math.MaxInt32 {
+		f.respelled = strconv.AppendInt(append(f.respelled, f.text[f.copied:offset]...), int64(n), 10)
+		f.copied = offset + length
 	}
 }
 
@@ -81,7 +88,7 @@ func (f *File) Decode(into any, origins Origins, check Checker) error {
 	if f.Empty() {
 		return nil
 	}
-	offset, err := f.unmarshal(into)
+	offset, err := f.unmarshal(slices.Concat(f.respelled, f.text[f.copied:]), into)
 	fields := map[string]Field{}
 	for _, field := range Fields(into) {
 		fields[field.Key], f.known = field, append(f.known, field.Key)
@@ -90,7 +97,7 @@ func (f *File) Decode(into any, origins Origins, check Checker) error {
 	for i, k := range f.keys {
 		field, known := fields[k.name]
 		last := i == len(f.keys)-1
-		undecoded := err != nil && (last || f.keys[i+1].offset > offset || k.offset == offset)
+		undecoded := err != nil && (last || f.keys[i+1].offset+f.keys[i+1].shift > offset || k.offset+k.shift == offset)
 		// go-toml takes [table] for a list of one table.
 		_, isList := fields[item(k.name, 1)]
 		bare := isList && (last || f.keys[i+1].name != item(k.name, 1))

@@ -26,8 +26,8 @@ func JSON(name string, data []byte) (*File, error) {
 	if !root.IsObject() {
 		return nil, f.syntaxFault(0, "must be one JSON object")
 	}
-	f.unmarshal = func(into any) (offset int, err error) {
-		err = json.Unmarshal(f.text, into)
+	f.unmarshal = func(text []byte, into any) (offset int, err error) {
+		err = json.Unmarshal(text, into)
 		if fault, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 			offset = int(fault.Offset) - 1
 		}

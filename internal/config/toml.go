@@ -22,7 +22,7 @@ func TOML(name string, data []byte) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.unmarshal = f.unmarshalTOML
+	f.unmarshal = unmarshalTOML
 	var parser unstable.Parser
 	parser.Reset(f.text)
 	for table, items := "", map[string]int{}; parser.NextExpression(); {
@@ -91,11 +91,11 @@ func (f *File) addPair(table string, pair *unstable.Node) {
 	}
 }
 
-func (f *File) unmarshalTOML(into any) (offset int, err error) {
-	err = toml.NewDecoder(bytes.NewReader(f.text)).EnableUnmarshalerInterface().Decode(into)
+func unmarshalTOML(text []byte, into any) (offset int, err error) {
+	err = toml.NewDecoder(bytes.NewReader(text)).EnableUnmarshalerInterface().Decode(into)
 	if fault, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, column := fault.Position()
-		offset = len(bytes.Join(bytes.SplitAfter(f.text, []byte("\n"))[:line-1], nil)) + column - 1
+		offset = len(bytes.Join(bytes.SplitAfter(text, []byte("\n"))[:line-1], nil)) + column - 1
 	}
 	return offset, err
 }
