@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -74,6 +75,9 @@ func (s Scope) reviewSteps(steps []shell.Step, dirs []string) (string, error) {
 		for _, command := range steps[i].Pipeline {
 			for _, s.Place.Dir = range dirs {
 				program, err := s.ReviewCommand(s.asWritten(command))
+				if err == nil && !s.InRun {
+					err = reviewForShell(program, command.Globs != nil)
+				}
 				if err != nil {
 					return command.Args[0], err
 				} else if program.Args == nil && len(steps[i].Pipeline) == 1 {
@@ -92,6 +96,23 @@ func (s Scope) reviewSteps(steps []shell.Step, dirs []string) (string, error) {
 		}
 	}
 	return "", nil
+}
+
+// reviewForShell refuses what could write or set a variable outside a run. There the user's own
+// shell starts the program, so printf is a builtin, and nothing checks the words that xargs or a glob adds.
+func reviewForShell(p Program, hasGlob bool) error {
+	if p.Args == nil {
+		return nil
+	}
+	switch name := path.Base(p.Args[0]); {
+	case name == "uniq" && hasGlob:
+		return errors.New("uniq writes to its second file, which a glob may name; pipe cat into it")
+	case p.Xargs != nil && shell.Listed("awk file find git rg sed sort tree uniq", name):
+		return fmt.Errorf("an item of xargs could make %s write or start a program; name the files, or use cat, grep or wc", name)
+	case name == "printf" && len(p.Args) > 1 && regexp.MustCompile(`^-|%[-\d.]*[^-\d.s%]`).MatchString(p.Args[1]):
+		return errors.New("a shell's printf can set variables; use only %s, or echo")
+	}
+	return nil
 }
 
 // asWritten returns a command's words for a first check. A run checks its globs once it has expanded them.

@@ -65,6 +65,17 @@ func TestOutsideARunAReviewerSearchesNoEnvFileAndFollowsNoLink(t *testing.T) {
 	}
 }
 
+func TestOutsideARunAReviewerWritesNothingThroughTheUsersShell(t *testing.T) {
+	inRun := reviewer
+	inRun.InRun = true
+	for _, line := range []string{"uniq *.txt", "ls | xargs uniq", "echo -delete | xargs find .", "ls | xargs /usr/bin/sort", "printf -v PATH a", "printf %5n PATH"} {
+		outside, _ := reviewer.Review(line)
+		if inside, _ := inRun.Review(line); outside.Effect != Deny || inside.Effect != Allow {
+			t.Errorf("%q gives %+v, and in a run %+v", line, outside, inside)
+		}
+	}
+}
+
 func TestABuilderTakesFromACommitOnlyWhatHasNoUncommittedWork(t *testing.T) {
 	s := Scope{Role: Builder, Place: nowhere}
 	s.Place.Uncommitted = func(path string) bool { return strings.HasPrefix("/repo/src/mine.go", path) }
