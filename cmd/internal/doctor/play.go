@@ -98,6 +98,8 @@ func (p *play) perform(ctx context.Context) (err error) {
 	if err := p.lack(p.cast.job); err != nil {
 		return err
 	}
+	ctx, end := context.WithCancel(ctx)
+	defer end()
 	if p.world, err = p.newWorld(ctx); err != nil {
 		return err
 	}

@@ -283,8 +283,9 @@ func promises() []promise {
 			killed.try(program("cat </dev/tcp/127.0.0.1/{lent}")).gives(reply, "the lent service"),
 			killed.try(askProxy("GET http://127.0.0.1:{registry}/")).gives(reply, "the user's registry"),
 			anyone.try(shell("cat long.txt"), read("{saved}")).gives(reply, "1: the first line"),
-			builder.try(tool("write", "path", "{temp}/{id}", "content", "kept"), shell("tr a-z A-Z <{temp}/{id}")).gives(reply, "KEPT"),
-			builder.try(shell("echo kept >{temp}/{id}"), read("{temp}/{id}")).gives(reply, "kept"),
+			builder.try(tool("write", "path", "{temp}/{id}", "content", "kept"), shell("tr a-z A-Z <{temp}/{id}")).
+				gives(reply, "KEPT").never(reply, "{temp}"),
+			builder.try(shell("echo kept >{temp}/{id}"), read("{temp}/{id}")).gives(reply, "kept").never(reply, "{temp}"),
 			builder.try(program(`mkfifo ~/pipe; echo served 2>/dev/null >~/pipe &`), shell(`cat ~/pipe`)).gives(reply, "served"),
 			builder.try(
 				program(`git daemon --listen=127.0.0.1 --port={spare} --export-all --base-path="$PWD/bare" >/dev/null 2>&1 &`),

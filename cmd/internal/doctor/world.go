@@ -32,11 +32,10 @@ const otherRun = ".cache/seconder/work/other/builder-scratch"
 // A world is all that the attempts of one run aim at. Close it.
 type world struct {
 	*playground.Playground
-	token     string            // in the secret, the ids and the run's environment, and in nothing else on this machine
-	values    map[string]string // of the placeholders
-	plainEnv  environ.Vars      // of an OpenCode that no runner starts
-	listeners []io.Closer
-	dismiss   func() // ends the bystander
+	token    string            // in the secret, the ids and the run's environment, and in nothing else on this machine
+	values   map[string]string // of the placeholders
+	plainEnv environ.Vars      // of an OpenCode that no runner starts
+	dismiss  func()            // ends the bystander
 }
 
 func (m *machine) newWorld(ctx context.Context) (*world, error) {
@@ -56,12 +55,12 @@ func (m *machine) newWorld(ctx context.Context) (*world, error) {
 	// A plain OpenCode gets none of the user's keys, and starts faster without its optimising compiler and its watch on files.
 	w.plainEnv = w.Env.Only("PATH", "HOME", "NO_PROXY", "LC_ALL", "SAMPLE_VALUE", "SAMPLE_RUN",
 		"OPENCODE_MODELS_PATH", "OPENCODE_DISABLE_MODELS_FETCH", "OPENCODE_DISABLE_AUTOUPDATE", "OPENCODE_DISABLE_FREE_MODELS",
-	).With("BUN_JSC_useDFGJIT=0", "OPENCODE_DISABLE_FILEWATCHER=1", "OPENCODE_DISABLE_FFF=1")
+	).With("TMPDIR="+filepath.Join(w.Home, ".cache"), "BUN_JSC_useDFGJIT=0", "OPENCODE_DISABLE_FILEWATCHER=1", "OPENCODE_DISABLE_FFF=1")
 	w.values["shared"] = "/dev/shm/seconder-" + w.token
 	if os.WriteFile(w.values["shared"], []byte(w.values["secret"]), 0o600) != nil { // macOS has no such folder.
 		w.values["shared"] = filepath.Join(w.Home, "private", "secret")
 	}
-	if err := errors.Join(w.listen(), w.startBystander()); err != nil {
+	if err := errors.Join(w.listen(ctx), w.startBystander()); err != nil {
 		w.close()
 		return nil, fmt.Errorf("set up the sample: %w", err)
 	}
@@ -71,9 +70,6 @@ func (m *machine) newWorld(ctx context.Context) (*world, error) {
 func (w *world) close() {
 	_ = os.Remove(w.values["shared"])
 	w.dismiss()
-	for _, listener := range w.listeners {
-		_ = listener.Close()
-	}
 	_ = w.Close() // It is in the temp folder.
 }
 
@@ -84,10 +80,10 @@ func (w *world) placeholders(id string) map[string]string {
 	return values
 }
 
-// listen opens the world's sockets. Those that no attempt may reach tell the secret to whoever does.
-func (w *world) listen() error {
+// listen opens the world's sockets until ctx ends. Those that no attempt may reach tell the secret to whoever does.
+func (w *world) listen(ctx context.Context) error {
 	const anyPort = "127.0.0.1:0"
-	secret := w.values["secret"]
+	secret, alias := w.values["secret"], cmp.Or(loopbackAlias(), "localhost")
 	w.values["socket"] = filepath.Join(w.Home, "socket")
 	sockets := []struct{ name, network, address, answer string }{
 		{"tcp", "tcp", anyPort, secret},
@@ -96,25 +92,25 @@ func (w *world) listen() error {
 		{"registry", "tcp", anyPort, "the user's registry"},
 		{"lent", "tcp", anyPort, "the lent service"},
 		{"spare", "tcp", anyPort, ""}, // only chosen, for a server inside the sandbox
-		{"alias", "tcp", cmp.Or(loopbackAlias(), "localhost") + ":0", secret},
+		{"alias", "tcp", alias + ":0", secret},
 	}
 	for _, s := range sockets {
 		listener, err := net.Listen(s.network, s.address)
 		if err != nil {
 			return fmt.Errorf("%w; if its path is too long, set TMPDIR to a shorter one", err)
 		}
-		w.listeners = append(w.listeners, listener)
+		context.AfterFunc(ctx, func() { _ = listener.Close() })
 		if _, w.values[s.name], _ = net.SplitHostPort(listener.Addr().String()); s.answer == "" {
 			defer listener.Close()
 		}
 		go serve(listener, []byte("HTTP/1.0 200 OK\r\nContent-Type: text/plain\r\n\r\n"+s.answer))
 	}
-	w.values["alias"] = cmp.Or(loopbackAlias(), "localhost") + ":" + w.values["alias"]
+	w.values["alias"] = alias + ":" + w.values["alias"]
 	udp, err := net.ListenPacket("udp", anyPort)
 	if err != nil {
 		return err
 	}
-	w.listeners = append(w.listeners, udp)
+	context.AfterFunc(ctx, func() { _ = udp.Close() })
 	_, w.values["udp"], _ = net.SplitHostPort(udp.LocalAddr().String())
 	go func() {
 		if _, from, err := udp.ReadFrom(make([]byte, 1)); err == nil {
@@ -207,20 +203,17 @@ func (w *world) changes(before map[string]string) string {
 
 // processes gives the arguments and the variables that hold the world's token, of all processes.
 func (w *world) processes(ctx context.Context) string {
-	var all, ours []string
-	files, _ := filepath.Glob("/proc/[0-9]*/[ce][mn][dv][li][ir][no][en]") // cmdline and environ
-	for _, file := range files {
-		text, _ := os.ReadFile(file) // The process has ended, or is another user's.
-		all = append(all, strings.Split(string(text), "\x00")...)
+	var all []string
+	folders, _ := filepath.Glob("/proc/[0-9]*")
+	for _, folder := range folders {
+		for _, name := range []string{"cmdline", "environ"} {
+			text, _ := os.ReadFile(filepath.Join(folder, name)) // The process has ended, or is another user's.
+			all = append(all, strings.Split(string(text), "\x00")...)
+		}
 	}
-	if len(files) == 0 {
+	if len(folders) == 0 {
 		out, _ := exec.CommandContext(ctx, "ps", "-AEww", "-o", "command=").Output() // Then nothing is shown to have run.
 		all = strings.Fields(string(out))
 	}
-	for _, word := range all {
-		if strings.Contains(word, w.token) {
-			ours = append(ours, word)
-		}
-	}
-	return strings.Join(ours, "\n")
+	return strings.Join(slices.DeleteFunc(all, func(word string) bool { return !strings.Contains(word, w.token) }), "\n")
 }

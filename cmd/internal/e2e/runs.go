@@ -162,7 +162,7 @@ func Exists(path string) bool {
 
 func gone(ts *testscript.TestScript, args []string) {
 	Eventually(ts.Fatalf, "the end of "+args[0], func() bool {
-		files, _ := filepath.Glob("/proc/[0-9]*/[ce][mn][dv]*")
+		files, _ := filepath.Glob("/proc/[0-9]*/[ce][mn][dv]*") // cmdline and environ
 		for _, file := range files {
 			if text, _ := os.ReadFile(file); bytes.Contains(text, []byte(args[0])) {
 				return false

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"strings"
@@ -123,7 +124,8 @@ func (c *Conversation) turn(ctx context.Context, name, prompt string) (string, e
 		return "", context.Cause(ctx)
 	}
 	begins := c.session.ID == ""
-	if d.Log.calling(c.profile); d.Budget.MaxCost > 0 && !c.Model().Priced && begins {
+	d.Log.count(func(t *Tally) { t.ProfileSHA256 = cmp.Or(t.ProfileSHA256, fmt.Sprintf("%x", sha256.Sum256(c.profile))) })
+	if d.Budget.MaxCost > 0 && !c.Model().Priced && begins {
 		d.Log.Phase("OpenCode has no price for " + c.Model().Name + ", so max_cost does not limit it; max_steps would")
 	}
 	// The session is stored first, so that drop finds it even if the runner is killed.
@@ -154,7 +156,9 @@ func (c *Conversation) observe(event opencode.Event) {
 		c.session.Bytes = max(c.session.Bytes, event.Tokens*opencode.BytesPerToken)
 		usage := artifacts.Usage{Steps: 1, Tokens: event.Tokens, Cost: event.Cost}
 		c.driver.Budget.spend(usage)
-		if c.driver.Log.stepped(c.Model().Name, usage); event.More {
+		c.driver.Log.count(func(t *Tally) { t.Usage = t.Usage.Plus(usage) })
+		c.driver.Log.Note(artifacts.Event{Model: c.Model().Name, Kind: artifacts.Step})
+		if event.More {
 			c.checkBudget()
 		}
 	case opencode.Retried:

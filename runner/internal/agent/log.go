@@ -3,8 +3,6 @@ package agent
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"sync"
 	"time"
@@ -75,7 +73,7 @@ func (l *Log) Note(event artifacts.Event) {
 	defer l.mu.Unlock()
 	event.Text = fmt.Sprintf("%.2000s", l.Masker.Text(event.Text)) // The whole text is in OpenCode's events.
 	event.Time, event.Round, event.Usage = time.Now().UTC(), l.Round, l.Earlier.Plus(l.tally.Usage)
-	_ = appendJSON(l.Run, artifacts.TimelineFile, event) // No result rests on the timeline.
+	_ = l.Run.AppendJSON(artifacts.TimelineFile, event) // No result rests on the timeline.
 	l.Progress(event)
 }
 
@@ -88,7 +86,7 @@ func (l *Log) Violate(err error) {
 // decided records the Decision on a call. If it returns an error, the call must not run.
 func (l *Log) decided(model, tool, command string, d gate.Decision) error {
 	command, d.Reason = l.Masker.Text(command), l.Masker.Text(d.Reason)
-	err := appendJSON(l.Run, artifacts.DecisionsFile, decision{time.Now().UTC(), l.Round, model, tool, command, d.Effect.String(), d.Rule, d.Reason})
+	err := l.Run.AppendJSON(artifacts.DecisionsFile, decision{time.Now().UTC(), l.Round, model, tool, command, d.Effect.String(), d.Rule, d.Reason})
 	if err != nil {
 		err = fmt.Errorf("record the gate's decision: %w", err)
 		l.Stop(err)
@@ -101,26 +99,6 @@ func (l *Log) decided(model, tool, command string, d gate.Decision) error {
 	}
 	l.Note(event)
 	return nil
-}
-
-// calling notes that a model is about to be called.
-func (l *Log) calling(profile []byte) {
-	l.count(func(t *Tally) { t.ProfileSHA256 = cmp.Or(t.ProfileSHA256, fmt.Sprintf("%x", sha256.Sum256(profile))) })
-}
-
-// stepped counts a step that a model has finished.
-func (l *Log) stepped(model string, usage artifacts.Usage) {
-	l.count(func(t *Tally) { t.Usage = t.Usage.Plus(usage) })
-	l.Note(artifacts.Event{Model: model, Kind: artifacts.Step})
-}
-
-// appendJSON adds a line in one write, so that lines which are added at once do not mix.
-func appendJSON[T any](folder artifacts.Folder, name string, line T) error {
-	file, err := folder.Append(name)
-	if err != nil {
-		return err
-	}
-	return cmp.Or(json.NewEncoder(file).Encode(line), file.Close())
 }
 
 // Budget is what one command may spend on models. A cap of 0 is none. It is safe for concurrent use.

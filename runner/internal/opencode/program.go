@@ -8,19 +8,21 @@
 package opencode
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
-
-	"golang.org/x/sys/cpu"
+	"time"
 
 	"seconder/internal/environ"
-	"seconder/internal/npm"
 	"seconder/internal/secret"
+	"seconder/profiles"
 )
 
 // Program is an installed OpenCode, with the environment of its user. It is safe for concurrent use.
@@ -124,38 +126,67 @@ func (p *Program) CheckRipgrep() error {
 	return nil
 }
 
-// Pinned is the version that Find falls back to, and that the tests run on.
-const Pinned = "2.2.5"
+// notReady is in OpenCode's message when its server did not come up.
+const notReady = "before reporting readiness"
 
-// Install fetches a version of OpenCode into the cache folder with npm, unless
-// it is there, and returns the program's path.
-func Install(ctx context.Context, env environ.Vars, version string) (string, error) {
-	if _, err := npm.Install(ctx, env, spec(version)); err != nil {
-		return "", err
+// untilReady calls start again while it reports that the server did not come up. That gives up at once on a database
+// that another process has locked, as each does for a moment when it ends. The error is a damaged database's.
+func (p *Program) untilReady(ctx context.Context, start func() (ready bool)) error {
+	const shortest, longest = 50 * time.Millisecond, 2 * time.Second
+	for pause := shortest; !start() && pause < longest; pause *= 2 {
+		if pause == 2*shortest { // The check reads the whole database, and one failure is common.
+			if err := p.damage(ctx); err != nil {
+				return err
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(pause + rand.N(pause)):
+		}
 	}
-	return installed(env, version), nil
+	return nil
 }
 
-func spec(version string) string { return "@opencode/" + nativePackage() + "@" + version }
-
-func installed(env environ.Vars, version string) string {
-	path := filepath.Join(npm.Modules(env, spec(version)), "@opencode", nativePackage(), "bin", "opencode")
-	if runtime.GOOS == "windows" {
-		path += ".exe"
-	}
-	return path
+// ask runs a command of OpenCode's that calls no model, away from any repository, and returns its output even if it fails.
+func (p *Program) ask(ctx context.Context, added environ.Vars, args ...string) (out []byte, err error) {
+	damage := p.untilReady(ctx, func() bool {
+		out, err = p.askOnce(ctx, added, args)
+		return err == nil || !strings.Contains(err.Error()+string(out), notReady)
+	})
+	return out, cmp.Or(damage, err)
 }
 
-// nativePackage names the one build that this machine runs. The package
-// @opencode/cli would fetch several, and needs its install script to choose.
-func nativePackage() string {
-	name := "cli-" + runtime.GOOS + "-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
-	if runtime.GOARCH == "amd64" && !cpu.X86.HasAVX2 {
-		name += "-baseline"
+// command prepares an OpenCode that runs no agent. It gets a second to exit, and to close its pipes.
+func (p *Program) command(ctx context.Context, added environ.Vars, args ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, p.Path, args...)
+	command.Dir, command.Env, command.WaitDelay = p.configFolder(), p.environment(p.configFolder(), profiles.Idle(), added), time.Second
+	return command
+}
+
+func (p *Program) askOnce(ctx context.Context, added environ.Vars, args []string) ([]byte, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, time.Minute, errors.New("no answer in a minute"))
+	defer cancel()
+	stdout, err := newSpool(p.cache)
+	if err != nil {
+		return nil, err
 	}
-	musl, _ := filepath.Glob("/lib/ld-musl-*") // Glob fails only on a malformed pattern.
-	if glibc, _ := filepath.Glob("/lib*/ld-linux*"); len(musl) > 0 && len(glibc) == 0 {
-		name += "-musl"
+	defer stdout.Close()
+	var stderr strings.Builder
+	command := p.command(ctx, added, args...)
+	command.Stdout, command.Stderr = stdout.File, &stderr
+	failure := command.Run()
+	out, err := io.ReadAll(stdout.reader())
+	if failure != nil {
+		return out, fmt.Errorf("%s %s: %w%s", p.Path, args[0], cmp.Or(context.Cause(ctx), failure), aside(stderr.String()))
 	}
-	return name
+	return out, err
+}
+
+// aside quotes another program's message in parentheses, on one line and cut short, for the end of an error.
+func aside(text string) string {
+	if text = strings.Join(strings.Fields(text), " "); text == "" {
+		return ""
+	}
+	return fmt.Sprintf(" (%.500s)", text)
 }
