@@ -57,7 +57,7 @@ func (c *Checkout) fillGit(ctx context.Context) error {
 	s := c.snapshot
 	var base layer
 	var objects []string
-	if commit := s.span.Base; commit != "" && commit != s.repo.format.emptyTree() && !c.history.holds(commit) {
+	if commit := s.span.Base; commit != "" && !s.span.FromRoot() && !c.history.holds(commit) {
 		// The history stops short of the base, but git diff needs only its tree.
 		var err error
 		if base, objects, err = c.listLayer(ctx, historyLimit{}, commit, "^"+s.Head+"^{tree}"); err != nil {

@@ -143,6 +143,15 @@ func (s *Snapshot) isBuilderFile(e entry) bool {
 
 func (r *Repo) isEnv(path string) bool { return secret.IsEnv(path, r.Exempt) }
 
+func (r *Repo) hasEnv(files listing) bool {
+	for path := range files {
+		if r.isEnv(path) {
+			return true
+		}
+	}
+	return false
+}
+
 // isWithheld reports whether a file is an env file, or a placeholder.
 func (s *Snapshot) isWithheld(path string, e entry) bool {
 	return s.repo.isEnv(path) || s.placeholders[e.id] != ""

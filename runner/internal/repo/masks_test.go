@@ -259,3 +259,14 @@ func TestATokenInPlaceOfItsMaskIsAChange(t *testing.T) {
 	w.check(err)
 	w.equal("tokens", starred(fmt.Sprint(added)), "[{a.py 1 AWS access key *}]")
 }
+
+func TestAnEnvFileOfANestedRepositoryIsWithheld(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, committed+"git init -q inner; cd inner; echo SECRET=1 >.env; commit")
+	s := w.snapshot()
+	files, err := s.list(t.Context(), s.Tree)
+	w.check(err)
+	w.equal("its placeholder", string(s.placeholders[files["inner/.env"].id]), "env")
+	c := w.checkout(s, CheckoutOptions{})
+	w.lacks("the checkout", w.in(c.Work, everything+"; git ls-files -s; "+allObjects), "SECRET", w.sh("git -C inner rev-parse HEAD:.env"))
+}

@@ -79,7 +79,9 @@ func (r *Repo) snapshot(ctx context.Context, span Span) (*Snapshot, error) {
 	if s.Tree, err = top.take(ctx); err == nil {
 		slices.Sort(s.nested)
 		s.Head, s.sparse = top.head, top.sparse
-		err = s.withholdEnv(ctx)
+		if r.hasEnv(top.index) || r.hasEnv(top.edits) {
+			err = s.withholdEnv(ctx)
+		}
 	}
 	if err != nil {
 		s.Close()

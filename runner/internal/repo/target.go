@@ -73,6 +73,11 @@ func (s Span) Branch() string {
 	return ""
 }
 
+// FromRoot reports whether no commit comes before the change, so that Base is the empty tree.
+func (s Span) FromRoot() bool {
+	return s.Base == objectFormat("sha1").emptyTree() || s.Base == objectFormat("sha256").emptyTree()
+}
+
 // Resolve finds the commits of a change.
 func (r *Repo) Resolve(ctx context.Context, t Target) (span Span, err error) {
 	head := cmp.Or(t.Commit, t.Head, "HEAD")

@@ -62,6 +62,7 @@ func TestResolveFindsTheBaseOrSaysWhatToDo(t *testing.T) {
 		span, err := resolve(target)
 		w.check(err)
 		base, branch, _ := strings.Cut(want, " ")
+		w.equal("from the root", fmt.Sprint(span.FromRoot()), fmt.Sprint(base == empty))
 		w.equal(fmt.Sprintf("%+v", target), span.Base+" "+span.Branch(), w.sh("git rev-parse "+base)+" "+branch)
 	}
 	for target, want := range map[Target]string{
