@@ -90,7 +90,7 @@ func (p precedents) approval(subject, remedy string, about func(artifacts.Entry,
 	case artifacts.Approved:
 		for _, run := range p {
 			if run.Unreadable != nil && run.Asked.After(latest.Ended) {
-				return Approval{}, fmt.Errorf("%w: a later run may have objected: %v", ErrNoApproval, run.Unreadable)
+				return Approval{}, fmt.Errorf("%w: a later run may have objected: %w", ErrNoApproval, run.Unreadable)
 			}
 		}
 		approval := Approval{Run: its.ID, Round: latest.Round}

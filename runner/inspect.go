@@ -48,7 +48,8 @@ func inspect(ctx context.Context, in input) (work, error) {
 			if err := run.save(*round); err != nil {
 				return err
 			}
-			verified, refuted := steps.Verify(ctx, env, subject, in.agents(reproducer(), in.models), commands, s.MaxReproductions, *round.Assessment)
+			verifier := steps.Verifier{Commands: commands, Reproducers: in.agents(reproducer(), in.models), Limit: s.MaxReproductions}
+			verified, refuted := verifier.Verify(ctx, env, subject, *round.Assessment)
 			round.Assessment = steps.Reconsider(ctx, env, subject, inspectors, brief, verified, refuted)
 			return nil
 		})

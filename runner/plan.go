@@ -12,8 +12,8 @@ import (
 	"seconder/runner/internal/steps"
 )
 
-// MaxPlanBytes bounds a plan, a task and a reply.
-const MaxPlanBytes = 1 << 20
+// maxPlanBytes bounds a plan, a task and a reply.
+const maxPlanBytes = 1 << 20
 
 // Plan is what is to be reviewed or built.
 type Plan = steps.Plan
@@ -45,13 +45,13 @@ func readPlanFile(name, path string) (*Plan, error) {
 
 // NewPlan reads a plan from source.
 func NewPlan(name string, source io.Reader) (*Plan, error) {
-	data, err := io.ReadAll(io.LimitReader(source, MaxPlanBytes+1))
+	data, err := io.ReadAll(io.LimitReader(source, maxPlanBytes+1))
 	plan := &Plan{Name: name, Bytes: data}
 	switch text := plan.Text(); {
 	case err != nil:
 		return nil, fmt.Errorf("read the plan: %w; name a file that holds it, or - for stdin", err)
-	case len(data) > MaxPlanBytes:
-		return nil, fmt.Errorf("%q is over the limit of %d MiB; split it", name, MaxPlanBytes>>20)
+	case len(data) > maxPlanBytes:
+		return nil, fmt.Errorf("%q is over the limit of %d MiB; split it", name, maxPlanBytes>>20)
 	case strings.TrimSpace(text) == "":
 		return nil, fmt.Errorf("%q is empty; write down what is to be done", name)
 	case strings.ContainsRune(text, 0):

@@ -8,7 +8,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -36,14 +35,11 @@ type writtenTest struct {
 	tree string
 }
 
-// Reproduce has an agent write a test for a finding, and runs that itself. With an error, nothing has been shown.
-// Where sandboxes share the machine's ports, the runs of a test hold ports for themselves alone.
-func Reproduce(ctx context.Context, env Env, subject Subject, reproducer agent.Agent, f artifacts.Finding,
-	commands Commands, ports *sync.RWMutex,
-) (artifacts.Reproduction, error) {
-	ports.RLock()
-	a, err := writeTest(ctx, env, subject, reproducer, f, commands)
-	ports.RUnlock()
+// reproduce has an agent write a test for a finding, and runs that itself. With an error, nothing has been shown.
+func (v *Verifier) reproduce(ctx context.Context, env Env, subject Subject, reproducer agent.Agent, f artifacts.Finding) (artifacts.Reproduction, error) {
+	v.ports.RLock()
+	a, err := writeTest(ctx, env, subject, reproducer, f, v.Commands)
+	v.ports.RUnlock()
 	r := artifacts.Reproduction{Result: artifacts.Unconfirmed, Command: a.Command, Note: a.Note}
 	if err != nil {
 		return r, err
@@ -52,10 +48,10 @@ func Reproduce(ctx context.Context, env Env, subject Subject, reproducer agent.A
 		return r, err
 	}
 	if !env.Workspaces.MayOverlap() {
-		ports.Lock()
-		defer ports.Unlock()
+		v.ports.Lock()
+		defer v.ports.Unlock()
 	}
-	err = runTest(ctx, env, subject, a, &r, commands.Setup, env.Log.Folder().Builder(reproducer.Name))
+	err = runTest(ctx, env, subject, a, &r, v.Setup, env.Log.Folder().Builder(reproducer.Name))
 	return r, err
 }
 
@@ -164,7 +160,10 @@ func runTest(ctx context.Context, env Env, subject Subject, a writtenTest, r *ar
 	case fixed:
 		r.Result, r.Shown = artifacts.Reproduced, "the test fails on the change, and passes with the fix"
 		fix, failure := env.Snapshot.Diff(ctx, onChange, a.tree, nil)
-		r.Fix, err = fmt.Sprintf("%.*s", maxFixBytes, strings.Join(Subject{Changes: fix}.texts(), "")), cmp.Or(err, failure)
+		for _, change := range fix {
+			r.Fix = fmt.Sprintf("%.*s", maxFixBytes, r.Fix+change.Diff)
+		}
+		err = cmp.Or(err, failure)
 	default:
 		r.Result, r.Shown = artifacts.Reproduced, "the test fails on the change, and passes on the base"
 	}

@@ -18,11 +18,18 @@ import (
 	"seconder/runner/internal/sandbox"
 )
 
-// Verify has the gravest open findings reproduced, up to limit, side by side. It returns the Assessment with the results, the
-// reproduced findings first, and those that it has refuted. Whatever goes wrong here leaves a finding unconfirmed, and so standing.
-func Verify(ctx context.Context, env Env, subject Subject, reproducers []agent.Agent, commands Commands, limit int,
-	a artifacts.Assessment,
-) (_ artifacts.Assessment, refuted []artifacts.Finding) {
+// Verifier has findings reproduced.
+type Verifier struct {
+	Commands
+	Reproducers []agent.Agent // one for each model
+	Limit       int           // on how many findings get one
+
+	ports sync.RWMutex // Where sandboxes share the machine's ports, the runs of a test hold it for themselves alone.
+}
+
+// Verify has the gravest open findings reproduced, side by side. It returns the Assessment with the results, the reproduced
+// findings first, and those that it has refuted. Whatever goes wrong here leaves a finding unconfirmed, and so standing.
+func (v *Verifier) Verify(ctx context.Context, env Env, subject Subject, a artifacts.Assessment) (_ artifacts.Assessment, refuted []artifacts.Finding) {
 	a.Findings = slices.Clone(a.Findings)
 	var wanted []*artifacts.Finding
 	for _, severity := range []artifacts.Severity{artifacts.High, artifacts.Medium} {
@@ -32,19 +39,18 @@ func Verify(ctx context.Context, env Env, subject Subject, reproducers []agent.A
 			}
 		}
 	}
-	if left := len(wanted) - limit; left > 0 {
-		wanted = wanted[:limit]
+	if left := len(wanted) - v.Limit; left > 0 {
+		wanted = wanted[:v.Limit]
 		a.Limitations = append(slices.Clip(a.Limitations), report.Count(left, "finding")+" got no reproducer; allow more with --max-reproductions.")
 	}
 	var group errgroup.Group
 	group.SetLimit(cap(env.Agents.Slots))
-	ports := new(sync.RWMutex)
 	for _, f := range wanted {
-		reproducer := reproducers[max(0, slices.IndexFunc(reproducers, func(r agent.Agent) bool { return r.Model().Name == f.Model }))]
+		reproducer := v.Reproducers[max(0, slices.IndexFunc(v.Reproducers, func(r agent.Agent) bool { return r.Model().Name == f.Model }))]
 		reproducer.Name += "-" + f.ID
 		group.Go(func() error {
 			env.Log.Phase(fmt.Sprintf("reproducing %s with %s", f.ID, reproducer.Model().Name))
-			r, err := Reproduce(ctx, env, subject, reproducer, *f, commands, ports)
+			r, err := v.reproduce(ctx, env, subject, reproducer, *f)
 			if err != nil {
 				r.Result, r.Shown = artifacts.Unconfirmed, cmp.Or(context.Cause(ctx), err).Error()
 			}
