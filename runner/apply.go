@@ -97,7 +97,7 @@ func checkRelated(ctx context.Context, here *repo.Repo, record *artifacts.Record
 	if here.Top == record.Repository {
 		return nil
 	}
-	if _, err := here.Base(ctx, record.Head); err != nil || record.Head == "" {
+	if _, err := here.Resolve(ctx, Target{Base: record.Head}); err != nil || record.Head == "" {
 		return fmt.Errorf("run %s was made in %s, which this repository shares no history with; use it there", record.ID, record.Repository)
 	}
 	return nil

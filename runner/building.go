@@ -135,8 +135,10 @@ func taskTitle(plan *Plan) string {
 // workSoFar returns the user's files with the patch of the earlier rounds merged in, or at first with the tests that came with the task.
 func workSoFar(ctx context.Context, in input) (tree string, err error) {
 	snapshot, past := in.snapshot, in.past
-	if past.Patch == "" {
-		return steps.WithTests(ctx, snapshot, snapshot.Tree, in.job.Fixes.Tests)
+	if tests := in.job.Fixes.Tests; past.Patch == "" && len(tests) > 0 {
+		return snapshot.With(ctx, snapshot.Tree, tests)
+	} else if past.Patch == "" {
+		return snapshot.Tree, nil
 	}
 	// An applied patch is merged too, since the user may have stashed it. If it collides, they have built on it.
 	tree, err = snapshot.Merge(ctx, past.Patch)

@@ -18,34 +18,8 @@ type Commands struct{ Setup, Proof string }
 
 // Prove runs the user's command in a new Workspace, which holds the Subject's tree and nothing else that a builder left.
 func Prove(ctx context.Context, env Env, subject Subject, commands Commands) (*artifacts.Proof, error) {
-	env.Log.Phase("proving: " + commands.Proof)
-	exit, err := runProof(ctx, env, subject.toRun(commands.Setup), commands, env.Log.Folder().Path(artifacts.ProofFile), func() {})
-	if err != nil {
-		return nil, err
-	}
-	return commands.proof(env, exit), nil
-}
-
-// proof is a run of the command as it is stored and shown.
-func (c Commands) proof(env Env, exit int) *artifacts.Proof {
-	return &artifacts.Proof{Command: env.Log.Masker.Text(c.Proof), Exit: exit}
-}
-
-// runProof calls ready between the set-up and the proof.
-func runProof(ctx context.Context, env Env, subject Subject, commands Commands, log string, ready func()) (int, error) {
-	w, err := prepare(ctx, env, uniqueName("proof"), noModel, subject, commands.Setup, log)
-	if err != nil {
-		return 0, err
-	}
-	defer w.Close()
-	if ready(); w.exit != 0 {
-		return w.exit, nil
-	}
-	exit, err := w.Box.Run(ctx, w.call(commands.Proof))
-	if err != nil {
-		return 0, fmt.Errorf("the proof did not end: %w\nIts output so far:\n%s", cmp.Or(context.Cause(ctx), err), w.lastLines())
-	}
-	return exit, nil
+	proof, _, err := (&Prover{Commands: commands}).prove(ctx, env, subject.toRun(commands.Setup), env.Log.Folder())
+	return proof, err
 }
 
 // timedOut is the status of a run that reached its limit, as timeout(1) has it.
@@ -62,7 +36,7 @@ type Prover struct {
 	runs map[string]*proofRun // by tree
 }
 
-// proofRun is the proof on one tree. Its results are set once done is closed.
+// proofRun is the proof on one tree. Ready is closed after the set-up, and done once the results are set.
 type proofRun struct {
 	ready, done chan struct{}
 	stop        context.CancelCauseFunc
@@ -97,20 +71,18 @@ func (p *Prover) Compare(ctx context.Context, env Env, subject Subject, folder a
 		p.turn.Lock()
 		defer p.turn.Unlock()
 	}
-	env.Log.Phase("proving: " + p.Proof)
-	main := p.start(ctx, env, subject, subject.Tree, folder.Path(artifacts.ProofFile))
-	if <-main.done; main.err != nil {
-		return nil, main.err
+	proof, took, err := p.prove(ctx, env, subject, folder)
+	if err != nil {
+		return nil, err
 	}
+	proof.Tests, proof.Unclear, proof.AllowTestChanges = trees.Notes, trees.Unclear, p.AllowTestChanges
 
 	defer env.Deadline.Pause()()
 	extra := func(tree, log string) *int {
-		exit, failure := p.start(ctx, env, subject, tree, folder.Path(log)).within(max(3*main.took, time.Minute))
+		exit, failure := p.start(ctx, env, subject, tree, folder.Path(log)).within(max(3*took, time.Minute))
 		err = cmp.Or(err, failure)
 		return &exit
 	}
-	proof := p.proof(env, main.exit)
-	proof.Tests, proof.Unclear, proof.AllowTestChanges = trees.Notes, trees.Unclear, p.AllowTestChanges
 	if !proof.Failed() && trees.oldTests != subject.Tree {
 		env.Log.Phase("proving with the old tests")
 		proof.WithOldTests = extra(trees.oldTests, artifacts.OldTestsFile)
@@ -133,6 +105,16 @@ func (p *Prover) Compare(ctx context.Context, env Env, subject Subject, folder a
 	return proof, nil
 }
 
+// prove makes the run on the Subject's tree, with no limit of its own.
+func (p *Prover) prove(ctx context.Context, env Env, subject Subject, folder artifacts.Folder) (_ *artifacts.Proof, took time.Duration, err error) {
+	env.Log.Phase("proving: " + p.Proof)
+	run := p.start(ctx, env, subject, subject.Tree, folder.Path(artifacts.ProofFile))
+	if <-run.done; run.err != nil {
+		return nil, 0, run.err
+	}
+	return &artifacts.Proof{Command: env.Log.Masker.Text(p.Proof), Exit: run.exit}, run.took, nil
+}
+
 // start begins the run on a tree, unless there is one. Either way, its output is in log.
 func (p *Prover) start(ctx context.Context, env Env, subject Subject, tree, log string) *proofRun {
 	p.mu.Lock()
@@ -150,13 +132,28 @@ func (p *Prover) start(ctx context.Context, env Env, subject Subject, tree, log 
 	_ = os.WriteFile(log, nil, 0o600) // It can be linked from now on.
 	go func() {
 		defer close(run.done)
-		var began time.Time
-		run.exit, run.err = runProof(ctx, env, subject, p.Commands, log, func() { began = time.Now(); close(run.ready) })
-		if run.took = time.Since(began); errors.Is(run.err, errTooSlow) {
+		if run.err = run.do(ctx, env, subject, p.Commands); errors.Is(run.err, errTooSlow) {
 			run.exit, run.err = timedOut, nil
 		}
 	}()
 	return run
+}
+
+func (r *proofRun) do(ctx context.Context, env Env, subject Subject, commands Commands) error {
+	w, err := prepare(ctx, env, uniqueName("proof"), noModel, subject, commands.Setup, r.log)
+	if err != nil {
+		return err
+	}
+	defer w.Close()
+	began := time.Now()
+	close(r.ready)
+	if r.exit = w.exit; r.exit == 0 {
+		r.exit, err = w.Box.Run(ctx, w.call(commands.Proof))
+	}
+	if r.took = time.Since(began); err != nil {
+		return fmt.Errorf("the proof did not end: %w\nIts output so far:\n%s", cmp.Or(context.Cause(ctx), err), w.lastLines())
+	}
+	return nil
 }
 
 // within gives a run a limited time from now, or from the end of its set-up, which may take as long as a run may by default.

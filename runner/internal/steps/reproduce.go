@@ -35,8 +35,8 @@ type writtenTest struct {
 	tree string
 }
 
-// reproduce has an agent write a test for a finding, and runs that itself. With an error, nothing has been shown.
-func (v *Verifier) reproduce(ctx context.Context, env Env, subject Subject, reproducer agent.Agent, f artifacts.Finding) (artifacts.Reproduction, error) {
+// Reproduce has an agent write a test for a finding, and runs that itself. With an error, nothing has been shown.
+func (v *Verifier) Reproduce(ctx context.Context, env Env, subject Subject, reproducer agent.Agent, f artifacts.Finding) (artifacts.Reproduction, error) {
 	v.ports.RLock()
 	a, err := writeTest(ctx, env, subject, reproducer, f, v.Commands)
 	v.ports.RUnlock()
@@ -100,7 +100,7 @@ func writeTest(ctx context.Context, env Env, subject Subject, reproducer agent.A
 }
 
 // testFiles reads the files that a reproducer calls its test. It must not pass a change to the code off as one.
-func testFiles(ctx context.Context, env Env, subject Subject, a writtenTest) (tests []artifacts.TestFile, err error) {
+func testFiles(ctx context.Context, env Env, subject Subject, a writtenTest) ([]artifacts.TestFile, error) {
 	if len(a.Tests) == 0 || strings.TrimSpace(a.Command) == "" {
 		return nil, errors.New("the reproducer wrote no test")
 	}
@@ -113,19 +113,17 @@ func testFiles(ctx context.Context, env Env, subject Subject, a writtenTest) (te
 		return nil, fmt.Errorf("not all that the reproducer calls its test is there, or git ignores some: %s", suite.List(paths))
 	}
 	size := 0
-	for _, file := range written {
-		test := artifacts.TestFile{Path: file.Path, Text: file.Text, Executable: file.Executable}
+	for i, file := range written {
 		if old, existed := before[file.Path]; existed {
-			if test.Replaces = artifacts.Digest(old); string(old) != file.Text && !suite.IsTest(file.Path) {
+			if written[i].Replaces = artifacts.Digest(old); string(old) != file.Text && !suite.IsTest(file.Path) {
 				return nil, fmt.Errorf("the reproducer changed %q and calls it its test, but it is a part of the code", file.Path)
 			}
 		}
 		if size += len(file.Text); size > maxTestBytes || !utf8.ValidString(file.Text) {
 			return nil, fmt.Errorf("the reproducer's test is not text of at most %d kB", maxTestBytes>>10)
 		}
-		tests = append(tests, test)
 	}
-	return tests, nil
+	return written, nil
 }
 
 // runTest decides a Reproduction by running its command in fresh sandboxes.

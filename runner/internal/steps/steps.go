@@ -1,4 +1,4 @@
-// Package steps has the things that a round can do: Review, Build, Prove and Verify.
+// Package steps has the things that a round can do: Review, Build, Prove and Reproduce.
 // Each takes a Subject and returns a value. None sees the Record, and none asks
 // which role it serves.
 package steps

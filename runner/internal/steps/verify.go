@@ -14,7 +14,6 @@ import (
 	"seconder/artifacts/report"
 	"seconder/runner/internal/agent"
 	"seconder/runner/internal/prompt"
-	"seconder/runner/internal/repo"
 	"seconder/runner/internal/sandbox"
 )
 
@@ -50,7 +49,7 @@ func (v *Verifier) Verify(ctx context.Context, env Env, subject Subject, a artif
 		reproducer.Name += "-" + f.ID
 		group.Go(func() error {
 			env.Log.Phase(fmt.Sprintf("reproducing %s with %s", f.ID, reproducer.Model().Name))
-			r, err := v.reproduce(ctx, env, subject, reproducer, *f)
+			r, err := v.Reproduce(ctx, env, subject, reproducer, *f)
 			if err != nil {
 				r.Result, r.Shown = artifacts.Unconfirmed, cmp.Or(context.Cause(ctx), err).Error()
 			}
@@ -119,7 +118,7 @@ func Retest(ctx context.Context, env Env, subject Subject, setup string, brief B
 			continue
 		}
 		env.Log.Phase(fmt.Sprintf("running the test of %s again: %s", f.ID, r.Command))
-		tree, err := WithTests(ctx, env.Snapshot, subject.Tree, r.Tests)
+		tree, err := env.Snapshot.With(ctx, subject.Tree, r.Tests)
 		if err != nil {
 			return brief, err
 		}
@@ -134,16 +133,4 @@ func Retest(ctx context.Context, env Env, subject Subject, setup string, brief B
 		}
 	}
 	return brief, nil
-}
-
-// WithTests returns a tree with the files of a reproduction's test in it.
-func WithTests(ctx context.Context, snapshot *repo.Snapshot, tree string, tests []artifacts.TestFile) (string, error) {
-	if len(tests) == 0 {
-		return tree, nil
-	}
-	var files []repo.TextFile
-	for _, test := range tests {
-		files = append(files, repo.TextFile{Path: test.Path, Text: test.Text, Executable: test.Executable})
-	}
-	return snapshot.With(ctx, tree, files)
 }
