@@ -51,7 +51,7 @@ func NewMasker(env environ.Vars) *Masker {
 	for _, pair := range env {
 		// A password such as "postgres" is a word of the user's code too, and no command is given it.
 		name, value, _ := strings.Cut(pair, "=")
-		unusual := len(value) >= 20 || len(value) >= 12 && strings.ContainsAny(value, "0123456789")
+		unusual := len(value) >= 20 || len(value) >= 12 && hasDigit(value)
 		if IsName(name) && (unusual || strings.HasSuffix(name, "_API_KEY")) && !filepath.IsAbs(value) {
 			m.Add(value)
 		}
@@ -62,33 +62,47 @@ func NewMasker(env environ.Vars) *Masker {
 // IsName reports whether a variable, a setting or a header of this name holds a secret.
 func IsName(name string) bool {
 	name = strings.ToLower(name)
-	return slices.ContainsFunc([]string{"key", "token", "secret", "password", "authorization", "auth", "cookie", "access", "refresh"},
-		func(word string) bool { return strings.HasSuffix(name, word) }) ||
+	endings := []string{"key", "token", "secret", "password", "passwd", "passphrase", "_pass", "authorization", "auth", "cookie", "access", "refresh"}
+	return slices.ContainsFunc(endings, func(word string) bool { return strings.HasSuffix(name, word) }) ||
 		strings.Contains(name, "_token_") || strings.Contains(name, "_key_") || strings.Contains(name, "_secret_")
 }
 
 // shortestKey tells keys from the likes of "x" and "ollama", which local servers take.
 const shortestKey = 8
 
-// Add tells of keys that may have no known format.
-func (m *Masker) Add(keys ...string) {
+// Add tells of secret values that may have no known format.
+func (m *Masker) Add(values ...string) {
 	escaped := func(text string) string {
 		encoded, _ := json.Marshal(text) // Any string can be encoded.
 		return string(encoded[1 : len(encoded)-1])
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, key := range keys {
-		key = strings.TrimSpace(key)
-		key = key[strings.LastIndexAny(key, " \n")+1:] // as in "Bearer KEY"
-		// An error quotes the provider's JSON inside OpenCode's own, so a key may be escaped twice.
-		for _, form := range []string{key, escaped(key), escaped(escaped(key))} {
-			if len(key) >= shortestKey && !slices.Contains(m.known, form) {
-				m.known = append(m.known, form)
+	for _, value := range values {
+		for _, key := range keysIn(value) {
+			// An error quotes the provider's JSON inside OpenCode's own, so a key may be escaped twice.
+			for _, form := range []string{key, escaped(key), escaped(escaped(key))} {
+				if len(key) >= shortestKey && !slices.Contains(m.known, form) {
+					m.known = append(m.known, form)
+				}
 			}
 		}
 	}
 }
+
+// keysIn returns the parts of a value that are secret by themselves: all of a pass phrase, and the KEY of "Bearer KEY".
+func keysIn(value string) (keys []string) {
+	value = strings.TrimSpace(value)
+	if !strings.Contains(value, "\n") && !startsWith(value, []string{"Bearer ", "Basic "}) {
+		keys = append(keys, value)
+	}
+	if words := strings.Fields(value); len(words) == 2 || len(words) > 2 && hasDigit(words[len(words)-1]) {
+		keys = append(keys, words[len(words)-1])
+	}
+	return keys
+}
+
+func hasDigit(text string) bool { return strings.ContainsAny(text, "0123456789") }
 
 // Allow has the tokens in a text left as they are from now on.
 func (m *Masker) Allow(text string) {

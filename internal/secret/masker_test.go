@@ -193,3 +193,17 @@ func BenchmarkText(b *testing.B) {
 		m.Text(text)
 	}
 }
+
+func TestAKnownValueWithSpacesIsMaskedWhole(t *testing.T) {
+	key := madeUp("", mixed, 24)
+	m := newMasker(t, "GPG_PASSPHRASE=correct horse battery staple", "A_AUTH=Bearer "+key, "SIGNING_KEY="+pemKey)
+	for text, want := range map[string]string{
+		"login with correct horse battery staple failed": "login with * failed",
+		"Bearer " + key + " and " + key:                  "Bearer * and *",
+		keyHeader + " PUBLIC KEY-----\n":                 keyHeader + " PUBLIC KEY-----\n",
+	} {
+		if got := shown(m.Text(text)); got != want {
+			t.Errorf("%q: got %q, want %q", text, got, want)
+		}
+	}
+}

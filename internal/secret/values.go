@@ -53,7 +53,7 @@ func findValues(kind Kind, text string) (found []span) {
 		found = groups(&dataValues, text, 0)
 	}
 	// In a secret file, a long run of letters and digits is reason enough.
-	random := func(run string) bool { return len(run) >= 10 && strings.ContainsAny(run, "0123456789") }
+	random := func(run string) bool { return len(run) >= 10 && hasDigit(run) }
 	for _, word := range groups(&longWords, text, 0) {
 		if slices.ContainsFunc(strings.FieldsFunc(text[word.start:word.end], func(r rune) bool { return !isAlphanumeric(byte(r)) }), random) {
 			found = append(found, word)
