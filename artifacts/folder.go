@@ -72,14 +72,9 @@ func (f Folder) Write(name string, data []byte) error {
 	return nil
 }
 
-// Append opens a log of the run.
-func (f Folder) Append(name string) (*os.File, error) {
-	return os.OpenFile(f.Path(name), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-}
-
 // AppendJSON adds a line to a log in one write, so that lines which are added at once do not mix.
 func (f Folder) AppendJSON(name string, line any) error {
-	log, err := f.Append(name)
+	log, err := os.OpenFile(f.Path(name), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}

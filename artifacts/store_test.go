@@ -117,7 +117,7 @@ func TestTheRoundsOfFormat1KeepTheirResults(t *testing.T) {
 
 func TestTheTimelineLeavesAHalfWrittenLine(t *testing.T) {
 	folder := Folder(t.TempDir())
-	log := must(folder.Append(TimelineFile))
+	log := must(os.Create(folder.Path(TimelineFile)))
 	defer log.Close()
 	must(log.WriteString(`{"text": "one"}` + "\n" + `{"text": "t`))
 	first, next := folder.Timeline(0)
