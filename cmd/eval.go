@@ -24,7 +24,7 @@ func (app *cli) evalCommand() *cobra.Command {
 		Annotations: map[string]string{roleAnnotation: string(artifacts.Inspector)},
 	}
 	count := c.Flags().Int("count", 10, "score on `N` past bugs")
-	app.addRunFlags(c, modelFlags+"deep verify dry-run")
+	app.addRunFlags(c, "model deep verify focus dry-run config max-cost max-steps silence")
 	c.Flags().DurationVar(&app.flags.Timeout, "timeout", 0, "end all inspections after this long (by default each has its own limit)")
 	app.answerIn(c, "text", "json")
 	c.RunE = func(c *cobra.Command, _ []string) error {

@@ -55,6 +55,9 @@ func (app *cli) answerIn(c *cobra.Command, formats ...string) {
 		flags.SetOutput(io.Discard)
 		flags.StringVar(&app.flags.Format, "format", "", "")
 		_ = flags.Parse(app.Args)
+		if !slices.Contains(formats, app.flags.Format) {
+			app.flags.Format = ""
+		}
 		return flagError(c, err)
 	})
 }

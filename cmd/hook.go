@@ -20,7 +20,7 @@ func (app *cli) hookCommand() *cobra.Command {
 		Long:  "This is what the hooks of seconder install git run. For pre-push, give it the arguments and the stdin that git gives the hook.",
 		Args:  arguments(1, 3),
 	}
-	app.addRunFlags(c, modelFlags+"deep verify fail-on timeout")
+	app.addRunFlags(c, "model deep verify focus fail-on config max-cost max-steps timeout silence")
 	c.RunE = func(c *cobra.Command, args []string) error {
 		job := runner.Job{Role: artifacts.Inspector}
 		if _, err := app.complete(c, &job); err != nil {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -60,7 +59,7 @@ func (app *cli) show(record *artifacts.Record) error {
 
 // conclude prints how a run ended, and exits as its Record says. In text, a job that never started is only an error.
 func (sys System) conclude(format string, record *artifacts.Record) exit {
-	text := !slices.Contains(report.Formats, format) || format == "text"
+	text := format == "" || format == "text"
 	if record.Error != "" && (!text || record.ID == "") {
 		sys.complain(record.Error)
 	}

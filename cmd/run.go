@@ -17,8 +17,7 @@ import (
 
 // The names of a run's flags, in groups.
 const (
-	modelFlags   = "model focus config silence max-steps max-cost "
-	commonFlags  = modelFlags + "fallback fail-on artifacts timeout wait dry-run "
+	commonFlags  = "model fallback focus fail-on dry-run max-cost max-steps timeout silence wait artifacts config "
 	commandFlags = "setup proof network containment "
 	verifyFlags  = "deep verify max-reproductions "
 	builderFlags = "allow-test-changes inspect inspect-model rounds "
@@ -85,8 +84,8 @@ const roleAnnotation = "role"
 // starts makes c start the job that describe returns.
 func (app *cli) starts(c *cobra.Command, role artifacts.Role, flags string, describe func(args []string) (runner.Job, error)) *cobra.Command {
 	c.Annotations = map[string]string{roleAnnotation: string(role)}
-	app.answerIn(c, report.Formats...)
 	app.addRunFlags(c, flags)
+	app.answerIn(c, report.Formats...)
 	c.RunE = func(c *cobra.Command, args []string) error {
 		job, err := describe(args)
 		if err != nil {
