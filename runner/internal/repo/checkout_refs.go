@@ -48,9 +48,6 @@ func (c *Checkout) readRefs(ctx context.Context) (err error) {
 // only the change's two ends, so that no other work, and nothing later, can be reached.
 func (s *Snapshot) userRefs(ctx context.Context) (map[string]string, error) {
 	refs, span := map[string]string{"HEAD": s.Head}, s.span
-	if span == (Span{}) {
-		span.headRef = s.repo.fullName(ctx, "HEAD")
-	}
 	if span.source != fromFiles {
 		refs[span.baseRef], refs[span.headRef] = span.Base, s.Head
 		delete(refs, "")

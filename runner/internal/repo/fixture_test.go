@@ -83,7 +83,11 @@ func (w *world) open() *Repo {
 
 func (w *world) snapshot() *Snapshot {
 	w.Helper()
-	s, err := w.open().Snapshot(w.Context())
+	r := w.open()
+	span, err := r.Resolve(w.Context(), Target{})
+	w.check(err)
+	span.Base = "" // as in a review or a build
+	s, err := r.SnapshotOf(w.Context(), span)
 	w.check(err)
 	w.Cleanup(func() { s.Close() })
 	return s

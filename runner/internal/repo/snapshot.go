@@ -48,7 +48,7 @@ func (s *Snapshot) locked(change func()) {
 	change()
 }
 
-// Snapshot records the user's files. The caller closes it.
+// Snapshot records the user's files, and knows of no branch. The caller closes it.
 func (r *Repo) Snapshot(ctx context.Context) (*Snapshot, error) { return r.SnapshotOf(ctx, Span{}) }
 
 // SnapshotOf records the end of a change. Its Tree is the same before and after

@@ -116,6 +116,9 @@ func (s *Snapshot) Compose(ctx context.Context, tree, other string, edits map[st
 
 // With returns a tree with these files in it.
 func (s *Snapshot) With(ctx context.Context, tree string, files []TextFile) (string, error) {
+	if len(files) == 0 {
+		return tree, nil
+	}
 	added := listing{}
 	for _, file := range files {
 		id, err := s.storeBlob([]byte(file.Text))
