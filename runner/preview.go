@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -85,7 +86,8 @@ func (p *Preview) String() string {
 	var text strings.Builder
 	text.WriteString("Dry run: no model was called. This would go to\n")
 	for _, to := range p.Recipients {
-		if fmt.Fprintf(&text, "  %s, served by %s", to.Model, to.Where); to.Fallback {
+		provider, host, _ := strings.Cut(to.Where, " at ") // The model's name has the provider already.
+		if fmt.Fprintf(&text, "  %s at %s", to.Model, cmp.Or(host, provider)); to.Fallback {
 			text.WriteString(", as a fallback")
 		}
 		text.WriteString("\n")

@@ -86,6 +86,8 @@ func titleOf(in input) string {
 	switch job := in.job; {
 	case job.Staged:
 		return "staged changes since " + since
+	case job.Head != "" && in.span.FromRoot():
+		return "all of " + shortName(job.Head)
 	case job.Head != "":
 		return fmt.Sprintf("changes of %s since %s", shortName(job.Head), since)
 	case job.Commit != "" && job.Reply != "":
