@@ -106,12 +106,6 @@ func (r *Repo) Resolve(ctx context.Context, t Target) (span Span, err error) {
 	return span, err
 }
 
-// Base returns the merge base of HEAD and ref, or HEAD if ref is "".
-func (r *Repo) Base(ctx context.Context, ref string) (string, error) {
-	span, err := r.Resolve(ctx, Target{Base: ref})
-	return span.Base, err
-}
-
 func unknown(what, name string) error {
 	if from, to, isRange := strings.Cut(name, ".."); isRange {
 		return fmt.Errorf("%q is a range; use --base %s --head %s", name, cmp.Or(from, "HEAD"), cmp.Or(strings.TrimPrefix(to, "."), "HEAD"))
