@@ -24,19 +24,18 @@ func anchor(ctx context.Context, snapshot *repo.Snapshot, subject Subject, dir s
 	var paths []string
 	for _, list := range lists {
 		for i := range list {
-			if f := &list[i]; f.State != artifacts.Resolved {
-				findings = append(findings, f)
+			f := &list[i]
+			if f.State == artifacts.Resolved {
+				continue
+			}
+			if findings = append(findings, f); f.Path != "" && !f.InPlan {
+				f.Path = path.Clean(strings.TrimPrefix(f.Path, dir+"/"))
+				paths = append(paths, f.Path)
 			}
 		}
 	}
 	if len(findings) == 0 {
 		return nil
-	}
-	for _, f := range findings {
-		if f.Path != "" && !f.InPlan {
-			f.Path = path.Clean(strings.TrimPrefix(f.Path, dir+"/"))
-			paths = append(paths, f.Path)
-		}
 	}
 	slices.Sort(paths)
 	files, err := snapshot.Read(ctx, subject.Tree, slices.Compact(paths))

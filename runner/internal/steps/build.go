@@ -97,10 +97,12 @@ func openDraft(ctx context.Context, env Env, name string, access workspace.Acces
 	if err := os.MkdirAll(string(d.folder), 0o700); err != nil {
 		return d, err
 	}
+	log := os.DevNull
 	if setup != "" {
+		log = d.folder.Path(artifacts.SetupFile)
 		env.Log.Phase("setting up: " + setup)
 	}
-	if d.prepared, err = prepare(ctx, env, name, access, subject, setup, d.folder.Path(artifacts.SetupFile)); err != nil || setup == "" {
+	if d.prepared, err = prepare(ctx, env, name, access, subject, setup, log); err != nil || setup == "" {
 		return d, err
 	}
 	// A builder is to see the manifests that match the dependencies.

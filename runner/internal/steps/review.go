@@ -48,7 +48,7 @@ func Review(ctx context.Context, env Env, subject Subject, agents []agent.Agent,
 		return nil, askErr
 	}
 	assessment, err := assess(brief, answers, tokens, inquiry.coverage(answers))
-	if err = cmp.Or(err, askErr); err == nil && assessment.Complete() {
+	if err = cmp.Or(err, askErr); err == nil && assessment.Complete() && !agents[0].Fresh {
 		_ = inquiry.shown.save(env.Log.Folder()) // Without it, the next round sends everything again.
 	}
 	return assessment, err
