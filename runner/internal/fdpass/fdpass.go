@@ -29,7 +29,8 @@ func Open(socket *os.File) (*Conn, error) {
 // Send writes data, which must not be empty, with a few files.
 func (c *Conn) Send(data []byte, files ...*os.File) error {
 	n, _, err := c.WriteMsgUnix(data, encode(files), nil)
-	if runtime.KeepAlive(files); err == nil && n < len(data) {
+	runtime.KeepAlive(files)
+	if err == nil && n < len(data) {
 		_, err = c.Write(data[n:])
 	}
 	return err
@@ -43,7 +44,8 @@ func (c *Conn) Read(data []byte) (int, error) {
 		return 0, cmp.Or(err, io.EOF)
 	}
 	files, whole := decode(control[:size], flags)
-	if c.received = append(c.received, files...); !whole {
+	c.received = append(c.received, files...)
+	if !whole {
 		return 0, syscall.EMFILE // The data must not be taken to go with other files.
 	}
 	return n, nil

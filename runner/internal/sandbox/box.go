@@ -37,9 +37,9 @@ type Box struct {
 	env, setupEnv        environ.Vars
 	supervisor, launcher *helper
 	masker               *secret.Masker
-	gitDir               string   // which the checkout's .git file names
-	made, mountPoints    []string // folders that Close removes; the second only if they are empty
-	spare                string
+	gitDir               string       // which the checkout's .git file names
+	made, mountPoints    []string     // folders that Close removes; the second only if they are empty
+	spare                string       // where the Copies wait for the next Box
 	shown                atomic.Int64 // how much of the notes
 	close                func() error
 }

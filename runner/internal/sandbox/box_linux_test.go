@@ -42,6 +42,22 @@ func TestACallGetsItsArgumentsStreamsAndStatus(t *testing.T) {
 	})
 }
 
+func TestCallsLargerThanASocketsBufferKeepTheirOwnStreams(t *testing.T) {
+	w := newWorld(t, None)
+	w.start()
+	var group sync.WaitGroup
+	for i := range 8 {
+		group.Go(func() {
+			var out strings.Builder
+			word := strings.Repeat(fmt.Sprint(i), 100_000)
+			if _, err := w.box.Run(t.Context(), Call{Args: []string{"printf", "%s", word, word, word}, Output: &out}); err != nil || out.String() != word+word+word {
+				t.Errorf("call %d got %d bytes, starting with %.10q, and %v", i, out.Len(), out.String(), err)
+			}
+		})
+	}
+	group.Wait()
+}
+
 func TestBadCallsAreErrors(t *testing.T) {
 	atLevels(t, allLevels, func(w *world) {
 		w.start()

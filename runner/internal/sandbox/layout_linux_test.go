@@ -262,6 +262,11 @@ func TestOnlyAPnpmStoreIsLentForWhatNodeModulesNames(t *testing.T) {
 	w.write("home/project/node_modules/.modules.yaml", "layoutVersion: 5\nstoreDir: "+w.top+"/store/v10\r\n")
 	w.start()
 	w.works(`cd "$npm_config_store_dir/v10" && touch new && cat files/0a/package`, "stored")
+	w.write("home/project/web/node_modules/.modules.yaml", "storeDir: "+w.top+"/store/v10\n")
+	w.IgnoredDirs = []string{"web/node_modules"}
+	w.start()
+	w.works(`cat "$npm_config_store_dir/v10/files/0a/package"`, "stored")
+	w.IgnoredDirs = []string{"node_modules"}
 	w.write("home/project/node_modules/.modules.yaml", `{"storeDir": "`+w.home+`/.ssh",`+"\n}")
 	w.start()
 	w.hides("home/.ssh/key")

@@ -15,7 +15,8 @@ func (p *planner) planNetwork() {
 	if p.Level == Reduced {
 		lack = NoLoopback()
 	}
-	if p.Loopback = p.Level != None && lack == nil; !p.Egress {
+	p.Loopback = p.Level != None && lack == nil
+	if !p.Egress {
 		return
 	} else if lack != nil {
 		p.check(fmt.Errorf("--network needs a loopback, and reduced containment has none here: %w", lack))

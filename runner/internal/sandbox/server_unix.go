@@ -58,7 +58,8 @@ func (s *server) serve() {
 	}
 	s.layout, s.mode = first.Layout, first.Mode
 	err := errors.Join(closeInheritedOnExec(), s.openNotes(), s.limitFileSize(), s.confined.do(s.prepare))
-	if s.answer(first, reply{}, err); err != nil {
+	s.answer(first, reply{}, err)
+	if err != nil {
 		return
 	}
 	// Looking for secrets takes as long as the dependency folders are large, so it

@@ -112,14 +112,17 @@ func (p *planner) addToolchains() {
 // addPnpmStore names a store, since pnpm refuses a node_modules that was filled from another,
 // and would otherwise go by a setting that names a hidden folder, or put one in the checkout.
 func (p *planner) addPnpmStore() {
-	modules, _ := os.ReadFile(filepath.Join(p.spec.Repository, "node_modules/.modules.yaml"))
-	if modules == nil && (p.spec.Env.LookPath("pnpm") == "" || exists(p.Checkout, "package-lock.json")) {
+	var used string
+	for _, rel := range p.lent {
+		modules, _ := os.ReadFile(filepath.Join(p.spec.Repository, rel, ".modules.yaml"))
+		used = cmp.Or(used, pnpmStore(string(modules)))
+	}
+	if used == "" && (p.spec.Env.LookPath("pnpm") == "" || exists(p.Checkout, "package-lock.json")) {
 		return // npm warns of the variable.
 	}
-	used := pnpmStore(string(modules))
 	isStore := filepath.IsAbs(used) && glob(used, "files/[0-9a-f][0-9a-f]") != nil && strings.HasPrefix(filepath.Base(used), "v")
 	store := p.privatePnpmStore()
-	if p.Level == Full && slices.Contains(p.lent, "node_modules") && isStore && p.mayShow(used) && p.show(used, copyOnWrite) {
+	if p.Level == Full && isStore && p.mayShow(used) && p.show(used, copyOnWrite) {
 		store = filepath.Dir(used)
 	}
 	p.locations = append(p.locations, "npm_config_store_dir="+store, "pnpm_config_store_dir="+store)
