@@ -1,8 +1,6 @@
 package sandbox
 
 import (
-	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 	"unsafe"
@@ -54,7 +52,6 @@ func attribute(at pathArg, flagsArg int, follow bool, valueArg int, set func(*ca
 		if err != nil {
 			return err
 		}
-		defer f.close()
 		return set(c, f.proc(), c.args[valueArg:])
 	}
 }
@@ -110,7 +107,6 @@ func makeSymlink(at pathArg) func(*caller) error {
 		if err != nil {
 			return err
 		}
-		defer link.dir.close()
 		target := c.text(0)
 		if err := c.checkLink(link.path(), target); err != nil {
 			return err
@@ -127,12 +123,10 @@ func makeHardLink(from, to pathArg, flagsArg int) func(*caller) error {
 		} else if err != nil {
 			return err
 		}
-		defer source.close()
 		link, err := c.holdEntry(to)
 		if err != nil {
 			return err
 		}
-		defer link.dir.close()
 		target := make([]byte, unix.PathMax)
 		if n, err := unix.Readlinkat(source.fd, "", target); err == nil && c.checkLink(link.path(), string(target[:n])) != nil {
 			return unix.EPERM
@@ -154,12 +148,10 @@ func rename(fromArg, toArg pathArg, flagsArg int) func(*caller) error {
 		if err != nil {
 			return err
 		}
-		defer from.dir.close()
 		to, err := c.holdEntry(toArg)
 		if err != nil {
 			return err
 		}
-		defer to.dir.close()
 		if err = c.checkMove(from.path(), to.path()); err == nil && flags&unix.RENAME_EXCHANGE != 0 {
 			err = c.checkMove(to.path(), from.path())
 		}
@@ -173,19 +165,12 @@ func rename(fromArg, toArg pathArg, flagsArg int) func(*caller) error {
 // checkMove refuses a move after which a link would lead out of the checkout. No link can
 // be added meanwhile, since every call that makes or moves one waits for the broker.
 func (b *broker) checkMove(from, to string) error {
-	if !realpath.Within(b.Checkout, to) && !b.isShared(to) || realpath.Within(b.Checkout, to) && realpath.Within(b.Checkout, from) && strings.Count(to, "/") >= strings.Count(from, "/") {
+	intoCheckout := realpath.Within(b.Checkout, to)
+	noHigher := intoCheckout && realpath.Within(b.Checkout, from) && strings.Count(to, "/") >= strings.Count(from, "/")
+	if noHigher || !intoCheckout && !b.isShared(to) {
 		return nil
 	}
-	return filepath.WalkDir(from, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.Type() != fs.ModeSymlink {
-			return err
-		}
-		target, err := os.Readlink(path)
-		if err != nil {
-			return err
-		}
-		return b.checkLink(to+path[len(from):], target)
-	})
+	return eachLink(from, func(path, target string) error { return b.checkLink(to+path[len(from):], target) })
 }
 
 // sharedMemory returns the name of a file in /dev/shm. The host's holds the memory of
@@ -212,10 +197,7 @@ func openShared(pathArg int) func(*caller) error {
 			id                        uint64
 			flags, source, _, fdFlags uint32
 		}{id: c.id, flags: unix.SECCOMP_ADDFD_FLAG_SEND, source: uint32(fd), fdFlags: uint32(flags & unix.O_CLOEXEC)}
-		if err := ioctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_ADDFD, &given); err != nil {
-			return err
-		}
-		return errAnswered
+		return ioctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_ADDFD, &given) // This answers the call with the new descriptor.
 	}
 }
 

@@ -36,7 +36,6 @@ func (c *caller) lentFolder(at pathArg) (path string, isMount bool) {
 	if err != nil {
 		return "", false
 	}
-	defer dir.close()
 	var stat unix.Statx_t
 	if !c.isLent(c.mountOf(dir.path)) || unix.Statx(dir.fd, "", unix.AT_EMPTY_PATH, unix.STATX_TYPE, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFDIR {
 		return "", false

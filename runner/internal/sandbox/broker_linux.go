@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -20,7 +21,6 @@ type broker struct {
 	*layout
 	ports    *ports
 	listener int
-	calls    []brokeredCall
 }
 
 // brokeredCall is a system call that goes to the broker if its arguments match.
@@ -32,8 +32,8 @@ type brokeredCall struct {
 
 // What serve returns in place of the call's result.
 var (
-	errLeftToKernel = errors.New("left to the kernel") // which reads the arguments again, so this must grant nothing
-	errAnswered     = errors.New("answered elsewhere")
+	errLeftToKernel  = errors.New("left to the kernel") // which reads the arguments again, so this must grant nothing
+	errAnsweredLater = errors.New("answered later")
 )
 
 // pathArg gives the places of a path, and of the folder that it starts at, among a call's arguments.
@@ -58,6 +58,7 @@ func onAmd64[T any](list ...T) []T {
 type caller struct {
 	notification
 	*broker
+	held []int // descriptors, which are closed with the answer
 }
 
 // notification is the kernel's struct seccomp_notif.
@@ -79,8 +80,10 @@ func ioctl[T any](fd int, request uintptr, argument *T) error {
 
 // start installs a filter of the brokered calls and the rules on this thread. It answers
 // from another that, like the commands, has no capabilities.
-func (b *broker) start(rules []rule) (err error) {
-	for _, c := range b.calls {
+func (b *broker) start(calls []brokeredCall, rules []rule) (err error) {
+	serve := map[uint32]func(*caller) error{}
+	for _, c := range calls {
+		serve[c.call] = c.serve
 		rules = slices.Concat(when(askBroker, c.call, c.args...), rules)
 	}
 	worker := newThread()
@@ -96,7 +99,9 @@ func (b *broker) start(rules []rule) (err error) {
 			c := &caller{broker: b}
 			switch err := ioctl(b.listener, unix.SECCOMP_IOCTL_NOTIF_RECV, &c.notification); {
 			case err == nil:
-				c.answer(b.calls[slices.IndexFunc(b.calls, func(known brokeredCall) bool { return known.call == c.call })].serve(c))
+				if err := serve[c.call](c); !errors.Is(err, errAnsweredLater) {
+					c.answer(err)
+				}
 			case !errors.Is(err, unix.EINTR) && !errors.Is(err, unix.ENOENT):
 				return
 			}
@@ -106,6 +111,9 @@ func (b *broker) start(rules []rule) (err error) {
 }
 
 func (c *caller) answer(err error) {
+	for _, fd := range c.held {
+		_ = unix.Close(fd)
+	}
 	result := struct { // seccomp_notif_resp
 		id    uint64
 		_     int64
@@ -113,8 +121,6 @@ func (c *caller) answer(err error) {
 		flags uint32
 	}{id: c.id}
 	switch {
-	case errors.Is(err, errAnswered):
-		return
 	case errors.Is(err, errLeftToKernel):
 		result.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
 	case err != nil:
@@ -122,7 +128,7 @@ func (c *caller) answer(err error) {
 		errors.As(err, &errno)
 		result.errno = -int32(errno)
 	}
-	_ = ioctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_SEND, &result) // The caller may have been killed.
+	_ = ioctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_SEND, &result) // The caller may have been killed, or have its answer.
 }
 
 // read copies from the caller's memory, and returns how much there was.
@@ -178,20 +184,18 @@ type file struct {
 }
 
 func (f file) proc() string { return fmt.Sprintf("/proc/self/fd/%d", f.fd) }
-func (f file) close()       { _ = unix.Close(f.fd) }
 
 // hold opens a file, if it is one that commands may change.
-func (b *broker) hold(path string, flags int) (file, error) {
+func (c *caller) hold(path string, flags int) (file, error) {
 	fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC|flags, 0)
 	if err != nil {
 		return file{}, err
 	}
-	f, name := file{fd: fd}, make([]byte, unix.PathMax)
-	if n, err := unix.Readlink(f.proc(), name); err == nil && b.mayChange(string(name[:n])) {
-		return file{fd, string(name[:n])}, nil
+	c.held = append(c.held, fd)
+	if path, err = os.Readlink(file{fd: fd}.proc()); err != nil || !c.mayChange(path) {
+		return file{}, unix.EPERM
 	}
-	f.close()
-	return file{}, unix.EPERM
+	return file{fd, path}, nil
 }
 
 // holdArg is hold for the file that the caller names. Flags may hold AT_EMPTY_PATH.
@@ -216,7 +220,7 @@ type entry struct {
 
 func (e entry) path() string { return e.dir.path + "/" + e.name }
 
-// holdEntry finds the name that the caller wants to make, move or remove. Close its dir.
+// holdEntry finds the name that the caller wants to make, move or remove.
 func (c *caller) holdEntry(at pathArg) (e entry, err error) {
 	path := strings.TrimRight(c.text(at.path), "/")
 	if path == "" {
@@ -228,7 +232,6 @@ func (c *caller) holdEntry(at pathArg) (e entry, err error) {
 		return e, unix.EBUSY
 	}
 	if e.dir, err = c.hold(path[:slash+1], unix.O_DIRECTORY); err == nil && !c.mayChange(e.path()) {
-		e.dir.close()
 		return e, unix.EPERM
 	}
 	return e, err

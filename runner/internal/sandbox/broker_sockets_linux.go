@@ -30,6 +30,7 @@ func (c *caller) socket() (fd int, isUnix bool, err error) {
 	if fd, err = unix.PidfdGetfd(process, int(int32(c.args[0])), 0); err != nil {
 		return 0, false, err
 	}
+	c.held = append(c.held, fd)
 	domain, _ := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_DOMAIN) // What is no socket fails later.
 	return fd, domain == unix.AF_UNIX, nil
 }
@@ -39,7 +40,6 @@ func (c *caller) listen() error {
 	if err != nil {
 		return err
 	}
-	defer unix.Close(fd)
 	if isUnix {
 		return unix.Listen(fd, int(int32(c.args[1])))
 	}
@@ -62,15 +62,10 @@ func (c *caller) connect() error {
 		connect, err = c.connectTCP(fd, address)
 	}
 	if err != nil {
-		_ = unix.Close(fd)
 		return err
 	}
-	go func() { // It may have to wait for a server, which may be waiting for the broker.
-		err := connect()
-		_ = unix.Close(fd)
-		c.answer(err)
-	}()
-	return errAnswered
+	go func() { c.answer(connect()) }() // It may have to wait for a server, which may be waiting for the broker.
+	return errAnsweredLater
 }
 
 func (c *caller) connectUnix(fd int, path []byte) (func() error, error) {
@@ -82,10 +77,7 @@ func (c *caller) connectUnix(fd int, path []byte) (func() error, error) {
 	}
 	path, _, _ = bytes.Cut(path, []byte{0})
 	server, err := c.hold(c.locate(none, string(path)), 0)
-	return func() error {
-		defer server.close()
-		return unix.Connect(fd, &unix.SockaddrUnix{Name: server.proc()})
-	}, err
+	return func() error { return unix.Connect(fd, &unix.SockaddrUnix{Name: server.proc()}) }, err
 }
 
 func (c *caller) connectTCP(fd int, address []byte) (func() error, error) {

@@ -77,7 +77,7 @@ func (s *server) confine() error {
 	}
 	if s.Level == Full {
 		// There can be no broker before Linux 5.19, or below another. It only adds convenience.
-		if slices.ContainsFunc(s.Mounts, s.isLent) && (&broker{layout: s.layout, calls: layerCalls()}).start(fullRules()) == nil {
+		if slices.ContainsFunc(s.Mounts, s.isLent) && (&broker{layout: s.layout}).start(layerCalls(), fullRules()) == nil {
 			return nil
 		}
 		_, err := installFilter(fullRules(), 0)

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -119,12 +120,7 @@ func (l *layout) enterRoot() error {
 			trees[i] = detach(l.source(i), m.Path, m.Access.flags())
 		}
 	}
-	var devices []detachedMount
-	for _, name := range []string{"null", "zero", "full", "random", "urandom", "tty"} {
-		// Read-only stops root from changing the host's node, and nobody from writing to it.
-		devices = append(devices, detach("/dev/"+name, "/dev/"+name, unix.MOUNT_ATTR_RDONLY))
-	}
-	if err := errors.Join(pivot(filepath.Join(l.Scratch, "layers", "root")), populateDev(devices, l.Limits.Memory)); err != nil {
+	if err := l.pivot(filepath.Join(l.Scratch, "layers", "root")); err != nil {
 		return err
 	}
 	readOnly := []string{"/"}
@@ -154,28 +150,29 @@ func (l *layout) enterRoot() error {
 	return mask([]string{"/proc/keys", "/proc/key-users", "/proc/cmdline"})
 }
 
-// pivot makes the root an empty folder with a /proc, which can be mounted only while the host's
-// is in sight. It is read-only, because root needs no capability to write to /proc/sys.
-func pivot(root string) error {
-	if err := errors.Join(mountNew("tmpfs", root, 0, "mode=755"),
-		mountNew("proc", root+"/proc", unix.MS_RDONLY|unix.MS_NOEXEC, "hidepid=ptraceable"), os.Chdir(root)); err != nil {
+// pivot makes the root a folder with only /dev and /proc, which can be mounted only while the host's
+// are in sight. /proc is read-only, because root needs no capability to write to /proc/sys.
+func (l *layout) pivot(root string) error {
+	errs := []error{
+		mountNew("tmpfs", root, 0, "mode=755"),
+		mountNew("proc", root+"/proc", unix.MS_RDONLY|unix.MS_NOEXEC, "hidepid=ptraceable"),
+		mountNew("tmpfs", root+"/dev/shm", 0, fmt.Sprint("mode=1777,size=", l.Limits.Memory)),
+		mountNew("devpts", root+"/dev/pts", 0, "newinstance,ptmxmode=666"),
+	}
+	for _, name := range []string{"null", "zero", "full", "random", "urandom", "tty"} {
+		// Read-only stops root from changing the host's node, and nobody from writing to it.
+		errs = append(errs, detach("/dev/"+name, root+"/dev/"+name, unix.MOUNT_ATTR_RDONLY).attach())
+	}
+	for name, target := range map[string]string{"ptmx": "pts/ptmx", "fd": "/proc/self/fd", "stdin": "fd/0", "stdout": "fd/1", "stderr": "fd/2"} {
+		errs = append(errs, os.Symlink(target, root+"/dev/"+name))
+	}
+	if err := cmp.Or(errors.Join(errs...), os.Chdir(root)); err != nil {
 		return err
 	}
 	if err := unix.PivotRoot(".", "."); err != nil {
 		return os.NewSyscallError("pivot_root", err)
 	}
 	return errors.Join(os.NewSyscallError("leave the host's root", unix.Unmount(".", unix.MNT_DETACH)), os.Chdir("/"))
-}
-
-func populateDev(devices []detachedMount, memory int64) error {
-	errs := []error{mountNew("tmpfs", "/dev/shm", 0, fmt.Sprint("mode=1777,size=", memory)), mountNew("devpts", "/dev/pts", 0, "newinstance,ptmxmode=666")}
-	for _, device := range devices {
-		errs = append(errs, device.attach())
-	}
-	for name, target := range map[string]string{"ptmx": "pts/ptmx", "fd": "/proc/self/fd", "stdin": "fd/0", "stdout": "fd/1", "stderr": "fd/2"} {
-		errs = append(errs, os.Symlink(target, "/dev/"+name))
-	}
-	return errors.Join(errs...)
 }
 
 // mask makes files and folders look empty.

@@ -62,11 +62,11 @@ func (s *server) confineReduced() error {
 	if err := s.restrictFiles(version); err != nil {
 		return err
 	}
-	b := &broker{layout: s.layout, ports: &s.ports, calls: fileCalls()}
+	calls := fileCalls()
 	if s.brokersSockets() {
-		b.calls = append(b.calls, socketCalls()...)
+		calls = append(calls, socketCalls()...)
 	}
-	return b.start(s.reducedRules(version))
+	return (&broker{layout: s.layout, ports: &s.ports}).start(calls, s.reducedRules(version))
 }
 
 func (s *server) brokersSockets() bool {

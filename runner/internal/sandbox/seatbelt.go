@@ -110,10 +110,10 @@ func (l *layout) seatbelt(m mode, secrets, pinned []string, loopback string) []s
 // foldersOfClimbingLinks returns the folders that must stay where they are, or a link in them would lead out.
 // In the copies, where pnpm has thousands, each folder at the top stands for all that it holds.
 func foldersOfClimbingLinks(checkout string, copies []string) (folders []string, err error) {
-	err = eachLink(checkout, func(rel, target string) error {
-		for dir := filepath.Dir(rel); dir != "." && strings.Contains(target, ".."); dir = filepath.Dir(dir) {
-			if folder := filepath.Join(checkout, dir); !inAny(copies, filepath.Dir(filepath.Dir(folder))) {
-				folders = append(folders, folder)
+	err = eachLink(checkout, func(path, target string) error {
+		for dir := filepath.Dir(path); len(dir) > len(checkout) && strings.Contains(target, ".."); dir = filepath.Dir(dir) {
+			if !inAny(copies, filepath.Dir(filepath.Dir(dir))) {
+				folders = append(folders, dir)
 			}
 		}
 		return nil

@@ -92,27 +92,27 @@ func copyGitFolder(from, temp, name string) error {
 	})
 }
 
-// eachLink visits the links of a checkout, by their path from its top.
-func eachLink(checkout string, visit func(rel, target string) error) error {
-	return fs.WalkDir(os.DirFS(checkout), ".", func(rel string, entry fs.DirEntry, err error) error {
+// eachLink visits the links at or below top.
+func eachLink(top string, visit func(path, target string) error) error {
+	return filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.Type() != fs.ModeSymlink {
 			return err
 		}
-		target, err := os.Readlink(filepath.Join(checkout, rel))
+		target, err := os.Readlink(path)
 		if err != nil {
 			return err
 		}
-		return visit(rel, target)
+		return visit(path, target)
 	})
 }
 
 // refuseLinksOut reports a link that OpenCode's file tools could follow out of the checkout.
 func refuseLinksOut(checkout string) error {
-	return eachLink(checkout, func(rel, target string) error {
-		if !realpath.LeadsOut(rel, target) {
-			return nil
+	return eachLink(checkout, func(path, target string) error {
+		if rel, _ := below(checkout, path); realpath.LeadsOut(rel, target) {
+			return fmt.Errorf("the set-up command left %q, a link out of the checkout, which reduced containment cannot guard; "+
+				"make it under $HOME instead, or make copies", rel)
 		}
-		return fmt.Errorf("the set-up command left %q, a link out of the checkout, which reduced containment cannot guard; "+
-			"make it under $HOME instead, or make copies", rel)
+		return nil
 	})
 }
