@@ -104,6 +104,8 @@ func (l *layout) mountForAgent() error {
 	return os.NewSyscallError("drop capabilities", unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0))
 }
 
+func (a access) showsSource() bool { return a != hidden && a != symlink }
+
 func (a access) flags() uint64 {
 	if a == writable || a == copyOnWrite {
 		return unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV

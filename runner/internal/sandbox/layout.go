@@ -22,8 +22,6 @@ const (
 	symlink                         // follow it, as a link to Source
 )
 
-func (a access) showsSource() bool { return a != hidden && a != symlink }
-
 // mount puts the host's Source at Path. Only at Full do the two differ.
 type mount struct {
 	Path, Source string

@@ -70,7 +70,7 @@ func (p *Pool) Open(ctx context.Context, name, tree string, access Access) (_ *W
 		return nil, listErr
 	}
 	spec.Checkout, spec.Repository, spec.Scratch, spec.ReadOnly = checkout.Work, p.Repository.Top, p.Folder.Path(name+"-scratch"), !access.Write
-	spec.GitReadable, spec.GitWritable = checkout.GitReadable, checkout.GitWritable
+	spec.GitReadable, spec.GitWritable, spec.Spare = checkout.GitReadable, checkout.GitWritable, checkout.Spare
 	if !access.Write {
 		spec.Manifests = checkout.Named(sandbox.Manifests())
 		spec.BaseManifests = func() map[string][]byte {
