@@ -20,8 +20,9 @@ import (
 // the kernel's rlimits count by process or by user rather than by sandbox.
 const (
 	measureEvery      = 50 * time.Millisecond
-	threadsPerProcess = 16              // so many count as one
-	diskFull          = syscall.SIGUSR1 // from the supervisor to a launcher
+	pausePerFile      = 200 * time.Microsecond // between counts of the files: about 50 times what counting one takes
+	threadsPerProcess = 16                     // so many count as one
+	diskFull          = syscall.SIGUSR1        // from the supervisor to a launcher
 )
 
 // watchProcesses keeps a launcher's commands within their memory and number of processes.
@@ -136,15 +137,15 @@ func (s *server) measureDisk(asked bool) {
 	l, d := s.layout, &s.disk
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	free, began, before := freeSpace(l.Scratch), time.Now(), d.used
+	free, before := freeSpace(l.Scratch), d.used
 	lost := d.free - free
 	full := lost >= diskSlack && free < d.reserve
 	near := lost >= diskSlack && before+lost >= l.Limits.Disk || asked && max(before, before+lost) >= l.Limits.Disk/2
-	if began.Before(d.next) && !full && !near {
+	if time.Now().Before(d.next) && !full && !near {
 		return
 	}
-	d.free, d.used = free, l.written(d.start)
-	d.next = time.Now().Add(max(time.Second, 50*time.Since(began)))
+	used, files := l.written(d.start)
+	d.free, d.used, d.next = free, used, time.Now().Add(max(time.Second, time.Duration(files)*pausePerFile))
 	switch {
 	case d.used >= l.Limits.Disk && (before < l.Limits.Disk || d.used > before+diskSlack):
 		l.noteDiskLimit()
@@ -176,8 +177,8 @@ func freeSpace(dir string) int64 {
 	return int64(stat.Bavail) * int64(stat.Bsize) //nolint:unconvert // Its type differs by system.
 }
 
-// written returns the room taken by the files that have changed since a time.
-func (l *layout) written(since time.Time) (total int64) {
+// written returns the room taken by the files that have changed since a time, and how many it looked at.
+func (l *layout) written(since time.Time) (total int64, files int) {
 	tops := []string{l.Scratch}
 	if !l.ReadOnly {
 		tops = append([]string{l.Scratch, l.Checkout}, l.GitWritable...)
@@ -187,6 +188,7 @@ func (l *layout) written(since time.Time) (total int64) {
 			if path == l.Scratch+"/layers" { // the user's folders, seen through the overlays
 				return fs.SkipDir
 			}
+			files++
 			var stat unix.Stat_t
 			// A file's time comes from a coarser clock.
 			if unix.Lstat(path, &stat) == nil && stat.Ctim.Nano() > since.Add(-10*time.Millisecond).UnixNano() {
@@ -198,5 +200,5 @@ func (l *layout) written(since time.Time) (total int64) {
 			return nil
 		})
 	}
-	return total
+	return total, files
 }

@@ -11,20 +11,25 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 )
 
 // runMasked runs a command whose output passes through the Masker, and is followed by any notes.
 func (b *Box) runMasked(ctx context.Context, launcher *helper, call Call) (exit int, err error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	tooMuch := sync.OnceFunc(func() {
-		b.note("a command was ended, since it printed more than %s (max_disk). Print less.", size(b.Limits.Disk))
-		stop(errTooMuchOutput)
-	})
+	var denied atomic.Value // a path that the kernel refused
 	var ends []func() error
 	pipe := func(to io.Writer) *os.File {
-		in, end, failure := b.masker.Pipe(&metered{to, b.Limits.Disk, tooMuch, &b.layout})
+		left := b.Limits.Disk // OpenCode and the runner keep the output on disk.
+		in, end, failure := b.masker.Pipe(watched{to, func(text []byte) {
+			if left -= int64(len(text)); left < 0 {
+				stop(errTooMuchOutput)
+			}
+			if path := b.deniedPath(text); path != "" {
+				denied.Store(path)
+			}
+		}})
 		if err = cmp.Or(err, failure); failure == nil {
 			ends = append(ends, end)
 		}
@@ -48,40 +53,60 @@ func (b *Box) runMasked(ctx context.Context, launcher *helper, call Call) (exit 
 	if err == nil {
 		exit, err = b.run(ctx, launcher, call)
 	}
+	var own string // This command's own notes, which no other may be shown.
 	if errors.Is(err, errTooMuchOutput) {
 		exit, err = killed, nil
+		own = fmt.Sprintf("seconder: a command was ended, since it printed more than %s (max_disk). Print less.\n", size(b.Limits.Disk))
 	}
 	for _, end := range ends {
 		err = cmp.Or(err, end())
 	}
-	if told != nil {
-		b.showNotes(told, exit == killed, start)
+	if path := denied.Load(); path != nil {
+		own += fmt.Sprintf("seconder: %.200q is outside what commands may change. Work in the working folder, and keep scratch files in $TMPDIR, which is %s.\n", path, b.Temp)
+	}
+	if told == nil {
+		return exit, err
+	}
+	if notes := b.newNotes(exit == killed, start) + own; notes != "" {
+		_, _ = io.WriteString(told, b.masker.Text("\n"+notes))
 	}
 	return exit, err
 }
 
 var errTooMuchOutput = errors.New("too much output")
 
-// metered counts a command's output, which OpenCode and the runner keep on disk.
-type metered struct {
+// watched shows a function all that is written.
+type watched struct {
 	io.Writer
-	left     int64
-	exceeded func()
-	layout   *layout
+	see func([]byte)
 }
 
-func (m *metered) Write(text []byte) (int, error) {
-	if m.left -= int64(len(text)); m.left < 0 {
-		m.exceeded()
-	}
-	m.layout.explainDenial(text)
-	return m.Writer.Write(text)
+func (w watched) Write(text []byte) (int, error) {
+	w.see(text)
+	return w.Writer.Write(text)
 }
 
 func sameFile(a, b *os.File) bool {
 	first, firstErr := a.Stat()
 	second, secondErr := b.Stat()
 	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
+}
+
+// deniedPath returns a path that output shows the sandbox to have refused, or "". The kernel gives no reason itself.
+func (l *layout) deniedPath(output []byte) string {
+	for _, denial := range []string{"ermission denied", "ead-only file system", "peration not permitted"} {
+		at := bytes.Index(output, []byte(denial))
+		if at < 0 || l.Level == None || l.ReadOnly {
+			continue
+		}
+		line, _, _ := bytes.Cut(output[bytes.LastIndexByte(output[:at], '\n')+1:], []byte("\n"))
+		words := strings.FieldsFunc(string(line), func(r rune) bool { return strings.ContainsRune(" :,()'\"`‘’", r) })
+		slices.Reverse(words) // The first path may be the program's own.
+		if i := slices.IndexFunc(words, filepath.IsAbs); i >= 0 && !l.mayChange(words[i]) {
+			return words[i]
+		}
+	}
+	return ""
 }
 
 // Notes say why the sandbox ended or refused something, which no error number can. The
@@ -96,33 +121,12 @@ func (l *layout) note(format string, args ...any) {
 	_, _ = fmt.Fprintf(l.notes, "seconder: "+format+"\n", args...) // Without its note, a refusal still holds.
 }
 
-// explainDenial notes what to do instead, if output shows that the kernel refused a path. It gives no reason itself.
-func (l *layout) explainDenial(output []byte) {
-	for _, denial := range []string{"ermission denied", "ead-only file system", "peration not permitted"} {
-		at := bytes.Index(output, []byte(denial))
-		if at < 0 || l.Level == None || l.ReadOnly {
-			continue
-		}
-		line, _, _ := bytes.Cut(output[bytes.LastIndexByte(output[:at], '\n')+1:], []byte("\n"))
-		words := strings.FieldsFunc(string(line), func(r rune) bool { return strings.ContainsRune(" :,()'\"`‘’", r) })
-		for _, path := range slices.Backward(words) { // The first may be the program's own.
-			if !filepath.IsAbs(path) {
-				continue
-			}
-			if !l.mayChange(path) {
-				l.note("%.200q is outside what commands may change. Work in the working folder, and keep scratch files in $TMPDIR, which is %s.", path, l.Temp)
-			}
-			break
-		}
-	}
-}
-
-// showNotes writes the last few notes that have not been shown. A command that was killed also gets those
+// newNotes returns the last few notes that have not been shown. A command that was killed also gets those
 // that another has been shown since it began, when shown stood at start.
-func (b *Box) showNotes(to io.Writer, killed bool, start int64) {
+func (b *Box) newNotes(killed bool, start int64) string {
 	info, err := b.notes.Stat()
 	if err != nil {
-		return
+		return ""
 	}
 	if from := b.shown.Swap(info.Size()); !killed {
 		start = from
@@ -134,7 +138,5 @@ func (b *Box) showNotes(to io.Writer, killed bool, start int64) {
 			lines = slices.Insert(lines, 0, line)
 		}
 	}
-	if lines != nil {
-		_, _ = io.WriteString(to, b.masker.Text("\n"+strings.Join(lines, "")))
-	}
+	return strings.Join(lines, "")
 }
