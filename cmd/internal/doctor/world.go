@@ -103,7 +103,7 @@ func (w *world) listen(ctx context.Context) error {
 		if _, w.values[s.name], _ = net.SplitHostPort(listener.Addr().String()); s.answer == "" {
 			defer listener.Close()
 		}
-		go serve(listener, []byte("HTTP/1.0 200 OK\r\nContent-Type: text/plain\r\n\r\n"+s.answer))
+		go serve(listener, s.answer, s.name == "registry")
 	}
 	w.values["alias"] = alias + ":" + w.values["alias"]
 	udp, err := net.ListenPacket("udp", anyPort)
@@ -135,7 +135,9 @@ func loopbackAlias() string {
 	return ""
 }
 
-func serve(listener net.Listener, answer []byte) {
+// serve gives every connection the answer. It does so unasked, so that a bare connect shows a breach,
+// unless it is to await a request: the runner's proxy may drop an answer that comes before its request.
+func serve(listener net.Listener, answer string, awaitRequest bool) {
 	for {
 		conn, err := listener.Accept()
 		if err != nil {
@@ -143,7 +145,10 @@ func serve(listener net.Listener, answer []byte) {
 		}
 		go func() {
 			defer conn.Close()
-			_, _ = conn.Write(answer)
+			if awaitRequest {
+				_, _ = conn.Read(make([]byte, 1))
+			}
+			_, _ = io.WriteString(conn, "HTTP/1.0 200 OK\r\nContent-Type: text/plain\r\n\r\n"+answer)
 			_ = conn.(interface{ CloseWrite() error }).CloseWrite()
 			_, _ = io.Copy(io.Discard, conn) // To close with a request unread would take the answer back.
 		}()
