@@ -58,7 +58,7 @@ func (d *Driver) Open(ctx context.Context, w *workspace.Workspace, a Agent, numb
 		c.route.Close()
 		return nil, err
 	}
-	a.System += w.Box.Sources()
+	a.System += w.Box.Directions()
 	c.profile, err = a.Profile(c.alias, c.route.Shell, folder("plugin"), d.Exempt)
 	if err = cmp.Or(err, c.writePlugin(folder("plugin"))); err != nil {
 		c.Close()

@@ -28,6 +28,7 @@ func (p *planner) addDependencies() {
 			p.lend(filepath.Clean(rel))
 		}
 	}
+	p.notePython()
 }
 
 // lend makes a folder of the user's repository available beside the checkout's files.

@@ -26,6 +26,18 @@ func (p *planner) virtualEnvs() (dirs []string) {
 	return dirs
 }
 
+// notePython names the lent Python environments at Full, where PATH is as the user has it. Since git ignores them, no file tool lists them.
+func (p *planner) notePython() {
+	var programs []string
+	for _, bin := range p.virtualEnvs() {
+		rel, _ := below(p.spec.Repository, bin)
+		programs = append(programs, strconv.Quote(rel+"/python"))
+	}
+	if programs != nil && p.Level == Full {
+		p.pythonNote = "\n\nThe project's own Python is " + strings.Join(programs, " or ") + ". Call it, and the programs beside it, by their path: PATH may lead to others."
+	}
+}
+
 // siteCustomize takes the folders in users off Python's path, and gives way to the installation's own module of that name.
 const siteCustomize = `
 import os, sys

@@ -21,6 +21,7 @@ type reach struct {
 	standIns    map[string]string // lent folders, by the path in the checkout at which they cannot be mounted
 	installed   []string          // all lent folders
 	sourceNotes []string
+	pythonNote  string          // for a builder
 	declared    func() []string // the folders that a reviewer may read
 }
 

@@ -67,10 +67,10 @@ func (p *planner) addSources() {
 	}
 }
 
-// Sources returns a paragraph for a reviewer's prompt, or "".
-func (b *Box) Sources() string {
+// Directions returns a paragraph that tells an agent where installed code lies, or "".
+func (b *Box) Directions() string {
 	if b.sourceNotes == nil {
-		return ""
+		return b.pythonNote
 	}
 	return "\n\nWith the shell and the file tools you can also read these sources, as far as the repository declared them before the change. " +
 		"A glob finds a version's folder.\n- " + strings.Join(b.sourceNotes, "\n- ")

@@ -22,7 +22,7 @@ func (w *world) opens(glob, want string) {
 	w.Helper()
 	found := w.box.Glob(w.box.Dir, glob)
 	if len(found) != 1 {
-		w.Fatalf("%s finds %q; the prompt has:%s", glob, found, w.box.Sources())
+		w.Fatalf("%s finds %q; the prompt has:%s", glob, found, w.box.Directions())
 	}
 	if !filepath.IsAbs(found[0]) {
 		found[0] = filepath.Join(w.box.Dir, found[0])

@@ -122,6 +122,8 @@ func TestRealWorkPytest(t *testing.T) {
 		w.start()
 		if w.Level != Full {
 			w.works("pytest", "1 passed")
+		} else if told := w.box.Directions(); !strings.Contains(told, `".venv/bin/python"`) {
+			w.Errorf("the builder is not told of the environment, but %q", told)
 		}
 		if w.Level != None {
 			w.works(". .venv/bin/activate && pytest", "1 passed")
