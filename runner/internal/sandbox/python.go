@@ -135,7 +135,8 @@ func (p *planner) extendVirtualEnv(dir, environment string) {
 // lendPackages lets the Python environment at dir, in the private home, import the packages of another.
 func (p *planner) lendPackages(environment, dir string) {
 	for _, site := range glob(environment, sitePackages) {
-		line := "import site; site.addsitedir(" + strconv.Quote(filepath.Join(environment, site)) + ")\n"
+		// With set(), each reading adds the folder again. That is how pip finds what to keep out of an isolated build.
+		line := "import site; site.addsitedir(" + strconv.Quote(filepath.Join(environment, site)) + ", set())\n"
 		p.writeInHome(filepath.Join(dir[len(p.Home):], site, "lent.pth"), line)
 	}
 }

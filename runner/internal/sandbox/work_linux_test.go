@@ -254,4 +254,10 @@ func TestRealWorkPipInstallsBesideALentEnvironment(t *testing.T) {
 	w.allow(egress.Registries)
 	w.start()
 	w.works(`echo 'print("added")' >"$(.venv/bin/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')/added.py" && python -c 'import lent, added'`, "lent\nadded")
+	// To build a package, pip drops the folders that a second reading of the site adds. An old setuptools among the lent ones would otherwise be used.
+	w.works(`python -c 'import importlib.util, site, sys, sysconfig
+before = len(sys.path)
+site.addsitedir(sysconfig.get_path("purelib"), set())
+sys.path = [dir for dir in sys.path[:before] if dir not in sys.path[before:]]
+print(importlib.util.find_spec("lent"))'`, "None")
 }
