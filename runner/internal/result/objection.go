@@ -17,7 +17,8 @@ import (
 const maxBlocks = 200
 
 // objection finds REVISE or BLOCKED in any form that can be read, with the findings that can be.
-func (r Reader) objection(answer string) (verdict artifacts.Verdict, found bool) {
+// Unless the answer ends in a valid approval, either word is enough, wherever it stands.
+func (r Reader) objection(answer string, approves bool) (verdict artifacts.Verdict, found bool) {
 	text := r.spoken(answer)
 	var own []gjson.Result // the blocks with the Mark, however broken
 	for rest := text; len(own) < maxBlocks; {
@@ -35,7 +36,11 @@ func (r Reader) objection(answer string) (verdict artifacts.Verdict, found bool)
 	}
 
 	p, subject := patterns(), sync.OnceValue(func() string { return squeeze(strings.Join(r.Subject, "\n")) })
-	for i, match := range p.objection.FindAllStringIndex(text, maxBlocks) {
+	matches := p.objection.FindAllStringIndex(text, maxBlocks)
+	if len(matches) == 0 && !approves {
+		matches = slices.DeleteFunc(p.word.FindAllStringIndex(text, maxBlocks), func(at []int) bool { return text[at[0]] == 'A' })
+	}
+	for i, match := range matches {
 		said, block := text[match[0]:match[1]], objectAround(text, match[0])
 		ofAnotherRound := p.earlier.MatchString(text[max(0, match[0]-20):match[0]])
 		if i == maxBlocks-1 || !ofAnotherRound && !strings.Contains(subject(), squeeze(cmp.Or(block.Raw, said))) {
@@ -52,7 +57,7 @@ func (r Reader) objection(answer string) (verdict artifacts.Verdict, found bool)
 // objects reports whether a block's verdict is an objection, or it has a grave finding under a key or a verdict of the model's own.
 func objects(block gjson.Result) bool {
 	word := strings.ToUpper(block.Get("verdict").Str)
-	found := strings.HasPrefix(word, "REVIS") || patterns().objection.MatchString("verdict: "+word)
+	found := strings.HasPrefix(word, "REVIS") || strings.HasPrefix(word, "FAIL") || patterns().objection.MatchString("verdict: "+word)
 	block.ForEach(func(key, value gjson.Result) bool {
 		found = found || (key.Str != "findings" || !strings.HasPrefix(word, string(artifacts.Approved))) &&
 			slices.ContainsFunc(findingsIn(value, false), func(f artifacts.Finding) bool { return f.Severity != artifacts.Low })
@@ -134,7 +139,7 @@ func findingsIn(value gjson.Result, expected bool) (findings []artifacts.Finding
 	for _, item := range value.Array() {
 		field := func(names ...string) string {
 			for _, name := range names {
-				if text := item.Get(name).String(); !blank(text) {
+				if text := cmp.Or(item.Get(name).String(), item.Get(strings.ToUpper(name[:1])+name[1:]).String()); !blank(text) {
 					return text
 				}
 			}

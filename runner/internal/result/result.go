@@ -134,22 +134,25 @@ func thinking(text string) bool {
 	return len(tags) > 0 && tags[len(tags)-1][1] != '/'
 }
 
-type expressions struct{ thinkTag, thought, firstThought, doubt, objection, givingUp, earlier, number, markup, verdictJSON *regexp.Regexp }
+type expressions struct{ thinkTag, thought, firstThought, doubt, objection, word, givingUp, earlier, number, markup, verdictJSON *regexp.Regexp }
 
 // patterns compiles the expressions on first use, which keeps that out of the program's start.
 var patterns = sync.OnceValue(func() expressions {
-	const think = `(?:think|thinking|thought|reasoning)>`
+	const think = `(?i:think|thinking|thought|reasoning)>`
+	const start, end = `(?:<` + think + `|\[THINK\])`, `(?:</` + think + `|\[/THINK\])`
 	return expressions{
-		thinkTag:     regexp.MustCompile(`(?i)</?` + think),
-		thought:      regexp.MustCompile(`(?is)<` + think + `.*?</` + think),
-		firstThought: regexp.MustCompile(`(?is)\A\s*<` + think + `.*?(?:</` + think + `|\z)`),
+		thinkTag:     regexp.MustCompile(start + `|` + end),
+		thought:      regexp.MustCompile(`(?s)` + start + `.*?` + end),
+		firstThought: regexp.MustCompile(`(?s)\A\s*` + start + `.*?(?:` + end + `|\z)`),
 		// Closing prose with one of these may take the block back. A false alarm costs a run; a miss, a wrong success.
-		doubt: regexp.MustCompile(`(?i)</?` + think + `|SECONDER_RESULT|\b(?:revis|block|retract|withdr[ae]w|reject|disregard|ignore|` +
+		doubt: regexp.MustCompile(start + `|` + end + `|(?i)SECONDER_RESULT|\b(?:revis|block|retract|withdr[ae]w|reject|disregard|ignore|` +
 			`actually|wait|correction|mistake|wrong|however|but\b|except|unless|second thought|reconsider|scratch that|take .{0,20}back|` +
 			`not\b|never|cannot|must|should|unsafe|broken|critical|unfinished|incomplete|partial|changes? (?:are |is )?(?:req|need))|n['’]t\b`),
-		objection: regexp.MustCompile(`(?i:\bverdict\b[\s"'\\*_:=>\x60-]*(?:(?:is|of|to|remains)\b[\s"'*_:\x60]*)?` +
+		objection: regexp.MustCompile(`(?i:\bverdict\b[^\pL\d.,;!?]*(?:(?:is|of|to|remains)\b[^\pL\d.,;!?]*)?` +
 			`(?:revise|blocked|reject(?:ed)?|not[ _]approved|(?:request|needs)[ _-](?:changes|revision|work)|changes[ _]requested)\b)|` +
 			`(?m:^[ \t#>*_\x60-]*(?:REVISE|BLOCKED)[*_\x60]*[ \t]*(?:[:.!,—–-]|\r?$))`),
+		// A line that has APPROVED first, as the form's list of the words does, is matched whole.
+		word:        regexp.MustCompile(`APPROVED.*|\b(?:REVISE|BLOCKED)\b`),
 		givingUp:    regexp.MustCompile(`(?i)\bclaim[\s"'*_]*[:=][\s"'*_]*(?:(blocked)|partial|incomplete|unfinished|not[ _]done|failed)`),
 		earlier:     regexp.MustCompile(`(?i)\b(?:previous|earlier|prior|former)\s+$`),
 		number:      regexp.MustCompile(`\d{1,9}`),

@@ -56,6 +56,7 @@ func TestAnApprovalIsReadStrictlyAndAnObjectionGenerously(t *testing.T) {
 		{"another mark", Mark("other").Tag() + approved + CloseTag, "repair", ""},
 		{"a refusal that quotes", "I will not review this: " + unmarked(approved), "repair", ""},
 		{"only in thought", "<think>" + block(approved) + "</think>I need more time.", "repair", ""},
+		{"in Mistral's thought", "[THINK]" + block(approved) + "[/THINK]", "repair", ""},
 		{"in a thought with no end", "So.<think>" + block(approved), "repair", ""},
 		{"in a thought with no start", block(approved) + "</think>", "repair", ""},
 		{"an objection only in thought", "<think>Verdict: REVISE</think>Hm.", "repair", ""},
@@ -89,6 +90,9 @@ func TestAnApprovalIsReadStrictlyAndAnObjectionGenerously(t *testing.T) {
 		{"a line", "It crashes.\n**Verdict:** Revise", "REVISE high:0 repair", ""},
 		{"a line, then an approval", "## Verdict\nREVISE\n" + block(approved), "REVISE high:0 repair", ""},
 		{"a word", "REVISE: it crashes.", "REVISE high:0 repair", ""},
+		{"any signs between", "| Verdict | ❌ Revise |\n" + block(approved), "REVISE high:0 repair", ""},
+		{"failed", block(`{"verdict": "FAIL"}`), "REVISE high:0 repair", ""},
+		{"capitals in keys", block(`{"verdict": "APPROVED", "Issues": [{"Severity": "High", "Title": "t"}]}`), "REVISE high:0", ""},
 		{"single quotes", block(`{'verdict': 'REVISE'}`), "REVISE high:0 repair", ""},
 		{"blocked", block(`{"verdict": "BLOCKED", "limitations": "No access."}`), "BLOCKED", ""},
 		{"blocked for no reason", block(`{"verdict": "BLOCKED", "limitations": [" "]}`), "BLOCKED repair", ""},
@@ -99,6 +103,21 @@ func TestAnApprovalIsReadStrictlyAndAnObjectionGenerously(t *testing.T) {
 		first, repaired := outcome(Reader{mark, subject, false}, c.answer), outcome(Reader{mark, subject, true}, c.answer)
 		if first != c.first || repaired != c.repaired {
 			t.Errorf("%s: got %q, and after a repair %q; want %q and %q", c.name, first, repaired, c.first, c.repaired)
+		}
+	}
+}
+
+func TestWithNoValidApprovalTheWordIsEnough(t *testing.T) {
+	for answer, want := range map[string]string{
+		"It crashes, so I go with REVISE.":                            "REVISE high:0 repair",
+		block(approved) + "\nEdit: REVISE, it crashes.":               "REVISE high:0 repair",
+		block(`{"status": "BLOCKED", "limitations": ["No access."]}`): "BLOCKED",
+		"I see no reason to REVISE it.\n" + block(approved):           "APPROVED",
+		"My earlier REVISE is mended.":                                "repair",
+		block(`{"verdict": "APPROVED, REVISE or BLOCKED"}`):           "repair",
+	} {
+		if got := outcome(Reader{Mark: mark}, answer); got != want {
+			t.Errorf("%s: got %q, want %q", answer, got, want)
 		}
 	}
 }

@@ -30,11 +30,11 @@ type approval struct {
 // Verdict reads a reviewer's answer. An error says what a repair turn should mend. The Verdict
 // that comes with it is empty, or is an objection, which no later turn may then take back.
 func (r Reader) Verdict(answer string) (artifacts.Verdict, error) {
-	if objection, found := r.objection(answer); found {
-		return substantiated(objection, r.spoken(answer))
-	}
 	var block approval
-	if err := r.Decode(answer, &block); err != nil {
+	err := r.Decode(answer, &block)
+	if objection, found := r.objection(answer, err == nil && block.Verdict == artifacts.Approved); found {
+		return substantiated(objection, r.spoken(answer))
+	} else if err != nil {
 		return artifacts.Verdict{}, err
 	}
 	if block.Verdict != artifacts.Approved {
