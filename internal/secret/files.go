@@ -26,7 +26,7 @@ const (
 )
 
 // NamesVersion goes up when KindOf knows more names, so that no copy made under the old rules is used again.
-const NamesVersion = 1
+const NamesVersion = 2
 
 // EnvNames match the base name of an env file, unless one of Samples does too.
 var (
@@ -65,9 +65,9 @@ func kindOf(file string) Kind {
 	switch base {
 	case ".envrc":
 		return Script
-	case ".npmrc", ".pypirc", ".netrc", "_netrc", ".git-credentials", ".s3cfg", ".boto", ".my.cnf", "kubeconfig":
+	case ".npmrc", ".pypirc", ".netrc", "_netrc", ".git-credentials", ".s3cfg", ".boto", ".my.cnf", "kubeconfig", "kubeconfig.yaml", ".terraformrc":
 		return Config
-	case ".pgpass", ".htpasswd", ".dockercfg", ".dev.vars", ".credentials.json", "terraform.tfvars":
+	case ".pgpass", ".htpasswd", ".dockercfg", ".dev.vars", ".credentials.json", "terraform.tfvars", ".secrets", "credentials.tfrc.json":
 		return Data
 	case ".vault-token":
 		return Key
@@ -77,9 +77,9 @@ func kindOf(file string) Kind {
 		if stem != "" {
 			return Key
 		}
-	case ".tfstate":
-		return Data
-	case ".bak", ".backup", ".old", ".orig", ".save", ".local", ".private":
+	case ".kubeconfig":
+		return Config
+	case ".bak", ".backup", ".old", ".orig", ".save", ".local", ".private", ".secret", ".secrets":
 		return kindOf(strings.TrimSuffix(file, extension))
 	case ".json", ".yaml", ".yml", ".toml", ".tfvars", ".ini":
 		named := stem == "credentials" || stem == "secrets" || extension == ".json" && startsWith(stem, accountFiles)
@@ -94,9 +94,12 @@ func kindOf(file string) Kind {
 	switch folder := path.Base(strings.TrimSuffix(file, base)); {
 	case strings.HasSuffix(base, "~"):
 		return kindOf(strings.TrimRight(file, "~"))
+	case extension == ".tfstate", strings.HasSuffix(stem, ".tfstate") && strings.Trim(extension, ".0123456789") == "": // Terraform numbers its backups.
+		return Data
 	case stem == "" && (strings.HasPrefix(base, ".env-") || strings.HasPrefix(base, ".env_")) && !isSample(base[len(".env-"):]):
 		return Data
-	case folder == ".aws" && base == "credentials", folder == ".kube" && base == "config", folder == ".docker" && base == "config.json":
+	case base == "credentials" && strings.HasPrefix(folder, ".") && folder != ".", // as in .aws, .cargo and .gem
+		folder == ".kube" && base == "config", folder == ".docker" && base == "config.json", folder == "gh" && base == "hosts.yml":
 		return Config
 	}
 	return None

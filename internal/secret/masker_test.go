@@ -78,6 +78,7 @@ func TestOnlySecretsAreMasked(t *testing.T) {
 		{Data, `{"user": "me", "pin": 1234, "on": true, "list": ["a b", {"c": "d\"e"}]}`, `{"user": "*", "pin": *, "on": true, "list": ["*", {"c": "*"}]}`},
 		{Data, "export A=b\r\ndb:\n  - name: 'c d'\n    text: |\n      two words\n", "export A=*\r\ndb:\n  - name: '*'\n    text: *\n      * *\n"},
 		{Config, "@auth:registry=https://r.example\n//r.example/:_authToken=a;b c\r\nalways-auth=true\n_auth=${NPM}\n", "@auth:registry=https://r.example\n//r.example/:_authToken=*\r\nalways-auth=true\n_auth=${NPM}\n"},
+		{Config, "password \"a b\"\n{\"auth\" : \"x\"}", "password \"*\"\n{\"auth\" : \"*\"}"},
 		{Config, "https://me:pass@host\nmachine h login me password pw\n" + `{"auths":{"h":{"auth":"x"}}}`, "https://me:*@host\nmachine h login me password *\n" + `{"auths":{"h":{"auth":"*"}}}`},
 		{Script, "export DB_PASSWORD=postgres DB=postgres; A_KEY='a b' TOKEN=\"x$Y\" run --pass=z # secret=old\n", "export DB_PASSWORD=* DB=postgres; A_KEY='*' TOKEN=\"*$Y\" run --pass=* # secret=*\n"},
 		{Script, "\ufeffexport TOKEN=abc\r\nPW=${PW:-abc}\r\nSIGNING=" + secret + "\r\nURL=db://me:pw@h\r\n", "\ufeffexport TOKEN=*\r\nPW=${PW:-*}\r\nSIGNING=*\r\nURL=db://me:*@h\r\n"},

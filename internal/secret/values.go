@@ -19,7 +19,8 @@ var (
 	// All but names and punctuation.
 	dataValues = pattern{source: `(?m)^[ \t-]*(?:export )?[\w.-]+[ \t]*[:=]|"(?:[^"\\\n]|\\.)*"\s*:|` + quoted + `|([^\s"{}\[\],:-][^\s,]*)`}
 	// The value of a setting with a secret's name, and a password in .netrc.
-	configValues = pattern{source: secretName + `(?:["']?[ \t]*=|["']:|:[ \t])[ \t]*(?:` + quoted + `|([^\s{\["'](?:.*\S)?))|\bpassword[ \t]+([^\s=:]\S*)`}
+	configValues = pattern{source: secretName + `(?:["']?[ \t]*=|["'][ \t]*:|:[ \t])[ \t]*(?:` + quoted + `|([^\s{\["'](?:.*\S)?))|` +
+		`\bpassword[ \t]+(?:` + quoted + `|([^\s=:]\S*))`}
 	// A URL's password, or a token that stands for its user.
 	urlValues = pattern{source: `://(?:[^\s/:@]*:([^\s@]+)|([\w.-]{8,}))@`}
 	longWords = pattern{source: `([\w/+-]{20,})`}
