@@ -15,7 +15,7 @@ type Kind string
 const (
 	Text      Kind = "text"
 	Binary    Kind = "binary"
-	Env       Kind = "env"       // also any other secret file that is new
+	Env       Kind = "env"       // also any other secret file that is withheld
 	Generated Kind = "generated" // a long diff of a file that the base calls generated
 	Ignored   Kind = "ignored"   // by Repo.Ignore
 	Outputs   Kind = "outputs"   // a notebook that was only run again, and is stored without outputs

@@ -122,6 +122,7 @@ func (s *Snapshot) textDiffs(ctx context.Context, before, after listing, options
 			if c.Kind, c.Diff, err = readPatch(out, c, min(room, maxFileDiff)); err != nil {
 				return err
 			}
+			c.Diff = s.repo.Masker.Text(c.Diff) // A very large file has no masked copy.
 			changes, room = append(changes, c), room-len(c.Diff)
 		}
 		if _, err := out.Peek(1); !errors.Is(err, io.EOF) {

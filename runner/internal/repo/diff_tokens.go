@@ -19,15 +19,19 @@ type AddedToken struct {
 }
 
 // AddedTokens lists the tokens in the changed files of a tree that are nowhere in the base, and are no published examples.
+// Of a withheld file, only what is staged or committed counts.
 func (s *Snapshot) AddedTokens(ctx context.Context, base, tree string, changes []Change) (added []AddedToken, err error) {
-	var paths, oldPaths []string
+	files, err := s.list(ctx, tree)
+	var oldPaths []string
+	changed := listing{}
 	for _, c := range changes {
 		if oldPaths = append(oldPaths, c.source()); c.Kind != Env {
-			paths = append(paths, c.Path)
+			changed.put(c.Path, files[c.Path])
+		} else if c.new.mode != 0 {
+			changed.put(c.Path, s.tracked[c.Path])
 		}
 	}
-	files, err := s.list(ctx, tree)
-	scans, scanErr := s.scan(ctx, files.only(paths))
+	scans, scanErr := s.scan(ctx, changed)
 	found := scans[0]
 	if err != nil || scanErr != nil || len(found) == 0 {
 		return nil, cmp.Or(err, scanErr)

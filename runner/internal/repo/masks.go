@@ -122,11 +122,12 @@ func (s *Snapshot) maskedTrees(ctx context.Context, before, after listing) (from
 	return from, to, cmp.Or(err, storeErr)
 }
 
-// withholds reports whether no model may see any of a changed file: an env file,
-// or another secret file that the change adds, unless a builder wrote it.
+// withholds reports whether no model may see any of a changed file: an env file, or another secret file
+// that the change adds, unless a builder wrote it. Tracked settings and scripts are there to be reviewed.
 func (s *Snapshot) withholds(d Change) bool {
 	kind := s.repo.secretKind(d.Path)
-	return kind == secret.Env || kind != secret.None && d.old.mode == 0 && !s.isBuilderFile(d.new)
+	reviewed := (kind == secret.Config || kind == secret.Script) && s.tracked[d.Path].mode != 0
+	return kind == secret.Env || kind != secret.None && !reviewed && d.old.mode == 0 && !s.isBuilderFile(d.new)
 }
 
 // noteBuilderFile remembers a secret file that a builder wrote, as opposed to one of the user's.

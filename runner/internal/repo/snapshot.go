@@ -20,6 +20,7 @@ type Snapshot struct {
 
 	*store
 	span           Span
+	tracked        listing         // the index, or the commit's files, with no placeholders
 	nested         []string        // the folders of the repositories within it, outermost first
 	submodules     listing         // those that the index records, each at its present commit
 	sparse         listing         // files that a sparse checkout leaves out
@@ -78,7 +79,7 @@ func (r *Repo) snapshot(ctx context.Context, span Span) (*Snapshot, error) {
 	top := &snapshotter{snapshot: s, repo: r, git: s.git, source: span.source, base: span.Base, head: span.Head}
 	if s.Tree, err = top.take(ctx); err == nil {
 		slices.Sort(s.nested)
-		s.Head, s.sparse = top.head, top.sparse
+		s.Head, s.sparse, s.tracked = top.head, top.sparse, top.index
 		if r.hasEnv(top.index) || r.hasEnv(top.edits) {
 			err = s.withholdEnv(ctx)
 		}
