@@ -75,6 +75,9 @@ func (c *snapshotter) prepare() error {
 	}
 	// In a hook, git commit names the index that it will commit, which -a and paths make anew.
 	if named := c.repo.env.Get("GIT_INDEX_FILE"); named != "" && c.source == fromIndex {
+		if other := c.repo.env.Get("GIT_DIR"); other != "" && realpath.Of(realpath.From(c.repo.Top, other)) != realpath.Of(c.repo.gitDir) {
+			return fmt.Errorf("GIT_DIR names another repository, %q, and seconder reads only the one that its folder is in; unset GIT_DIR and GIT_INDEX_FILE", other)
+		}
 		index = realpath.From(c.repo.Top, named)
 		if _, err := os.Stat(index); err != nil && c.head != "" {
 			return fmt.Errorf("%w; unset GIT_INDEX_FILE", err)

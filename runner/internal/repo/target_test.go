@@ -141,6 +141,12 @@ func TestStagedIsTheIndexThatAHookIsGiven(t *testing.T) {
 	w.env = w.env.With("GIT_INDEX_FILE=gone")
 	_, err := w.open().SnapshotOf(t.Context(), Span{Head: "HEAD", source: fromIndex})
 	w.failsWith(err, "unset GIT_INDEX_FILE")
+
+	w.env = w.env.With("GIT_INDEX_FILE=.git/next-index", "GIT_DIR=.git")
+	w.shows(Target{Staged: true}, "modified b.txt")
+	w.env = w.env.With("GIT_DIR=" + w.base)
+	_, err = w.open().SnapshotOf(t.Context(), Span{Head: "HEAD", source: fromIndex})
+	w.failsWith(err, "another repository")
 }
 
 func TestAStagedVersionThatNoFileHasIsUncovered(t *testing.T) {
