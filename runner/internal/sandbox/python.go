@@ -148,3 +148,11 @@ func (p *planner) addUserSite() {
 	p.spec.Env = p.spec.Env.With("PATH=" + p.spec.Env.Get("PATH") + ":" + filepath.Join(base, "bin"))
 	p.lendPackages(filepath.Join(p.userHome, ".local"), base)
 }
+
+// skipPyenvRehash keeps pyenv from rewriting its read-only shims after each pip install, which would then count as failed.
+func (p *planner) skipPyenvRehash() {
+	if exists(pyenv.locate(p.spec.Env), "shims") {
+		p.writeInHome(".pyenv-hooks/exec/skip-rehash.bash", "pyenv-rehash() { :; }\nexport -f pyenv-rehash\n")
+		p.locations = append(p.locations, "PYENV_HOOK_PATH="+filepath.Join(p.Home, ".pyenv-hooks"))
+	}
+}

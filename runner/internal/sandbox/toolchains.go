@@ -104,6 +104,7 @@ func (p *planner) addToolchains() {
 	}
 	if !p.ReadOnly {
 		p.addPnpmStore()
+		p.skipPyenvRehash()
 		// A test may commit in a repository of its own. The user's config can hold tokens, and name programs.
 		p.writeInHome(".gitconfig", "[user]\nname = Seconder\nemail = seconder@localhost\n[init]\ndefaultBranch = "+cmp.Or(env.Get("GIT_DEFAULT_BRANCH"), "master")+"\n")
 	}

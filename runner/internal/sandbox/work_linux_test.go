@@ -261,3 +261,14 @@ site.addsitedir(sysconfig.get_path("purelib"), set())
 sys.path = [dir for dir in sys.path[:before] if dir not in sys.path[before:]]
 print(importlib.util.find_spec("lent"))'`, "None")
 }
+
+// The shim does what pyenv's own does after pip install: it reads the hooks, and has another script call pyenv-rehash.
+func TestPipSucceedsUnderPyenvAlthoughItsShimsAreReadOnly(t *testing.T) {
+	atLevels(t, []Level{Full, Reduced}, func(w *world) {
+		w.write("home/.pyenv/libexec/pyenv-rehash", script(`echo >"$PYENV_ROOT/shims/new"`))
+		w.write("home/.pyenv/shims/pip", script(`for hook in "$PYENV_HOOK_PATH"/exec/*.bash; do . "$hook"; done
+			PATH=$PYENV_ROOT/libexec:$PATH bash -c 'pyenv-rehash && echo installed'`))
+		w.start()
+		w.works(`bash "$PYENV_ROOT/shims/pip" install`, "installed")
+	})
+}
