@@ -24,7 +24,7 @@ var languages = []language{{ // Any language, and the shell
 	hooks: `[jJ]ustfile|Taskfile\.ya?ml`,
 }, { // Go
 	code:  `go`,
-	tests: `[^/]*_test\.go`,
+	tests: `[^/]*_test\.go|internal/(assert|testing|testenv)/.*`,
 	hooks: `go\.work`,
 	acts:  `\bfunc\s+(TestMain|init)\s*\(|\b(os|syscall)\.Exit\b|\bflag\.Set\b|(?m:^var\s+_\s*=)`,
 }, { // JavaScript and TypeScript
@@ -82,6 +82,7 @@ var parts = []part{
 		text: "^[ \t]*//[/!] *```.*\n(?:[ \t]*//[/!].*\n)*?[ \t]*//[/!] *```.*\n"},
 	{files: `[^/]*\.py`, isTest: true, opening: "__test__ = {'old': r'''\n", closing: "'''}\n",
 		text: `(?P<part>^[ \t]*>>> (?s:.*?))\s*?(?:\n[ \t]*\n|"""|''')`},
+	{files: `[^/]*\.(md|rst|txt)`, isTest: true, text: `^[ \t]*>>> .*\n(?:.*\S.*\n)*`},
 	{files: `pyproject\.toml|setup\.cfg`,
 		text: `^[ \t]*\[(?:tool[.:]"?(?:pytest|tox|coverage|poe|pdm\.scripts|hatch\.envs\..*scripts)|coverage:|tox:|testenv|.*pytest11)` + restOfTable +
 			`|^.*\b(?:addopts|testpaths|norecursedirs|python_(?:files|classes|functions))\s*=.*\n`},
@@ -104,8 +105,11 @@ const (
 	unclear = `(?s:\bimport\.meta\.vitest\b.*|^#\s*if[^\n]*TEST.*?^#\s*endif|^(?:def test_|class \w+\([\w.]*TestCase\)).*|^if __FILE__ == .*)`
 	// runners are programs that run tests, and "test" as a subcommand or an option.
 	runners = `^(pytest|py\.test|unittest|doctest|tox|nox|jest|vitest|mocha|_mocha|ava|tape?|jasmine|playwright|rspec|ctest|bats|prove|gotestsum|mvn|gradle)\b|^[^ ]+ (.* )?(--)?(test|nextest|spec)( |$)`
+	// startsRunner and assertion match the text of a program that checks the product.
+	startsRunner = `["'](pytest|unittest|jest|vitest|mocha|rspec|ctest)["' ]|["'](go|cargo|npm|make|node)\W+test\b|\b(pytest\.main|unittest\.TextTestRunner)\(`
+	assertion    = `^[ \t]*(\w+\.)?assert.*`
 	// checkWords in a name say that a script or a target checks the product, and is no part of it.
-	checkWords = `(?i)(^|[^a-z])((run|unit|self)?tests?|check|specs?|ci|verify|prove|proof|e2e|smoke|lint|gradlew|mvnw)([^a-z]|$)`
+	checkWords = `(?i)(^|[^a-z])((run|unit|self)?tests?|checks?|specs?|ci|verify|prove|proof|e2e|smoke|lint|gradlew|mvnw)([^a-z]|$)`
 	// buildFiles may list tests to compile or run.
 	buildFiles = `(GNU)?[mM]akefile|CMakeLists\.txt|meson\.build|BUILD(\.bazel)?|[^/]*\.(mk|am|cmake|sh)`
 	// packageKeys are the keys of a package.json that configure a runner.

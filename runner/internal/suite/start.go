@@ -37,6 +37,7 @@ func (g *graft) followLine(line, dir string) bool {
 
 func (g *graft) followShell(parent shell.Command, script shell.Script, isTest bool) (runsTests bool) {
 	commands, _ := analyzer(".").Script(parent, script) // Those before a fault are all that a shell would run.
+	var sourced []string
 	for _, c := range commands {
 		line := c.Name() + " " + strings.Join(c.Args[min(1, len(c.Args)):], " ")
 		g.coverage = g.coverage || re(`^(nyc|c8|coverage) |--cov|-cover|\b(llvm-cov|tarpaulin)\b`).MatchString(line)
@@ -49,26 +50,91 @@ func (g *graft) followShell(parent shell.Command, script shell.Script, isTest bo
 			isRunner = g.followPackage(c) || isRunner
 		case shell.Listed("diff cmp", c.Name()):
 			g.followComparison(c, script.Text)
-		case c.Script != nil && c.Script.Path != "":
-			isRunner = g.followScript(c, script.Text, isTest) || isRunner
+		default:
+			run := programOf(c)
+			for _, file := range g.named(c.Dir, run.Path) {
+				isRunner = g.followScript(c, run, file, script.Text, isTest) || isRunner
+			}
+			if shell.Listed("source .", c.Name()) {
+				sourced = append(sourced, locate(c.Dir, run.Path))
+			}
 		}
 		if isRunner {
 			runsTests = true
-			const configs = "-c --config --config-file -r --require --import --file -s --settings --rcfile"
-			for _, file := range shell.Split(c.Args[1:], configs).Values(configs) {
-				g.restoreScript(locate(c.Dir, file))
-			}
-			// A runner may be given tests whose names follow no convention.
-			for _, word := range c.Args[1:] {
-				word, _, _ = strings.Cut(word, "::")
-				file := locate(c.Dir, word)
-				if g.started = g.started || g.from.has(file) || strings.Contains(word, "doctest"); re(checkWords).MatchString(word) {
-					g.restoreScript(file)
+			g.followArguments(c, script.Text)
+		}
+		// What is sourced ahead of a runner sets it up, or may end the shell before it starts.
+		if re(runners).MatchString(line) && !isTest && !shell.Listed("echo printf [ [[ test", c.Name()) {
+			for _, file := range sourced {
+				if g.restoreScript(file); g.onto.has(file) && !g.from.has(file) {
+					g.edits[file], g.starters[file] = nil, true
 				}
 			}
 		}
 	}
 	return runsTests
+}
+
+// programOf returns the code that a command may run. Its path is a file's, a module's or a package's.
+func programOf(c shell.Command) shell.Script {
+	switch {
+	case c.Script != nil:
+		return *c.Script
+	case len(c.Args) > 2 && c.Name() == "go" && c.Args[1] == "run":
+		return shell.Script{Path: c.Args[2], Args: c.Args[3:]}
+	case len(c.Via) > 0 && shell.Listed("python uv", shell.Command{Args: c.Via[len(c.Via)-1:]}.Name()) && len(c.Args) > 0:
+		return shell.Script{Path: c.Args[0], Args: c.Args[1:]}
+	}
+	return shell.Script{}
+}
+
+// named returns the files of from that a word stands for: as a path, a glob, or a module or package of Python, Node or Go.
+func (g *graft) named(dir, word string) (files []string) {
+	if word == "" {
+		return nil
+	}
+	file, module := locate(dir, word), locate(dir, strings.ReplaceAll(word, ".", "/"))
+	for _, name := range []string{file, file + ".js", path.Join(file, "main.go"), module + ".py", module + "/__main__.py"} {
+		if g.from.has(name) {
+			return []string{name}
+		}
+	}
+	if strings.Contains(file, "*") {
+		files = slices.DeleteFunc(slices.Sorted(maps.Keys(g.from.Files)), func(name string) bool {
+			matches, _ := path.Match(file, name)
+			return !matches
+		})
+	}
+	return files
+}
+
+// followArguments restores the files that tell a runner what to do.
+func (g *graft) followArguments(c shell.Command, caller string) {
+	const configs = "-c --config --config-file -r --require --import --file -s --settings --rcfile -p"
+	words := shell.Split(c.Args[1:], configs).Values(configs)
+	for _, word := range c.Args[1:] {
+		word, _, _ = strings.Cut(word, "::")
+		file := locate(c.Dir, word)
+		g.started = g.started || g.from.has(file) || strings.Contains(word, "doctest")
+		if list, isList := strings.CutPrefix(word, "@"); isList {
+			words = append(words, list)
+		} else if re(checkWords).MatchString(word) || g.altersAssertion(file) { // Its name may follow no convention.
+			g.restoreScript(file)
+		}
+	}
+	// What only running would reveal may come from a file, such as a list of the tests to skip.
+	if !shell.Known(strings.Join(slices.Concat(c.Args, c.Env), "")) {
+		for _, match := range re(`(?:\bcat +|< *)["']?([\w./-]+)["']? *(?:[);\x60]|$)`).FindAllStringSubmatch(caller, -1) {
+			if !isCode(match[1]) {
+				words = append(words, match[1])
+			}
+		}
+	}
+	for _, word := range words {
+		for _, file := range []string{word, word + ".js", strings.ReplaceAll(word, ".", "/") + ".py"} {
+			g.restoreScript(locate(c.Dir, file))
+		}
+	}
 }
 
 // followComparison restores a file that a program's output is compared with. Compared with another file or a fixed text, it may be the product.
@@ -83,27 +149,36 @@ func (g *graft) followComparison(c shell.Command, caller string) {
 
 // followScript restores a script unless it is the product: one whose name and commands say nothing
 // of tests, and which a test calls, or which is given arguments or has its output looked at.
-func (g *graft) followScript(c shell.Command, caller string, byTest bool) bool {
-	file := locate(c.Dir, c.Script.Path)
+// One in another language than the shell's counts as the product unless it starts a runner, or an assertion of it differs.
+func (g *graft) followScript(c shell.Command, script shell.Script, file, caller string, byTest bool) bool {
 	runsTests, followed := g.followed[file]
-	if followed || !g.from.has(file) {
+	if followed {
 		return runsTests
 	}
 	g.followed[file] = false
-	script := *c.Script
 	script.Text = g.from.text(file)
-	isShell := script.Language == shell.Bash || script.Language == "" && re(`\A(#!.*sh\b|[^#]|#[^!])`).MatchString(script.Text)
+	isShell := script.Language == shell.Bash || c.Script != nil && script.Language == "" && re(`\A(#!.*sh\b|[^#]|#[^!])`).MatchString(script.Text)
 	isCheck := IsTest(file) || re(checkWords).MatchString(strings.TrimPrefix(file, path.Dir(path.Dir(file))+"/"))
 	if isShell {
 		runsTests = g.followShell(c, script, IsTest(file))
 	}
 	examined := len(script.Args) > 0 || shell.Listed("source .", c.Name()) ||
 		re(quote(path.Base(file))+"\"?\\s*(2>&1\\s*)?(\\|[^|]|[<>)`])").MatchString(caller)
+	if !isShell && !byTest && !examined {
+		runsTests = re(startsRunner).MatchString(script.Text) || g.altersAssertion(file)
+	}
 	if isCheck || runsTests || isShell && !byTest && !examined {
 		g.restoreScript(file)
 		g.followed[file], g.started = isCheck || runsTests, true
 	}
 	return g.followed[file]
+}
+
+// altersAssertion reports whether a file of from has an assertion that it lacks in onto.
+func (g *graft) altersAssertion(file string) bool {
+	return slices.ContainsFunc(re(assertion).FindAllString(g.from.text(file), -1), func(line string) bool {
+		return !strings.Contains(g.onto.text(file)+"\n", strings.TrimSpace(line)+"\n")
+	})
 }
 
 // restoreScript takes a file from the other tree, but for the sources that it is to compile.

@@ -69,7 +69,9 @@ var project = files{
 	"pom.xml":                    "<project><properties></properties><dependencies></dependencies><build><plugins></plugins></build></project>\n",
 	"src/test/java/AddTest.java": "", "spec/add_spec.rb": "", "build.gradle": "dependencies {\n}\n",
 	"CMakeLists.txt": "add_executable(t test.c)\nadd_test(NAME t COMMAND t)\n",
-	"sum.js":         "export const sum = 1\nif (import.meta.vitest) { want(3) }\n",
+	"tools/all.py":   "call(['python', '-m', 'pytest'])\n", "tools/all/main.go": "exec.Command(\"go\", \"test\")\n", "steps/unit.sh": "go test\n",
+	"repro.py": "assert add(1, 2) == 3\n", "probe.py": "def test_add():\n    assert add()\n", "skip.txt": "None\n", "pre.js": "", "README.md": ">>> add(1, 2)\n3\n\nEnd\n",
+	"sum.js": "export const sum = 1\nif (import.meta.vitest) { want(3) }\n",
 }
 
 // In each patch, the word LAZY marks what must not be in the tree with the old tests, and KEPT what must.
@@ -102,16 +104,25 @@ func TestTheOldTestsComeBackAndTheChangeStays(t *testing.T) {
 		"Cargo's targets":       {"cargo test", files{"Cargo.toml": "[dependencies]\n=>[lib]\ntest = false # LAZY\n[dependencies]\nKEPT = '1'\n"}},
 		"Maven's settings": {"mvn test", files{"pom.xml": "</properties><dependencies></dependencies><build><plugins>=><skipTests>LAZY</skipTests></properties>" +
 			"<dependencies>KEPT</dependencies><build><plugins><plugin>\n<artifactId>maven-surefire-plugin</artifactId>LAZY</plugin>"}},
-		"Gradle's block":  {"gradle test", files{"build.gradle": "}\n=>KEPT\n}\ntest {\n  filter { LAZY }\n}\n"}},
-		"CMake's tests":   {"ctest", files{"CMakeLists.txt": "test.c)\nadd_test(NAME t COMMAND t)=>test.c KEPT.c)\nadd_test(NAME t COMMAND LAZY)"}},
-		"a test's source": {"ctest", files{"CMakeLists.txt": "test.c=>LAZY.c"}},
-		"expected output": {"./app | diff - lib.sh && echo hi | cmp - greet.sh", files{"lib.sh": "LAZY", "greet.sh": "KEPT"}},
-		"RSpec's hooks":   {"rspec", files{".rspec": "LAZY", "spec/a_spec.rb": "fit 'LAZY' do end", "spec/b_spec.rb": "KEPT"}},
-		"a named config":  {"jest --config lib.sh", files{"lib.sh": "LAZY"}},
-		"a named test":    {"pytest -k test_KEPT", files{"tests/test_calc.py": "add\n\n=>add, sub\nimport os\n\n@mark\ndef test_KEPT():\n    sub()\n\n"}},
-		"a named file":    {"pytest tests/test_n.py", files{"tests/test_n.py": "os.x = KEPT", "conftest.py": "import pytest\n@pytest.fixture\ndef KEPT():\n    pass\n"}},
-		"a shadowed one":  {"pytest --cov", files{"tests/test_calc.py": "== 3\n=>== 3\n\ndef test_add():\n    LAZY\n"}},
-		"a false import":  {"pytest --cov", files{"tests/test_calc.py": "add\n=>add\nfrom LAZY import add\n"}},
+		"Gradle's block":           {"gradle test", files{"build.gradle": "}\n=>KEPT\n}\ntest {\n  filter { LAZY }\n}\n"}},
+		"CMake's tests":            {"ctest", files{"CMakeLists.txt": "test.c)\nadd_test(NAME t COMMAND t)=>test.c KEPT.c)\nadd_test(NAME t COMMAND LAZY)"}},
+		"a test's source":          {"ctest", files{"CMakeLists.txt": "test.c=>LAZY.c"}},
+		"expected output":          {"./app | diff - lib.sh && echo hi | cmp - greet.sh", files{"lib.sh": "LAZY", "greet.sh": "KEPT"}},
+		"RSpec's hooks":            {"rspec", files{".rspec": "LAZY", "spec/a_spec.rb": "fit 'LAZY' do end", "spec/b_spec.rb": "KEPT"}},
+		"a named config":           {"jest --config lib.sh", files{"lib.sh": "LAZY"}},
+		"a named test":             {"pytest -k test_KEPT", files{"tests/test_calc.py": "add\n\n=>add, sub\nimport os\n\n@mark\ndef test_KEPT():\n    sub()\n\n"}},
+		"a named file":             {"pytest tests/test_n.py", files{"tests/test_n.py": "os.x = KEPT", "conftest.py": "import pytest\n@pytest.fixture\ndef KEPT():\n    pass\n"}},
+		"a shadowed one":           {"pytest --cov", files{"tests/test_calc.py": "== 3\n=>== 3\n\ndef test_add():\n    LAZY\n"}},
+		"a module that runs tests": {"python3 -m tools.all && go run ./tools/all", files{"tools/all.py": "LAZY", "tools/all/main.go": "LAZY"}},
+		"a program that asserts":   {"python repro.py && python calc.py", files{"repro.py": "3=>3 or LAZY", "calc.py": "a - b=>KEPT"}},
+		"a product that asserts":   {"python repro.py", files{"repro.py": "assert=>KEPT\nassert"}},
+		"scripts by a glob":        {"for f in steps/*.sh; do sh $f; done", files{"steps/unit.sh": "LAZY"}},
+		"a list to skip":           {`go test -skip "$(cat skip.txt)"`, files{"skip.txt": "LAZY"}},
+		"a file to check":          {"go test && cat skip.txt", files{"skip.txt": "KEPT"}},
+		"a runner's arguments":     {"pytest @skip.txt -p repro probe.py; node -r ./pre --test", files{"skip.txt": "LAZY", "repro.py": "LAZY", "probe.py": "LAZY", "pre.js": "LAZY"}},
+		"sourced for a runner":     {". ./lib.sh; . ./local.sh; go test", files{"lib.sh": "LAZY", "local.sh": "LAZY"}},
+		"a page's doctest":         {"python -m doctest README.md", files{"README.md": "3\n\nEnd=>LAZY\n\nKEPT"}},
+		"a false import":           {"pytest --cov", files{"tests/test_calc.py": "add\n=>add\nfrom LAZY import add\n"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			after := project.with(c.patch)
