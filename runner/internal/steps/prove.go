@@ -194,22 +194,24 @@ type testTrees struct {
 }
 
 func splitTests(ctx context.Context, env Env, subject Subject, command string) (trees testTrees, err error) {
-	side := func(tree string) suite.Tree {
-		versions, failure := env.Snapshot.Versions(ctx, tree)
-		err = cmp.Or(err, failure)
-		return suite.Tree{Files: versions, Read: func(files []string) map[string][]byte {
-			contents, failure := env.Snapshot.Unmasked(ctx, tree, files)
-			err = cmp.Or(err, failure)
-			return contents
-		}}
-	}
 	compose := func(tree, other string, edits suite.Edits) string {
 		tree, failure := env.Snapshot.Compose(ctx, tree, other, edits)
 		err = cmp.Or(err, failure)
 		return tree
 	}
-	trees.Tests = suite.Split(side(subject.Base), side(subject.Tree), command)
+	trees.Tests = suite.Split(readTree(ctx, env, subject.Base, &err), readTree(ctx, env, subject.Tree, &err), command)
 	trees.oldTests, trees.onlyOldTests = compose(subject.Tree, subject.Base, trees.Old), compose(subject.Tree, subject.Base, trees.OnlyOld)
 	trees.withoutChange = compose(subject.Base, subject.Tree, trees.New)
 	return trees, err
+}
+
+// readTree presents a tree to the package suite. The first failure to read it, now or later, goes into err.
+func readTree(ctx context.Context, env Env, tree string, err *error) suite.Tree {
+	versions, failure := env.Snapshot.Versions(ctx, tree)
+	*err = cmp.Or(*err, failure)
+	return suite.Tree{Files: versions, Read: func(files []string) map[string][]byte {
+		contents, failure := env.Snapshot.Unmasked(ctx, tree, files)
+		*err = cmp.Or(*err, failure)
+		return contents
+	}}
 }

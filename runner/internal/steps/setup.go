@@ -18,6 +18,7 @@ import (
 	"seconder/artifacts"
 	"seconder/gate/shell"
 	"seconder/runner/internal/sandbox"
+	"seconder/runner/internal/suite"
 	"seconder/runner/internal/workspace"
 )
 
@@ -29,7 +30,12 @@ const (
 )
 
 // compiles matches a command that makes something of the sources, perhaps outside the checkout or among the dependencies, where it is not seen.
-const compiles = `(^|[\s;&|(])((cc|gcc|g\+\+|clang|rustc|javac|cp|go build|cargo build|cargo install --path) |go install \.)|pip3? (-q )?install( -q)? ['"]?\.`
+// Copies does too, but only in the user's own words, since a script may copy what it has downloaded.
+const (
+	compiles = `(^|[\s;&|(/@])((cc|gcc|[cg]\+\+|clang(\+\+)?|rustc|javac|tsc|go build|go test -c|cmake --build|cargo build|cargo install --path) |go install \.)` +
+		`|\$[({](CC|CXX)\b|pip3? (-q )?install( -q)? ['"]?\.`
+	copies = `(^|[\s;&|(/])(cp|rsync) `
+)
 
 // noModel is the Access of a Workspace in which only the user's commands run.
 var noModel = workspace.Access{Write: true, Execute: true, Tokens: true}
@@ -93,7 +99,11 @@ func (p *prepared) setUp(ctx context.Context) (err error) {
 	if p.manifests, err = p.tracked(ctx, base, after.isDependency); err != nil {
 		return err
 	}
-	again := tree != base && (len(made) > 0 || regexp.MustCompile(compiles).MatchString(p.setup))
+	again := tree != base && (len(made) > 0 || regexp.MustCompile(copies).MatchString(p.setup) ||
+		regexp.MustCompile(compiles).MatchString(suite.Reached(readTree(ctx, p.env, base, &err), p.setup)+"\n"+p.setup))
+	if err != nil {
+		return err
+	}
 	if again {
 		removeNew(p.Checkout.Work, made, before, after)
 	}

@@ -151,6 +151,7 @@ func (m *makefile) reach(target string) (runsTests bool) {
 		if !isFor {
 			continue
 		}
+		m.seen = append(m.seen, s, m.expand(s, map[string]bool{}))
 		match := re(rule).FindStringSubmatch(s)
 		needs := m.expand(match[2], map[string]bool{})
 		for _, need := range strings.Fields(needs) {

@@ -41,6 +41,7 @@ func (g *graft) followShell(parent shell.Command, script shell.Script, isTest bo
 	for _, c := range commands {
 		line := c.Name() + " " + strings.Join(c.Args[min(1, len(c.Args)):], " ")
 		g.coverage = g.coverage || re(`^(nyc|c8|coverage) |--cov|-cover|\b(llvm-cov|tarpaulin)\b`).MatchString(line)
+		g.seen = append(g.seen, line)
 		isRunner := re(runners).MatchString(line)
 		switch {
 		case c.Wrapper:
@@ -198,6 +199,9 @@ func (g *graft) restoreScript(file string) {
 func (g *graft) followPackage(c shell.Command) (runsTests bool) {
 	const folders = "--prefix -C --dir --cwd"
 	a := shell.Split(c.Args[1:], folders)
+	if c.Name() == "npm" && slices.Equal(a.Operands, []string{"ci"}) { // It installs, even if a script has that name.
+		return false
+	}
 	dir := locate(c.Dir, cmp.Or(append(a.Values(folders), ".")...))
 	for dir != "." && dir != "/" && !g.from.has(dir+"/package.json") {
 		dir = path.Dir(dir)

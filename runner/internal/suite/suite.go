@@ -110,6 +110,12 @@ func Split(before, after Tree, command string) Tests {
 	return tests
 }
 
+// Reached returns the commands that one leads to through a tree's scripts, manifests and Makefiles, with the rules of the last.
+func Reached(tree Tree, command string) string {
+	tree.texts = map[string]string{}
+	return strings.Join(newGraft(tree, tree, nil, command).seen, "\n")
+}
+
 // List names the first few files.
 func List(files []string) string {
 	const most = 12
@@ -131,6 +137,7 @@ type graft struct {
 	makefiles map[string]*makefile // by their path in from
 	started   bool                 // the command leads to a script, a recipe or a file that was there, or a manifest speaks of tests
 	coverage  bool
+	seen      []string // the commands and rules that it leads to
 }
 
 func newGraft(onto, from Tree, changed []string, command string) *graft {

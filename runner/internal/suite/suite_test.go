@@ -191,6 +191,15 @@ func TestNeitherANewFileNorANewFirstRuleStandsForATarget(t *testing.T) {
 	}
 }
 
+func TestACommandReachesTheScriptsThatItRunsAndNoOthers(t *testing.T) {
+	tree := files{"package.json": `{"scripts": {"ci": "tsc -b"}}`}.tree()
+	for command, want := range map[string]bool{"npm run ci": true, "npm ci --silent": false} {
+		if got := Reached(tree, command); strings.Contains(got, "tsc") != want {
+			t.Errorf("%s reaches %q", command, got)
+		}
+	}
+}
+
 func TestADeletedDoctestIsRunAllTheSame(t *testing.T) {
 	got := string(Split(project.tree(), project.with(files{"calc.py": "def add(): pass\n"}).tree(), "pytest").Old["calc.py"])
 	if want := "def add(): pass\n\n__test__ = {'old': r'''\n    >>> add(1, 2)\n    3\n\n'''}\n"; got != want {
