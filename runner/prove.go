@@ -65,6 +65,8 @@ func stillHolding(past *artifacts.Record, c *artifacts.Candidate) *artifacts.Ass
 	switch a.Summary = ""; {
 	case a.Word == artifacts.Approved && (c.Tree != past.BuiltTree || c.Proof.Failed() || c.Proof.TestsChanged() && !past.Proof.TestsChanged()):
 		a.Word, a.Reviews, a.Coverage = "", nil, nil
+	case a.Word == "" && a.Barred(): // An inspection that failed has closed none of the findings that it inherited.
+		a.Word = artifacts.Revise
 	case a.Word == "":
 		for _, round := range past.Rounds {
 			if round.Verdict.Objects() {
