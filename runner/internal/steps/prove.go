@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -61,10 +62,16 @@ func (p *Prover) Compare(ctx context.Context, env Env, subject Subject, folder a
 	if err != nil {
 		return nil, err
 	}
-	trees, err := splitTests(ctx, env, Subject{Base: before, Tree: subject.Tree}, p.Proof)
-	if err != nil {
-		return nil, err
+	// A model wrote the given tests too, so they may not bend or replace the user's.
+	var demands []testTrees
+	for _, base := range slices.Compact([]string{before, subject.Base}) {
+		trees, err := splitTests(ctx, env, Subject{Base: base, Tree: subject.Tree}, p.Proof)
+		if err != nil {
+			return nil, err
+		}
+		demands = append(demands, trees)
 	}
+	trees := demands[0]
 	if env.Workspaces.MayOverlap() {
 		p.start(ctx, env, subject, trees.withoutChange, folder.Path(artifacts.WithoutChangeFile))
 	} else {
@@ -83,11 +90,14 @@ func (p *Prover) Compare(ctx context.Context, env Env, subject Subject, folder a
 		err = cmp.Or(err, failure)
 		return &exit
 	}
-	if !proof.Failed() && trees.oldTests != subject.Tree {
+	for _, old := range demands {
+		if proof.Failed() || proof.TestsChanged() || old.oldTests == subject.Tree {
+			continue
+		}
 		env.Log.Phase("proving with the old tests")
-		proof.WithOldTests = extra(trees.oldTests, artifacts.OldTestsFile)
+		proof.WithOldTests, proof.Tests = extra(old.oldTests, artifacts.OldTestsFile), old.Notes
 		// An added test may collide with an old one that was moved into it, or need a helper that was put back.
-		if proof.TestsChanged() && trees.onlyOldTests != trees.oldTests && *extra(trees.onlyOldTests, artifacts.OnlyOldTestsFile) == 0 {
+		if proof.TestsChanged() && old.onlyOldTests != old.oldTests && *extra(old.onlyOldTests, artifacts.OnlyOldTestsFile) == 0 {
 			proof.WithOldTests = new(0)
 		}
 	}

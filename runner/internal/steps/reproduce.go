@@ -131,7 +131,10 @@ func runTest(ctx context.Context, env Env, subject Subject, a writtenTest, r *ar
 	tests := asInOther(a.Tests)
 	onChange, changeErr := env.Snapshot.Compose(ctx, subject.Tree, a.tree, tests)
 	onBase, baseErr := env.Snapshot.Compose(ctx, subject.Base, a.tree, tests)
-	if err := cmp.Or(changeErr, baseErr); err != nil {
+	// What the reproducer adds or does to other tests is no fix: the test may fail only for want of a helper that it did not name.
+	edited, editedErr := env.Snapshot.Differing(ctx, subject.Tree, a.tree)
+	unfixed, unfixedErr := env.Snapshot.Compose(ctx, a.tree, subject.Tree, asInOther(slices.DeleteFunc(edited, suite.IsTest)))
+	if err := cmp.Or(changeErr, baseErr, editedErr, unfixedErr); err != nil {
 		return err
 	}
 	prover, limit := &Prover{Commands: Commands{Setup: setup, Proof: r.Command}}, maxTestTime
@@ -148,7 +151,7 @@ func runTest(ctx context.Context, env Env, subject Subject, a writtenTest, r *ar
 		r.Result, r.Shown, r.Output = artifacts.Refuted, "the reproducer found no fault, and its test passes on the change", folder.Tail(changeLog)
 		return err
 	}
-	fixed := a.tree != onChange && passes(a.tree, "with-fix.log")
+	fixed := a.tree != unfixed && passes(a.tree, "with-fix.log") && (unfixed == onChange || !passes(unfixed, "without-fix.log"))
 	sound := fixed || passes(onBase, "on-base.log")
 	switch failing := !passes(onChange, changeLog); {
 	case !failing:
