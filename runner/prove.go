@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"seconder/artifacts"
 	"seconder/runner/internal/steps"
@@ -52,6 +53,8 @@ func prove(ctx context.Context, in input) (work, error) {
 				if c.Verdict = round.Assessment.Word; c.Verdict == "" && in.settings.Inspect {
 					c.Limitations = append(c.Limitations, "No inspector has approved the patch as it is now")
 				}
+				// Those of the earlier rounds come along with the Assessment.
+				c.Limitations = slices.DeleteFunc(c.Limitations, func(text string) bool { return slices.Contains(past.Limitations, text) })
 			}
 			return err
 		})
