@@ -27,18 +27,15 @@ func (p *planner) planNetwork() {
 			p.show(path, readableNoSockets)
 		}
 	}
-	if p.installs() {
-		p.addUserSite()
-	}
 	if p.downloadsAfresh() {
 		p.show(p.goDownloads(), readableNoSockets)
 	}
 }
 
 // downloadsAfresh reports whether the user's packages, which are read-only at Reduced, give way to private ones.
-func (p *planner) downloadsAfresh() bool { return p.Level == Reduced && p.installs() }
-
-func (p *planner) installs() bool { return p.spec.Egress != nil && p.spec.Egress.Registries }
+func (p *planner) downloadsAfresh() bool {
+	return p.Level == Reduced && p.Egress && p.spec.Egress.Registries
+}
 
 func (p *planner) goDownloads() string {
 	return filepath.Join(goModules.locate(p.spec.Env), "cache/download")

@@ -156,3 +156,10 @@ func (p *planner) skipPyenvRehash() {
 		p.locations = append(p.locations, "PYENV_HOOK_PATH="+filepath.Join(p.Home, ".pyenv-hooks"))
 	}
 }
+
+// moveUvEnvironment has uv make a project's environment in the home folder, since at Reduced it cannot link to Python from the checkout.
+func (p *planner) moveUvEnvironment() {
+	if p.Level == Reduced && exists(p.Checkout, "uv.lock") && !slices.Contains(p.lent, ".venv") {
+		p.locations = append(p.locations, "UV_PROJECT_ENVIRONMENT="+filepath.Join(p.Home, ".venv"))
+	}
+}

@@ -67,6 +67,11 @@ func (p *planner) setVariables() {
 	if p.Level != Full || p.Egress { // Java and xcrun go by neither HOME nor TMPDIR.
 		env = env.With(fmt.Sprintf(`JAVA_TOOL_OPTIONS="-Djava.io.tmpdir=%s" "-Duser.home=%s"`, p.Temp, p.Home), "xcrun_db="+filepath.Join(p.Temp, "xcrun_db"))
 	}
+	if p.Level == Reduced {
+		// Cargo stops at a ~/.cargo/config.toml above the checkout that it can see but not open; only this variable ends its search.
+		// And virtualenv, which tox uses, cannot link to Python from the checkout.
+		env = env.With("__CARGO_TEST_ROOT="+filepath.Dir(p.Scratch), "VIRTUALENV_COPIES=1")
+	}
 	p.env = env.With(p.chosenVariables()...)
 	p.setupEnv = p.env.With(p.spec.Env.Only(slices.Concat(networkVariables, certificateVariables)...)...)
 	if p.Level != None && !p.Egress { // With no lock file, Cargo would ask the network about crates that it has.

@@ -172,7 +172,8 @@ func TestRealWorkCargo(t *testing.T) {
 		w.onHost(`(cargo new -q --lib ~/fetched && cd ~/fetched && git add . && git -c user.name=a -c user.email=a@localhost commit -qm first)
 			printf '[dependencies]\nfetched.git = "file://%s"\n' ~/fetched | tee -a ../../run/work/Cargo.toml >>Cargo.toml
 			cargo test`)
-		w.IgnoredDirs = []string{"target"}
+		w.IgnoredDirs, w.Scratch = []string{"target"}, w.top+"/run/scratch"
+		w.write(".cargo/config.toml", "") // above the run's folder, as the user's is
 		w.start()
 		if w.Level == Full {
 			w.works("ls target", "debug")
@@ -270,5 +271,28 @@ func TestPipSucceedsUnderPyenvAlthoughItsShimsAreReadOnly(t *testing.T) {
 			PATH=$PYENV_ROOT/libexec:$PATH bash -c 'pyenv-rehash && echo installed'`))
 		w.start()
 		w.works(`bash "$PYENV_ROOT/shims/pip" install`, "installed")
+	})
+}
+
+func TestRealWorkYarn(t *testing.T) {
+	modules, err := npm.Install(t.Context(), os.Environ(), "yarn@1.22.22")
+	if err != nil {
+		need.Missing(t, err.Error())
+	}
+	atLevels(t, confining, func(w *world) {
+		w.project(map[string]string{"package.json": `{"private": true, "scripts": {"test": "node -p 'os.networkInterfaces().lo[0].address'"}}`}, "node")
+		w.write(".npmrc", "token="+canary) // above the checkout, as the user's are
+		w.write(".yarnrc", "token "+canary)
+		w.addToPath(modules + "/.bin")
+		w.start()
+		w.works("yarn install --offline && yarn -s test", "127.0.0.1")
+	})
+}
+
+func TestAProgramThatPipInstallsForTheUserIsOnThePath(t *testing.T) {
+	need.Program(t, "/usr/bin/python3")
+	atLevels(t, confining, func(w *world) {
+		w.start()
+		w.works(`bin=$(python3 -m site --user-base)/bin; mkdir -p "$bin" && cp /bin/echo "$bin/installed" && installed runs`, "runs")
 	})
 }

@@ -91,7 +91,11 @@ func (p *prepared) setUp(ctx context.Context) (err error) {
 	if status, err := p.Box.Setup(ctx, p.call(p.setup)); err != nil {
 		return err
 	} else if status != 0 {
-		return fmt.Errorf("--setup ended with status %d; mend the command. The end of %s:\n%s", status, p.log.Name(), p.lastLines())
+		remedy, output := "mend the command", p.lastLines()
+		if p.Level == sandbox.Reduced && !p.Network.Registries && strings.Contains(output, "ermission denied") {
+			remedy += ", or add --network registries: without it, the downloads of Go, Cargo and Maven are read-only at reduced containment"
+		}
+		return fmt.Errorf("--setup ended with status %d; %s. The end of %s:\n%s", status, remedy, p.log.Name(), output)
 	}
 	after := modified(p.Checkout.Work)
 	made := slices.DeleteFunc(after.since(before), after.isDependency)
