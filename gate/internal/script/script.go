@@ -166,12 +166,15 @@ func (in *Inspector) followFile(c shell.Command, script shell.Script, parent str
 func (in *Inspector) installed(file string, language shell.Language) bool {
 	dir, base := path.Dir(file), path.Base(file)
 	holds := func(folder string) bool { return realpath.Within(folder, file) }
+	outside := shell.Known(file) && !holds(in.Place.Root) && !slices.ContainsFunc(in.Place.Temp, holds)
 	switch {
 	case shell.Listed("gradlew mvnw configure", base):
 		return true
 	case language != "": // A file that sets up a shell, where a builder could not have written it.
-		return shell.Listed(".bashrc .bash_profile .zshrc .profile nvm.sh conda.sh sdkman-init.sh activate", base) && shell.Known(file) &&
-			!holds(in.Place.Root) && !slices.ContainsFunc(in.Place.Temp, holds) && (!in.Place.OwnHome || !holds(in.Place.Home))
+		return shell.Listed(".bashrc .bash_profile .zshrc .profile nvm.sh conda.sh sdkman-init.sh activate", base) &&
+			outside && (!in.Place.OwnHome || !holds(in.Place.Home))
+	case shell.Listed(".pyenv .rbenv .nodenv .asdf mise", path.Base(path.Dir(dir))) && path.Base(dir) == "shims":
+		return outside
 	case !shell.Known(dir): // As in $JAVA_HOME/bin/java.
 		return path.Base(dir) == "bin" && (shell.LanguageOf(base) != "" || shell.Listed("java javac go pip", base))
 	}

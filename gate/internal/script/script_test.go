@@ -76,6 +76,7 @@ func TestCommandsAreFoundInScripts(t *testing.T) {
 		{"NUL bytes", "bash a", files{"a": "#\n\x00p\x00 1"}, "p 1"},
 		{"compiled program", "./a", files{"a": "\x7fELF\x00\np"}, ""},
 		{"installed program", "node_modules/.bin/a; /usr/bin/missing", files{"node_modules/.bin/a": "p"}, ""},
+		{"a version manager's shim", "~/.pyenv/shims/python3 -V; .pyenv/shims/a", files{".pyenv/shims/a": "p"}, "p"},
 		{"stdin", "sh < a; cat b | sh; sh -n c", files{"a": "p 1", "b": "p 2", "c": "p 3"}, "p 1; p 2"},
 		{"child beside its parent", "sh d/a", files{"d/a": "sh b", "d/b": "p 1"}, "p 1"},
 		{"child in both places", "sh d/a", files{"d/a": ". ./b", "b": "p 1", "d/b": "p 2"}, "p 1; p 2"},
