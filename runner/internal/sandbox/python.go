@@ -143,11 +143,14 @@ func (p *planner) lendPackages(environment, dir string) {
 
 // addUserSite gives pip a place to install when there is no environment. The user's own is read-only, and stays in use.
 func (p *planner) addUserSite() {
-	base := filepath.Join(p.Home, ".python")
-	p.locations = append(p.locations, "PYTHONUSERBASE="+base, "PIP_BREAK_SYSTEM_PACKAGES=1")
-	p.spec.Env = p.spec.Env.With("PATH=" + p.spec.Env.Get("PATH") + ":" + filepath.Join(base, "bin"))
-	p.lendPackages(filepath.Join(p.userHome, ".local"), base)
+	p.locations = append(p.locations, "PYTHONUSERBASE="+p.userBase())
+	if p.Level != None { // The system's packages are read-only.
+		p.locations = append(p.locations, "PIP_BREAK_SYSTEM_PACKAGES=1")
+	}
+	p.lendPackages(filepath.Join(p.userHome, ".local"), p.userBase())
 }
+
+func (p *planner) userBase() string { return filepath.Join(p.Home, ".python") }
 
 // skipPyenvRehash keeps pyenv from rewriting its read-only shims after each pip install, which would then count as failed.
 func (p *planner) skipPyenvRehash() {

@@ -113,7 +113,7 @@ func (p *planner) path() string {
 			dirs[i] = filepath.Join(p.extensionOf(filepath.Dir(dir)), "bin")
 		}
 	}
-	return strings.Join(dirs, ":")
+	return strings.Join(append(dirs, filepath.Join(p.userBase(), "bin")), ":")
 }
 
 // PathOutside returns the absolute entries of a PATH that lie in none of the folders.
