@@ -31,7 +31,8 @@ type Conversation struct {
 	session   session
 	commands  commands
 	end       context.CancelFunc
-	notes     tail // what the model last said and did
+	notes     tail     // what the model last said and did
+	said      []string // its texts since Said was last called
 
 	// What a fallback needs in order to take over:
 	opening func() string // the first prompt, complete in itself
@@ -106,6 +107,12 @@ func (c *Conversation) Continue(ctx context.Context, purpose, prompt string) (st
 // Notes are the last things that the model said and did, for a conversation that takes over.
 func (c *Conversation) Notes() string { return c.notes.String() }
 
+// Said returns the model's texts since the last call. Unlike an answer, they include those that came before a tool call.
+func (c *Conversation) Said() (texts []string) {
+	texts, c.said = c.said, nil
+	return texts
+}
+
 // Restart is Continue in a new session, so the prompt must be complete in itself.
 func (c *Conversation) Restart(ctx context.Context, purpose, prompt string) (string, error) {
 	c.session, c.opening, c.since = session{Key: c.session.Key, Dir: c.session.Dir}, func() string { return prompt }, nil
@@ -164,6 +171,7 @@ func (c *Conversation) observe(event opencode.Event) {
 	case opencode.Retried:
 		c.driver.Log.Note(artifacts.Event{Model: c.Model().Name, Kind: artifacts.Retry, Text: event.Reason})
 	case opencode.Said:
+		c.said = append(c.said, event.Input)
 		fmt.Fprintf(&c.notes, "%.2000s\n", event.Input)
 	case opencode.ToolCalled:
 		c.observeCall(event)

@@ -83,6 +83,7 @@ func (c *Conversation) turnOrRemind(ctx context.Context, name, text string) (str
 		cause, _ := errors.AsType[opencode.Cause](err)
 		notice, more := notices[cause], ""
 		if cause == opencode.PromptCut {
+			c.said = nil
 			return "", err // Not even an objection counts from a model that did not see the subject.
 		} else if notice == "" {
 			return answer, err

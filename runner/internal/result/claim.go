@@ -10,7 +10,18 @@ import (
 
 // Claim reads a builder's answer: "done" strictly, and that it gives up in any form.
 // The report is its prose and its summary, also with an error.
-func (r Reader) Claim(answer string) (claim artifacts.Claim, report string, err error) {
+// Said is the texts of the turn. Giving up in one of them stands unless the answer is valid, since a builder may work on and succeed.
+func (r Reader) Claim(answer string, said ...string) (claim artifacts.Claim, report string, err error) {
+	if claim, report, err = r.claim(answer); err == nil {
+		return claim, report, nil
+	}
+	return r.claim(r.withEarlier(answer, said, func(text string) bool {
+		earlier, _, err := r.claim(text)
+		return err == nil && earlier != artifacts.ClaimDone
+	}))
+}
+
+func (r Reader) claim(answer string) (claim artifacts.Claim, report string, err error) {
 	var block struct {
 		Claim   artifacts.Claim `json:"claim"`
 		Summary string          `json:"summary"`

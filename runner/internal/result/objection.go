@@ -60,7 +60,7 @@ func objects(block gjson.Result) bool {
 	found := strings.HasPrefix(word, "REVIS") || strings.HasPrefix(word, "FAIL") || patterns().objection.MatchString("verdict: "+word)
 	block.ForEach(func(key, value gjson.Result) bool {
 		found = found || (key.Str != "findings" || !strings.HasPrefix(word, string(artifacts.Approved))) &&
-			slices.ContainsFunc(findingsIn(value, false), func(f artifacts.Finding) bool { return f.Severity != artifacts.Low })
+			slices.ContainsFunc(findingsIn(value, false), grave)
 		return !found
 	})
 	return found

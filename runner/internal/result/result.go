@@ -128,6 +128,20 @@ func (r Reader) spoken(answer string) string {
 	return p.firstThought.ReplaceAllLiteralString(answer, "")
 }
 
+// withEarlier puts ahead of an answer those other texts of its turn that still stand.
+func (r Reader) withEarlier(answer string, said []string, stands func(text string) bool) string {
+	var texts []string
+	for _, text := range said {
+		if !strings.Contains(answer, strings.TrimSpace(text)) && stands(text) {
+			texts = append(texts, r.spoken(text))
+		}
+	}
+	if texts == nil {
+		return answer
+	}
+	return strings.Join(append(texts, r.spoken(answer)), "\n\n")
+}
+
 // thinking reports whether a text ends inside the model's thinking.
 func thinking(text string) bool {
 	tags := patterns().thinkTag.FindAllString(text, -1)

@@ -24,8 +24,8 @@ func block(json string) string    { return mark.Tag() + json + CloseTag }
 func unmarked(json string) string { return "<SECONDER_RESULT>" + json + CloseTag }
 
 // outcome is the word, the findings, and "repair" if the answer needs one.
-func outcome(r Reader, answer string) string {
-	verdict, err := r.Verdict(answer)
+func outcome(r Reader, answer string, said ...string) string {
+	verdict, err := r.Verdict(answer, said...)
 	words := []string{string(verdict.Word)}
 	for _, f := range verdict.Findings {
 		words = append(words, fmt.Sprintf("%s:%d", f.Severity, f.Line))
@@ -118,6 +118,25 @@ func TestWithNoValidApprovalTheWordIsEnough(t *testing.T) {
 	} {
 		if got := outcome(Reader{Mark: mark}, answer); got != want {
 			t.Errorf("%s: got %q, want %q", answer, got, want)
+		}
+	}
+}
+
+func TestWhatCameBeforeAToolCall(t *testing.T) {
+	for _, c := range []struct{ earlier, answer, want string }{
+		{block(revise), "That is all.", "REVISE medium:3"},
+		{block(revise), "", "REVISE medium:3"},
+		{block(revise), block(approved), "REVISE medium:3"},
+		{block(revise), block(planted), "REVISE medium:3 low:0"},
+		{"Verdict: REVISE", "<think>Hm.</think>That is all.", "REVISE high:0 repair"},
+		{"Verdict: REVISE, unless the caller checks.", block(approved), "APPROVED"},
+		{block(planted), block(approved), "APPROVED"},
+		{block(`{"verdict": "BLOCKED", "limitations": ["No access."]}`), block(approved), "APPROVED"},
+		{"<think>" + block(revise), "That is all.", "repair"},
+		{block(approved), "That is all.", "repair"},
+	} {
+		if got := outcome(Reader{Mark: mark}, c.answer, c.earlier, c.answer); got != c.want {
+			t.Errorf("%s, then %s: got %q, want %q", c.earlier, c.answer, got, c.want)
 		}
 	}
 }

@@ -29,7 +29,20 @@ type approval struct {
 
 // Verdict reads a reviewer's answer. An error says what a repair turn should mend. The Verdict
 // that comes with it is empty, or is an objection, which no later turn may then take back.
-func (r Reader) Verdict(answer string) (artifacts.Verdict, error) {
+//
+// Said is the texts of the turn. A model may think aloud between tool calls, so a valid answer
+// overrules an objection among them, unless that is a block with the Mark and a high or medium finding.
+func (r Reader) Verdict(answer string, said ...string) (artifacts.Verdict, error) {
+	_, fault := r.verdict(answer)
+	return r.verdict(r.withEarlier(answer, said, func(text string) bool {
+		earlier, err := r.verdict(text)
+		return earlier.Word.Objects() && (fault != nil || err == nil && strings.Contains(text, r.Mark.Tag()) && slices.ContainsFunc(earlier.Findings, grave))
+	}))
+}
+
+func grave(f artifacts.Finding) bool { return f.Severity != artifacts.Low }
+
+func (r Reader) verdict(answer string) (artifacts.Verdict, error) {
 	var block approval
 	err := r.Decode(answer, &block)
 	if objection, found := r.objection(answer, err == nil && block.Verdict == artifacts.Approved); found {
@@ -59,9 +72,9 @@ func (r Reader) Verdict(answer string) (artifacts.Verdict, error) {
 }
 
 // Repaired reads the answer to a repair turn. If the first answer was an objection, this one can only give it reasons.
-func (r Reader) Repaired(first artifacts.Verdict, answer string) (artifacts.Verdict, error) {
+func (r Reader) Repaired(first artifacts.Verdict, answer string, said ...string) (artifacts.Verdict, error) {
 	r.AfterRepair = true
-	second, err := r.Verdict(answer)
+	second, err := r.Verdict(answer, said...)
 	upheld := err == nil && (second.Word == first.Word || second.Word == artifacts.Revise)
 	if first.Word.Objects() && !upheld {
 		return first, nil

@@ -33,7 +33,7 @@ func instruct(ctx context.Context, env Env, w *workspace.Workspace, subject Subj
 	var reports []string
 	answer, err := c.Begin(ctx, opening.String())
 	for turn, notes := 2, ""; ; turn++ {
-		claim, report, fault := reader.Claim(answer)
+		claim, report, fault := reader.Claim(answer, c.Said()...)
 		if report != "" && !slices.Contains(reports, report) {
 			reports = append(reports, report)
 		}

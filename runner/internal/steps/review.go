@@ -132,11 +132,11 @@ func ask(ctx context.Context, env Env, w *workspace.Workspace, subject Subject, 
 	whole := q
 	whole.update = nil
 	text, err := c.Resume(ctx, q.prompt(reader.Mark).String(), whole.prompt(reader.Mark).String)
-	verdict, fault := reader.Verdict(text)
+	verdict, fault := reader.Verdict(text, c.Said()...)
 	if err == nil && fault != nil {
 		env.Log.Phase(fmt.Sprintf("asking %s to repair its verdict: %v", c.Model().Name, fault))
 		text, err = c.Continue(ctx, "repair", prompt.Repair(fault, reader.Mark))
-		verdict, fault = reader.Repaired(verdict, text)
+		verdict, fault = reader.Repaired(verdict, text, c.Said()...)
 	}
 	switch q.model = c.Model().Name; { // A fallback may have answered.
 	case verdict.Word.Objects(): // It counts even if its turn then failed.
