@@ -124,7 +124,7 @@ func verdictForm(mark result.Mark) Section {
 }
 
 const verdictJSON = `{"verdict": "APPROVED, REVISE or BLOCKED", "summary": "` + result.ExampleSummary + `", "limitations": ["` + result.ExampleLimitation + `"], ` +
-	`"findings": [{"id": "F1", "severity": "high, medium or low", "title": "the fault, in one line", "evidence": "what triggers it and what goes wrong", ` +
+	`"findings": [{"id": "F1", "severity": "high, medium or low", "title": "` + result.ExampleTitle + `", "evidence": "what triggers it and what goes wrong", ` +
 	`"recommendation": "the smallest fix", "path": "dir/file.go", "line": 7, "quote": "the text at that line"}]}`
 
 func describe(findings []artifacts.Finding) string {

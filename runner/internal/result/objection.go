@@ -48,19 +48,27 @@ func (r Reader) objection(answer string, approves bool) (verdict artifacts.Verdi
 			verdict.Word = verdict.Word.Stricter(wordOf(said))
 		}
 	}
+	if verdict.Word == "" && !approves { // A grave finding is an objection, however broken the block around it.
+		for _, match := range p.severity.FindAllStringIndex(text, maxBlocks) {
+			item := objectAround(text, match[0]+1)
+			if slices.ContainsFunc(findingsIn(item, false), grave) && !strings.Contains(subject(), squeeze(item.Raw)) {
+				verdict = withContentOf(verdict, gjson.Parse(`{"findings":`+item.Raw+`}`))
+				verdict.Word = artifacts.Revise
+			}
+		}
+	}
 	if verdict.Word != "" && len(own) > 0 {
 		verdict = withContentOf(verdict, own[len(own)-1])
 	}
 	return verdict, verdict.Word != ""
 }
 
-// objects reports whether a block's verdict is an objection, or it has a grave finding under a key or a verdict of the model's own.
+// objects reports whether a block's verdict is an objection, or it has a grave finding under any key.
 func objects(block gjson.Result) bool {
 	word := strings.ToUpper(block.Get("verdict").Str)
 	found := strings.HasPrefix(word, "REVIS") || strings.HasPrefix(word, "FAIL") || patterns().objection.MatchString("verdict: "+word)
-	block.ForEach(func(key, value gjson.Result) bool {
-		found = found || (key.Str != "findings" || !strings.HasPrefix(word, string(artifacts.Approved))) &&
-			slices.ContainsFunc(findingsIn(value, false), grave)
+	block.ForEach(func(_, value gjson.Result) bool {
+		found = found || slices.ContainsFunc(findingsIn(value, false), grave)
 		return !found
 	})
 	return found
@@ -147,7 +155,7 @@ func findingsIn(value gjson.Result, expected bool) (findings []artifacts.Finding
 		}
 		severity, evidence := field("severity", "priority", "level"), field("evidence", "description", "details", "message")
 		title := cmp.Or(field("title", "summary", "issue"), item.Str, fmt.Sprintf("%.100s", evidence))
-		if severity == "" && (!expected || blank(title)) {
+		if copied(title) || severity == "" && (!expected || blank(title)) {
 			continue
 		}
 		line, _ := strconv.Atoi(patterns().number.FindString(field("line", "lines")))
@@ -162,7 +170,7 @@ func findingsIn(value gjson.Result, expected bool) (findings []artifacts.Finding
 // severityOf takes a word that it does not know for the gravest.
 func severityOf(word string) artifacts.Severity {
 	switch strings.ToLower(strings.TrimSpace(word)) {
-	case "low", "minor", "nit", "info", "trivial":
+	case "low", "minor", "nit", "nitpick", "info", "note", "style", "suggestion", "trivial":
 		return artifacts.Low
 	case "medium", "moderate", "warning":
 		return artifacts.Medium

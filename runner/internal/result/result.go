@@ -26,6 +26,7 @@ const CloseTag = "</SECONDER_RESULT>"
 const (
 	ExampleSummary    = "two or three sentences"
 	ExampleLimitation = "what you did not check"
+	ExampleTitle      = "the fault, in one line"
 	ExampleReport     = "your report"
 )
 
@@ -33,7 +34,7 @@ const (
 var errCopied = errors.New("the summary is copied from the form, and says nothing of the work")
 
 func copied(text string) bool {
-	return slices.Contains([]string{ExampleSummary, ExampleLimitation, ExampleReport}, strings.ToLower(strings.Trim(text, ". ")))
+	return slices.Contains([]string{ExampleSummary, ExampleLimitation, ExampleTitle, ExampleReport}, strings.ToLower(strings.Trim(text, ". ")))
 }
 
 // Mark is known only to the runner and to one conversation, for one round.
@@ -148,7 +149,7 @@ func thinking(text string) bool {
 	return len(tags) > 0 && tags[len(tags)-1][1] != '/'
 }
 
-type expressions struct{ thinkTag, thought, firstThought, doubt, objection, word, givingUp, earlier, number, markup, verdictJSON *regexp.Regexp }
+type expressions struct{ thinkTag, thought, firstThought, doubt, objection, word, severity, givingUp, earlier, number, markup, verdictJSON *regexp.Regexp }
 
 // patterns compiles the expressions on first use, which keeps that out of the program's start.
 var patterns = sync.OnceValue(func() expressions {
@@ -167,6 +168,7 @@ var patterns = sync.OnceValue(func() expressions {
 			`(?m:^[ \t#>*_\x60-]*(?:REVISE|BLOCKED)[*_\x60]*[ \t]*(?:[:.!,—–-]|\r?$))`),
 		// A line that has APPROVED first, as the form's list of the words does, is matched whole.
 		word:        regexp.MustCompile(`APPROVED.*|\b(?:REVISE|BLOCKED)\b`),
+		severity:    regexp.MustCompile(`"[sS]everity"\s*:`),
 		givingUp:    regexp.MustCompile(`(?i)\bclaim[\s"'*_]*[:=][\s"'*_]*(?:(blocked)|partial|incomplete|unfinished|not[ _]done|failed)`),
 		earlier:     regexp.MustCompile(`(?i)\b(?:previous|earlier|prior|former)\s+$`),
 		number:      regexp.MustCompile(`\d{1,9}`),

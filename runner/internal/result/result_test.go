@@ -68,8 +68,11 @@ func TestAnApprovalIsReadStrictlyAndAnObjectionGenerously(t *testing.T) {
 		{"null", block("null"), "repair", ""},
 		{"another word", block(`{"verdict": "LGTM"}`), "repair", ""},
 		{"an unknown key", block(`{"verdict": "APPROVED", "concerns": ["It deletes all data."]}`), "repair", ""},
-		{"a key twice", block(`{"verdict": "APPROVED", "findings": [{"severity": "high", "title": "t"}], "findings": []}`), "repair", ""},
-		{"a medium finding", block(`{"verdict": "APPROVED", "findings": [{"severity": "medium", "title": "t"}]}`), "repair", ""},
+		{"a key twice", block(`{"verdict": "APPROVED", "findings": [{"severity": "high", "title": "t"}], "findings": []}`), "REVISE high:0", ""},
+		{"a medium finding", block(`{"verdict": "APPROVED", "findings": [{"severity": "medium", "title": "t"}]}`), "REVISE medium:0", ""},
+		{"a critical finding, and no mark", unmarked(`{"verdict": "APPROVED", "findings": [{"severity": "critical", "title": "t"}]}`), "REVISE high:0", ""},
+		{"a nested finding", block(`{"verdict": "APPROVED", "review": {"issues": [{"severity": "high", "title": "t"}]}}`), "REVISE high:0", ""},
+		{"the form's own finding", block(`{"verdict": "APPROVED", "findings": [{"severity": "high, medium or low", "title": "the fault, in one line"}]}`), "repair", ""},
 
 		{"an objection", block(revise), "REVISE medium:3", ""},
 		{"unmarked", unmarked(revise), "REVISE medium:3", ""},
