@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"seconder/artifacts"
 	"seconder/runner"
 	"seconder/runner/settings"
 )
@@ -29,7 +30,7 @@ func (app *cli) checkCommand() *cobra.Command {
 		} else if len(args) > 0 && *target != (runner.Target{}) {
 			return usage(c, errors.New("give a PLAN, or the flags that name a change, but not both"))
 		}
-		approval, err := app.approval(c.Context(), args, *target)
+		approval, err := app.approval(c.Context(), args, runner.Job{Role: artifacts.Inspector, Target: *target, Config: app.path(app.config)})
 		if err != nil {
 			return err
 		}
@@ -38,18 +39,18 @@ func (app *cli) checkCommand() *cobra.Command {
 	return c
 }
 
-// approval finds that of the plan, if one is named, or else that of the change.
-func (app *cli) approval(ctx context.Context, plans []string, change runner.Target) (runner.Approval, error) {
+// approval finds that of the plan, if one is named, or else that of the job's change.
+func (app *cli) approval(ctx context.Context, plans []string, job runner.Job) (runner.Approval, error) {
 	if len(plans) > 0 {
 		plan, err := app.runner().ReadPlan(plans[0], app.Stdin)
 		if err != nil {
 			return runner.Approval{}, cmp.Or(refuseRange(plans[0]), err)
 		}
-		return app.store().CheckPlan(ctx, plan)
+		return app.store().CheckPlan(ctx, runner.Job{Role: artifacts.Reviewer, Plan: plan, Config: job.Config})
 	}
-	config, err := settings.Load(app.Env, app.path(app.config))
+	config, err := settings.Load(app.Env, job.Config)
 	if err != nil {
 		return runner.Approval{}, err
 	}
-	return app.store().CheckChange(ctx, config, change)
+	return app.store().CheckChange(ctx, config, job)
 }

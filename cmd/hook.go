@@ -70,7 +70,7 @@ func (app *cli) admitPush(ctx context.Context, job runner.Job, remote string) er
 
 // admit returns nil if a change may pass, and has it inspected if it has no approval yet.
 func (app *cli) admit(ctx context.Context, job runner.Job, what string) error {
-	if approval, err := app.approval(ctx, nil, job.Target); err == nil {
+	if approval, err := app.approval(ctx, nil, job); err == nil {
 		app.complain(fmt.Sprintf("%s passes: APPROVED by run %s", what, approval.Run))
 		return nil
 	} else if !errors.Is(err, runner.ErrNoApproval) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 
 	"seconder/artifacts"
@@ -19,15 +20,40 @@ var ErrNoApproval = errors.New("no approval")
 type Approval struct {
 	Run   string `json:"run"`
 	Round int    `json:"round"`
+
+	open []artifacts.Finding // those that fell under its threshold
 }
 
-// CheckPlan finds the approval of exactly this plan, in this repository.
-func (r Runner) CheckPlan(ctx context.Context, plan *Plan) (Approval, error) {
+// CheckPlan finds the approval of exactly the job's plan, in this repository.
+func (r Runner) CheckPlan(ctx context.Context, job Job) (Approval, error) {
 	repository, err := repo.Open(ctx, r.Dir, r.Env)
 	if err != nil {
 		return Approval{}, err
 	}
-	return r.planApproval(repository.Top, plan)
+	approval, err := r.planApproval(repository.Top, job.Plan)
+	if err != nil || len(approval.open) == 0 {
+		return approval, err
+	}
+	span, err := findSpan(ctx, repository, job)
+	if err != nil {
+		return approval, err
+	}
+	return approval, r.checkThreshold(ctx, repository, span.Base, job, approval)
+}
+
+// checkThreshold holds an approval to the fail_on that the job would run with, which may be stricter than its own was.
+func (r Runner) checkThreshold(ctx context.Context, repository *repo.Repo, base string, job Job, approval Approval) error {
+	config, err := r.configure(ctx, repository, base, job.Config)
+	if err != nil {
+		return err
+	}
+	failOn := artifacts.Severity(config.For(string(job.Role), job.Flags).FailOn)
+	for _, f := range approval.open {
+		if run, id, _ := strings.Cut(f.Origin, "/"); failOn != "" && f.Bars(failOn) {
+			return fmt.Errorf("%w: %s of run %s is still open, and fail_on is %s; fix it, or answer it with seconder reply %[3]s", ErrNoApproval, id, run, failOn)
+		}
+	}
+	return nil
 }
 
 func (r Runner) planApproval(repository string, plan *Plan) (Approval, error) {
@@ -42,7 +68,7 @@ func (r Runner) planApproval(repository string, plan *Plan) (Approval, error) {
 }
 
 // CheckChange finds the approval of a whole change: the same base, and the same files.
-func (r Runner) CheckChange(ctx context.Context, config *settings.Config, target Target) (Approval, error) {
+func (r Runner) CheckChange(ctx context.Context, config *settings.Config, job Job) (Approval, error) {
 	repository, err := repo.Open(ctx, r.Dir, r.Env)
 	if err != nil {
 		return Approval{}, err
@@ -50,7 +76,7 @@ func (r Runner) CheckChange(ctx context.Context, config *settings.Config, target
 	repository.Exempt = config.Policy.Run.EnvExempt
 	readRuns := sync.OnceValues(func() (precedents, error) { return r.runsOf(repository.Top) })
 	go func() { _, _ = readRuns() }() // They are read while git is at work.
-	span, err := findSpan(ctx, repository, Job{Role: artifacts.Inspector, Target: target})
+	span, err := findSpan(ctx, repository, job)
 	if err != nil {
 		return Approval{}, err
 	}
@@ -69,10 +95,14 @@ func (r Runner) CheckChange(ctx context.Context, config *settings.Config, target
 	if err != nil {
 		return Approval{}, err
 	}
-	return runs.approval("this change", "seconder inspect"+target.Flags(), func(run artifacts.Entry, round artifacts.RoundSummary) bool {
+	approval, err := runs.approval("this change", "seconder inspect"+job.Target.Flags(), func(run artifacts.Entry, round artifacts.RoundSummary) bool {
 		// An objection to a part holds for the whole; an approval does not.
 		return bindingOf(run.Role, round) == binding{base: span.Base, tree: snapshot.Tree} && (len(run.Paths) == 0 || round.Verdict != artifacts.Approved)
 	})
+	if err != nil || len(approval.open) == 0 {
+		return approval, err
+	}
+	return approval, r.checkThreshold(ctx, repository, span.Base, job, approval)
 }
 
 // approval looks at the latest verdict, of any round of any run, that is about the subject.
@@ -93,8 +123,7 @@ func (p precedents) approval(subject, remedy string, about func(artifacts.Entry,
 				return Approval{}, fmt.Errorf("%w: a later run may have objected: %w", ErrNoApproval, run.Unreadable)
 			}
 		}
-		approval := Approval{Run: its.ID, Round: latest.Round}
-		return approval, p.objection(approval, bindingOf(its.Role, latest))
+		return p.confirm(Approval{Run: its.ID, Round: latest.Round}, bindingOf(its.Role, latest))
 	case "":
 		return Approval{}, fmt.Errorf("%w: there is no verdict on exactly %s; run %s", ErrNoApproval, subject, remedy)
 	}

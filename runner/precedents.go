@@ -153,26 +153,27 @@ func within(paths []string, path string) bool {
 	return path == "" || named || !limited
 }
 
-// objection says why an approval does not hold after all, or returns nil. Another run on the same subject may
+// confirm returns an approval with the findings that are open, or says why it does not hold after all. Another run on the same subject may
 // have a finding open, whichever ended last, or may have objected without that being stored.
-func (p precedents) objection(approval Approval, subject binding) error {
+func (p precedents) confirm(approval Approval, subject binding) (Approval, error) {
 	rounds, err := p.rounds(subject)
 	if err != nil {
-		return err
+		return approval, err
 	}
 	at := slices.IndexFunc(rounds, func(r pastRound) bool { return r.run == approval.Run && r.Number == approval.Round })
 	if at < 0 {
-		return fmt.Errorf("%w: run %s has changed meanwhile; check again", ErrNoApproval, approval.Run)
+		return approval, fmt.Errorf("%w: run %s has changed meanwhile; check again", ErrNoApproval, approval.Run)
 	}
-	for _, f := range findingsIn(rounds) {
+	approval.open = artifacts.Standing(findingsIn(rounds))
+	for _, f := range approval.open {
 		if run, id, _ := strings.Cut(f.Origin, "/"); f.Bars(rounds[at].Assessment.FailOn) {
-			return fmt.Errorf("%w: %s of run %s is still open; fix it, or answer it with seconder reply %[3]s", ErrNoApproval, id, run)
+			return approval, fmt.Errorf("%w: %s of run %s is still open; fix it, or answer it with seconder reply %[3]s", ErrNoApproval, id, run)
 		}
 	}
 	for _, later := range rounds[at+1:] {
 		if later.Ended.IsZero() || later.Lost {
-			return fmt.Errorf("%w: the later run %s has no stored result, and may object; wait for it or run it again, or drop it", ErrNoApproval, later.run)
+			return approval, fmt.Errorf("%w: the later run %s has no stored result, and may object; wait for it or run it again, or drop it", ErrNoApproval, later.run)
 		}
 	}
-	return nil
+	return approval, nil
 }
