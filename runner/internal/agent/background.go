@@ -76,17 +76,31 @@ func (cs *commands) forget(c *command) {
 	cs.all = slices.DeleteFunc(cs.all, func(other *command) bool { return other == c })
 }
 
+func (cs *commands) backgrounded() []*command {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(cs.all), func(c *command) bool { return !cs.inBackground(c) })
+}
+
+// StillRunning returns the commands in the background that have not ended, masked.
+func (c *Conversation) StillRunning() (texts []string) {
+	for _, command := range c.commands.backgrounded() {
+		select {
+		case <-command.done:
+		default:
+			texts = append(texts, c.driver.Log.Masker.Text(command.text))
+		}
+	}
+	return texts
+}
+
 // AwaitBackground gives the commands in the background some time to finish, and says what became of them, or "" if there are none.
 func (c *Conversation) AwaitBackground(ctx context.Context) string {
 	ctx, cancel := context.WithTimeout(ctx, min(2*time.Minute, c.driver.Silence))
 	defer cancel()
 	cs := &c.commands
-	cs.mu.Lock()
-	waiting := slices.DeleteFunc(slices.Clone(cs.all), func(c *command) bool { return !cs.inBackground(c) })
-	cs.mu.Unlock()
-
 	var text strings.Builder
-	for _, command := range waiting {
+	for _, command := range cs.backgrounded() {
 		c.driver.Log.Phase("waiting for a command in the background: " + command.text)
 		select {
 		case <-command.done:

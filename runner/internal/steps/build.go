@@ -45,7 +45,7 @@ func Build(ctx context.Context, env Env, subject Subject, builder agent.Agent, t
 	var showing sync.WaitGroup
 	ended := make(chan struct{})
 	showing.Go(func() { d.showOnRequest(ctx, ended) })
-	claim, report, turnErr := instruct(ctx, env, d.Workspace, subject, builder, task)
+	told, turnErr := instruct(ctx, env, d.Workspace, subject, builder, task)
 	close(ended)
 	showing.Wait()
 
@@ -69,8 +69,8 @@ func Build(ctx context.Context, env Env, subject Subject, builder agent.Agent, t
 		d.Keep()
 		return nil, fmt.Errorf("collect the patch: %w; the builder's files are in %s", err, d.Checkout.Work)
 	}
-	candidate.Model, candidate.Claim, candidate.Report = builder.Model().Name, claim, report
-	candidate.Limitations = append(candidate.Limitations, d.leftOut()...)
+	candidate.Model, candidate.Claim, candidate.Report = builder.Model().Name, told.Claim, told.Report
+	candidate.Limitations = slices.Concat(told.Limitations, candidate.Limitations, d.leftOut())
 	return candidate, cmp.Or(turnErr, err)
 }
 

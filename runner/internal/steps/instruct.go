@@ -15,16 +15,16 @@ import (
 	"seconder/runner/internal/workspace"
 )
 
-// instruct has a builder work until it gives a Claim, or has been asked for one in vain.
-func instruct(ctx context.Context, env Env, w *workspace.Workspace, subject Subject, builder agent.Agent, task Task) (artifacts.Claim, string, error) {
+// instruct has a builder work until it gives a Claim, or has been asked for one in vain. The Candidate has no patch yet.
+func instruct(ctx context.Context, env Env, w *workspace.Workspace, subject Subject, builder agent.Agent, task Task) (told artifacts.Candidate, _ error) {
 	reader := result.Reader{Mark: result.NewMark(), Subject: subject.texts()}
 	opening, err := BuildPrompt(subject, builder, task, reader.Mark, "")
 	if err != nil {
-		return "", "", err
+		return told, err
 	}
 	c, err := env.Agents.Open(ctx, w, builder, 1, builder.Name)
 	if err != nil {
-		return "", "", err
+		return told, err
 	}
 	defer c.Close()
 
@@ -50,7 +50,7 @@ func instruct(ctx context.Context, env Env, w *workspace.Workspace, subject Subj
 				answer, err = c.Restart(ctx, fmt.Sprint("turn-", turn), opening.String())
 			}
 		case err != nil: // The turn did not end, so nothing in it is the builder's last word.
-			return "", strings.Join(reports, "\n\n"), err
+			return artifacts.Candidate{Report: strings.Join(reports, "\n\n")}, err
 		case commands != "":
 			reports = nil
 			answer, err = c.Continue(ctx, fmt.Sprint("turn-", turn), prompt.GoOn(fault, commands, reader.Mark))
@@ -59,7 +59,12 @@ func instruct(ctx context.Context, env Env, w *workspace.Workspace, subject Subj
 			reader.AfterRepair = true
 			answer, err = c.Continue(ctx, "repair", prompt.GoOn(fault, "", reader.Mark))
 		default:
-			return claim, strings.Join(reports, "\n\n"), nil
+			// Only waiting could tell a server from a command that has files left to write.
+			for _, command := range c.StillRunning() {
+				told.Limitations = append(told.Limitations, fmt.Sprintf("Still running when the builder ended, so the patch lacks whatever it had yet to write: %.200s", command))
+			}
+			told.Claim, told.Report = claim, strings.Join(reports, "\n\n")
+			return told, nil
 		}
 	}
 }
