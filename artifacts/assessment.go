@@ -57,6 +57,11 @@ func (a Assessment) Barred() bool {
 	return slices.ContainsFunc(a.Findings, func(f Finding) bool { return f.Bars(a.FailOn) })
 }
 
+// Objected reports whether a model withheld its approval, whatever has become of its findings.
+func (a Assessment) Objected() bool {
+	return slices.ContainsFunc(a.Reviews, func(r Review) bool { return r.Verdict != Approved })
+}
+
 // Outcome is the word that follows from the findings as they stand.
 func (a Assessment) Outcome() Word {
 	switch {

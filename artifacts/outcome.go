@@ -1,9 +1,6 @@
 package artifacts
 
-import (
-	"cmp"
-	"slices"
-)
+import "cmp"
 
 // Headline says in a word or two how a run stands. It is a verdict's Word, or one of these.
 type Headline string
@@ -71,15 +68,14 @@ func (r *Record) Shortfall() Headline {
 		return ProofFailed
 	case r.Role == Builder && len(r.Files) == 0:
 		return NoChange
-	case r.Proof.TestsChanged() && !r.Proof.AllowTestChanges && !r.InspectorAccepts():
+	case r.Proof.TestsChanged() && !r.Proof.AllowTestChanges && !r.InspectionAccepts():
 		return TestsChanged
 	}
 	return ""
 }
 
-// InspectorAccepts reports whether the inspector, who is shown changed tests, has approved, or the user has overruled
+// InspectionAccepts reports whether the inspector, who is shown changed tests, has approved, or the user has overruled
 // all that it found. An objection that only falls under the threshold of FailOn may be about those very tests.
-func (r *Record) InspectorAccepts() bool {
-	objected := slices.ContainsFunc(r.Reviews, func(review Review) bool { return review.Verdict != Approved })
-	return r.Word == Approved && (!objected || len(Standing(r.Findings)) == 0)
+func (r *Record) InspectionAccepts() bool {
+	return r.Word == Approved && (!r.Objected() || len(Standing(r.Findings)) == 0)
 }

@@ -56,7 +56,9 @@ func shownFact(r *artifacts.Record) fact {
 		return fact{}
 	case p.TestsChanged() && p.AllowTestChanges:
 		return fact{shown, "TESTS CHANGED, as --allow-test-changes accepts: " + text, warn}
-	case p.TestsChanged() && r.InspectorAccepts():
+	case p.TestsChanged() && r.InspectionAccepts() && r.Objected():
+		return fact{shown, "TESTS CHANGED, as the user accepts by overruling the inspector: " + text, warn}
+	case p.TestsChanged() && r.InspectionAccepts():
 		return fact{shown, "TESTS CHANGED, as the inspector accepts: " + text, warn}
 	case p.TestsChanged():
 		return fact{shown, text, bad}
