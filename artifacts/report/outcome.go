@@ -60,7 +60,7 @@ func trouble(r *artifacts.Record) string {
 type statement struct{ label, text string }
 
 func statementsOf(r *artifacts.Record) []statement {
-	statements := []statement{{"", r.Summary}}
+	statements := []statement{{"", summaryOf(r)}}
 	switch {
 	case r.Role == artifacts.Builder:
 		statements[0].label = "The builder says"
@@ -73,6 +73,14 @@ func statementsOf(r *artifacts.Record) []statement {
 	return slices.DeleteFunc(statements, func(a statement) bool { return a.text == "" })
 }
 
+// summaryOf keeps an approving summary from contradicting the findings that stand against it.
+func summaryOf(r *artifacts.Record) string {
+	if r.Role != artifacts.Builder && r.Word == artifacts.Revise && r.Barred() && len(r.Reviews) > 0 && !r.Objected() {
+		return joined(" ", "This round found nothing to object to, but the findings below stand.", r.Summary)
+	}
+	return r.Summary
+}
+
 // synopsis explains the outcome where there is room for a few lines only.
 func synopsis(r *artifacts.Record) string {
 	lines := []string{dotted(title(r), findingsOf(r).tally()), trouble(r)}
@@ -82,7 +90,7 @@ func synopsis(r *artifacts.Record) string {
 		}
 	}
 	if r.Status == artifacts.Finished && r.Role != artifacts.Builder {
-		lines = append(lines, r.Summary)
+		lines = append(lines, summaryOf(r))
 	}
 	return joined("\n", lines...)
 }

@@ -44,11 +44,7 @@ func assess(brief Brief, answers []answer, tokens answer, coverage *artifacts.Co
 				"git add what a filter changes, or list what needs no review under ignore in [run].",
 			report.Count(len(coverage.Missing), "file")))
 	}
-	said := all.Word
 	all.Word, all.Summary = all.Outcome(), strings.Join(summaries, "\n\n")
-	if said == artifacts.Approved && all.Word == artifacts.Revise {
-		all.Summary = strings.TrimSpace("This round found nothing to object to, but the findings below stand. " + all.Summary)
-	}
 	return all, nil
 }
 
