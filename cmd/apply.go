@@ -43,7 +43,7 @@ func (app *cli) applyCommand() *cobra.Command {
 			app.complain(err.Error())
 			return exit(noResult)
 		case err == nil && !how.Undo && done.Record.Exit() != 0:
-			app.complain("this patch did not pass; seconder show " + run.ID() + " says why")
+			app.complain(fmt.Sprintf("this patch did not pass (%s); seconder show %s says why", done.Record.Headline(), run.ID()))
 		}
 		return err
 	})
