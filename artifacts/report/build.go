@@ -41,7 +41,7 @@ func proofFact(r *artifacts.Record) fact {
 	switch {
 	case r.Proof.Failed():
 		return fact{"Proof", fmt.Sprintf("failed with exit %d: %s", r.Proof.Exit, r.Proof.Command), bad}
-	case r.Proof != nil && r.Status == artifacts.Finished:
+	case proved(r):
 		return fact{"Proof", "passed: " + r.Proof.Command, good}
 	case len(r.Files) > 0 && r.Status == artifacts.Finished:
 		return fact{"Proof", "none: seconder has not tested this patch (see --proof)", warn}
@@ -49,10 +49,15 @@ func proofFact(r *artifacts.Record) fact {
 	return fact{}
 }
 
+// proved reports whether there is a proof that holds. A later failure takes nothing from it, as a violation does.
+func proved(r *artifacts.Record) bool {
+	return r.Proof != nil && (r.Status == artifacts.Finished || r.Status == artifacts.Failed)
+}
+
 // shownFact says what the proof's runs have shown together.
 func shownFact(r *artifacts.Record) fact {
 	switch p, text := r.Proof, r.Proof.Shown(); {
-	case text == "" || r.Status != artifacts.Finished:
+	case text == "" || !proved(r):
 		return fact{}
 	case p.TestsChanged() && p.AllowTestChanges:
 		return fact{shown, "TESTS CHANGED, as --allow-test-changes accepts: " + text, warn}
