@@ -91,7 +91,8 @@ func (f Folder) Tail(name string) string {
 	defer log.Close()
 	_, _ = log.Seek(-size, io.SeekEnd) // A shorter log is read from its start.
 	tail, _ := io.ReadAll(io.LimitReader(log, size))
-	// Colours and links are for a terminal.
+	// Colours, links and the carriage returns of a progress bar are for a terminal.
+	tail = regexp.MustCompile(`\r+\n?`).ReplaceAll(tail, []byte("\n"))
 	return regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(\a|\x1b\\)|\(B)`).ReplaceAllString(strings.ToValidUTF8(string(tail), ""), "")
 }
 
