@@ -97,7 +97,7 @@ func storeDiff(env Env, subject Subject) error {
 	}
 	out := bufio.NewWriter(file)
 	for _, change := range subject.Changes {
-		_, _ = out.WriteString(env.Log.Masker.Text(change.Diff)) // A very large file has not been masked yet.
+		_, _ = out.WriteString(change.Diff) // Flush returns any error.
 	}
 	return cmp.Or(out.Flush(), file.Close())
 }
