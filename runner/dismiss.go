@@ -10,6 +10,7 @@ import (
 
 	"seconder/artifacts"
 	"seconder/internal/secret"
+	"seconder/runner/internal/opencode"
 )
 
 // Dismiss overrules findings of a run, and their copies in the repository's other runs. It returns the run's new Record.
@@ -29,7 +30,12 @@ func (r Runner) Dismiss(ctx context.Context, folder artifacts.Folder, ids []stri
 		}
 		identities = append(identities, record.Findings[i].Identity(record.ID))
 	}
-	dismissal := artifacts.Dismissal{Why: secret.NewMasker(r.Env).Text(why), Time: time.Now().UTC()}
+	masker := secret.NewMasker(r.Env)
+	if program, err := opencode.Find(ctx, r.Env); err == nil { // A dismissal must work without OpenCode too.
+		program.Masker = masker
+		program.LearnAllKeys(ctx)
+	}
+	dismissal := artifacts.Dismissal{Why: masker.Text(why), Time: time.Now().UTC()}
 	if err := dismissIn(ctx, folder, identities, dismissal); err != nil {
 		return nil, err
 	}

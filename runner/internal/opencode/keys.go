@@ -13,6 +13,14 @@ import (
 	"seconder/internal/secret"
 )
 
+// LearnAllKeys tells the Masker of the keys of all the user's providers, as far as they can be read.
+func (p *Program) LearnAllKeys(ctx context.Context) {
+	config, _ := readConfig(p.env)
+	all, _ := config.provider(anyProvider, "")
+	p.learnKeys(all.definitions)
+	p.learnLogins(ctx)
+}
+
 // learnKeys tells the Masker of the keys in providers' definitions, and in the variables that those name.
 func (p *Program) learnKeys(definitions []string) {
 	for _, definition := range definitions {
