@@ -134,7 +134,8 @@ func (b *bench) eventsOf(kind Kind) []Event {
 
 // launch is a plain exec. OpenCode's server ends when its client does.
 func launch(ctx context.Context, call sandbox.Call) (int, error) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute) // A hang fails its own test, and leaves no process.
+	call.Env = environ.Vars(call.Env).With("OPENCODE_LOG_LEVEL=INFO") // The tests read in the log what OpenCode has started.
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)              // A hang fails its own test, and leaves no process.
 	defer cancel()
 	command := exec.CommandContext(ctx, call.Args[0], call.Args[1:]...)
 	command.Dir, command.Env, command.Stdin, command.Stdout, command.Stderr = call.Dir, call.Env, call.Stdin, call.Stdout, call.Stderr

@@ -150,6 +150,7 @@ func (r *run) prepare() (sandbox.Call, error) {
 	}{r.program.Version, args, r.program.settings(r.Dir)}, "", "  ")
 	config, configErr := r.configuration()
 	env := r.program.environment(r.Dir, config, r.Model.provider.vars)
+	env = env.With("OPENCODE_LOG_LEVEL=WARN") // Below that, OpenCode writes every command into a log that all its runs share.
 	return sandbox.Call{Args: args, Env: env, Dir: r.Dir}, cmp.Or(err, configErr, r.program.makeConfigFolder(), os.MkdirAll(r.Folder, 0o700),
 		r.save("prompt.md", r.Prompt), r.save("profile.json", string(r.Profile)), r.save("command.json", string(command)+"\n"))
 }
