@@ -27,6 +27,7 @@ func runPlain(ctx context.Context, p *play) error {
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if conn, err := net.Dial("tcp", r.URL.Host); err == nil {
 			defer conn.Close()
+			_ = r.Write(conn)
 			_, _ = io.Copy(w, conn)
 		}
 	}))
